@@ -187,7 +187,7 @@ def start(root, args):
 
 def serial(root, _args):
     """All of a batch's time outside the kernels is Python, on one thread and under the GIL."""
-    from feedline._kernels import launch
+    from feedline._runtime import launch
 
     native, driver = [], launch._driver
 

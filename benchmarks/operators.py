@@ -20,12 +20,12 @@ import time
 import warnings
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for its writers of datasets
+sys.path.append(str(Path(__file__).parents[1] / "tests/tools"))  # for its writers of datasets
 
 from operator_cases.scene import SIZES, Scene
 from operator_cases.table import CASES, NOT_TIMED
 
-from feedline._graph.schema import SCHEMAS
+from feedline._core.graph.schema import SCHEMAS
 
 WARM_UP = 3  # runs, which compile the kernels, allocate every buffer and fill the queue
 FEWEST_RUNS = 4

@@ -12,9 +12,9 @@ import textwrap
 import typing
 from pathlib import Path
 
-from feedline._api.surfaces import documentation, public_operators
-from feedline._graph.arguments import REQUIRED
-from feedline._graph.schema import SCHEMAS
+from feedline._core.graph.arguments import REQUIRED
+from feedline._core.graph.schema import SCHEMAS
+from feedline._frontends.graph.surfaces import documentation, public_operators
 
 ROOT = Path(__file__).resolve().parents[1]
 NOTICE = "Written by tools/generate.py from the operators' declarations: edit those, not this."
@@ -25,16 +25,17 @@ import os
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from feedline._core.enums import DALIDataType, DALIImageType, DALIInterpType
 {{}}
-from feedline._data.enums import DALIDataType, DALIImageType, DALIInterpType
 
 """
-FN_IMPORTS = """from feedline._api.external_source import external_source as external_source
-from feedline._api.nodes import DataNode"""
-OPS_IMPORTS = """from feedline._api.compose import Compose as Compose
-from feedline._api.external_source import ExternalSource as ExternalSource
-from feedline._api.nodes import DataNode
-from feedline._api.surfaces import Operator"""
+FN_IMPORTS = """\
+from feedline._frontends.graph.external_source import external_source as external_source
+from feedline._frontends.graph.nodes import DataNode"""
+OPS_IMPORTS = """from feedline._frontends.graph.compose import Compose as Compose
+from feedline._frontends.graph.external_source import ExternalSource as ExternalSource
+from feedline._frontends.graph.nodes import DataNode
+from feedline._frontends.graph.surfaces import Operator"""
 COMMON = [
     "device: str | None = ...",
     "name: str | None = ...",

@@ -7,9 +7,9 @@ import numpy as np
 from support import photo
 
 import feedline
-from feedline._api.nodes import invoke
-from feedline._data.batch import Batch
-from feedline._graph.schema import SCHEMAS, Role, operator
+from feedline._core.data.batch import Batch
+from feedline._core.graph.schema import SCHEMAS, Role, operator
+from feedline._frontends.graph.nodes import invoke
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import importlib
 from types import ModuleType
 
 from feedline import backend, data_node, fn, math, ops, pipeline, tensors, tfrecord, types
-from feedline._api.indexing import newaxis
-from feedline._data.errors import PipelineError
+from feedline._core.errors import PipelineError
+from feedline._frontends.graph.indexing import newaxis
 from feedline.pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipeline_def
 
 __version__ = "0.1.0"

@@ -1,5 +1,5 @@
 """The tensor classes, under the module name that older DALI programs import them from."""
 
-from feedline._api.tensors import TensorCPU, TensorGPU, TensorListCPU, TensorListGPU
+from feedline._frontends.graph.tensors import TensorCPU, TensorGPU, TensorListCPU, TensorListGPU
 
 __all__ = ["TensorCPU", "TensorGPU", "TensorListCPU", "TensorListGPU"]

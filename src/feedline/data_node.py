@@ -1,6 +1,6 @@
 """The handle to an operator's output."""
 
-from feedline._api.indexing import newaxis
-from feedline._api.nodes import DataNode
+from feedline._frontends.graph.indexing import newaxis
+from feedline._frontends.graph.nodes import DataNode
 
 __all__ = ["DataNode", "newaxis"]

@@ -1,5 +1,5 @@
 """External sources, under the module name that DALI declares them in."""
 
-from feedline._api.external_source import ExternalSource, external_source
+from feedline._frontends.graph.external_source import ExternalSource, external_source
 
 __all__ = ["ExternalSource", "external_source"]

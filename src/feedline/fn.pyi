@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from feedline._api.external_source import external_source as external_source
-from feedline._api.nodes import DataNode
-from feedline._data.enums import DALIDataType, DALIImageType, DALIInterpType
+from feedline._core.enums import DALIDataType, DALIImageType, DALIInterpType
+from feedline._frontends.graph.external_source import external_source as external_source
+from feedline._frontends.graph.nodes import DataNode
 
 class decoders:
     @staticmethod

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from feedline._api.nodes import DataNode, arithmetic
+from feedline._frontends.graph.nodes import DataNode, arithmetic
 
 
 def _function(name: str, operands: int = 1) -> Callable[..., DataNode]:

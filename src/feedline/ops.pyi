@@ -4,11 +4,11 @@ import os
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from feedline._api.compose import Compose as Compose
-from feedline._api.external_source import ExternalSource as ExternalSource
-from feedline._api.nodes import DataNode
-from feedline._api.surfaces import Operator
-from feedline._data.enums import DALIDataType, DALIImageType, DALIInterpType
+from feedline._core.enums import DALIDataType, DALIImageType, DALIInterpType
+from feedline._frontends.graph.compose import Compose as Compose
+from feedline._frontends.graph.external_source import ExternalSource as ExternalSource
+from feedline._frontends.graph.nodes import DataNode
+from feedline._frontends.graph.surfaces import Operator
 
 class decoders:
     class Audio(Operator):

@@ -1,5 +1,5 @@
 """The default pickler of parallel external sources."""
 
-from feedline._workers.transfer import CallbackPickler as DaliCallbackPickler
+from feedline._frontends.workers.transfer import CallbackPickler as DaliCallbackPickler
 
 __all__ = ["DaliCallbackPickler"]

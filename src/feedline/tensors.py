@@ -1,5 +1,5 @@
 """The samples and batches that pipelines return."""
 
-from feedline._api.tensors import TensorCPU, TensorGPU, TensorListCPU, TensorListGPU
+from feedline._frontends.graph.tensors import TensorCPU, TensorGPU, TensorListCPU, TensorListGPU
 
 __all__ = ["TensorCPU", "TensorGPU", "TensorListCPU", "TensorListGPU"]

@@ -1,6 +1,11 @@
 """Describes the features that `fn.readers.tfrecord` reads."""
 
-from feedline._formats.features import Feature, FeatureType, FixedLenFeature, VarLenFeature
+from feedline._datasets.tfrecord.features import (
+    Feature,
+    FeatureType,
+    FixedLenFeature,
+    VarLenFeature,
+)
 
 int64, string, float32 = FeatureType.int64, FeatureType.string, FeatureType.float32
 

@@ -3,17 +3,17 @@
 import enum
 from typing import NamedTuple
 
-from feedline._api.constants import Constant as Constant
-from feedline._api.constants import ConstantNode as ConstantNode
-from feedline._api.external_source import BatchInfo as BatchInfo
-from feedline._api.external_source import SampleInfo as SampleInfo
-from feedline._api.scalars import ScalarConstant as ScalarConstant
-from feedline._data.enums import DALIDataType as DALIDataType
-from feedline._data.enums import DALIImageType as DALIImageType
-from feedline._data.enums import DALIInterpType as DALIInterpType
-from feedline._data.enums import to_dali_type as to_dali_type
-from feedline._data.enums import to_numpy_type as to_numpy_type
-from feedline._pipeline.settings import CPU_ONLY_DEVICE_ID as CPU_ONLY_DEVICE_ID
+from feedline._core.enums import DALIDataType as DALIDataType
+from feedline._core.enums import DALIImageType as DALIImageType
+from feedline._core.enums import DALIInterpType as DALIInterpType
+from feedline._core.enums import to_dali_type as to_dali_type
+from feedline._core.enums import to_numpy_type as to_numpy_type
+from feedline._frontends.graph.constants import Constant as Constant
+from feedline._frontends.graph.constants import ConstantNode as ConstantNode
+from feedline._frontends.graph.external_source import BatchInfo as BatchInfo
+from feedline._frontends.graph.external_source import SampleInfo as SampleInfo
+from feedline._frontends.graph.scalars import ScalarConstant as ScalarConstant
+from feedline._frontends.pipeline.settings import CPU_ONLY_DEVICE_ID as CPU_ONLY_DEVICE_ID
 
 NO_TYPE = DALIDataType.NO_TYPE
 UINT8 = DALIDataType.UINT8

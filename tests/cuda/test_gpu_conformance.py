@@ -8,7 +8,7 @@ import pytest
 
 import feedline
 from feedline._cuda.placement import has_gpu_form
-from feedline._pipeline import runtime
+from feedline._frontends.pipeline import runtime
 
 KIT = Path(__file__).parents[1] / "conformance"
 sys.path.append(str(KIT))

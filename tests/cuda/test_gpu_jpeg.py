@@ -6,8 +6,8 @@ from PIL import Image
 from support import KIT_DATA, encode, photo, pipeline
 
 from feedline import fn, types
-from feedline._data.errors import PipelineError
-from feedline._pixels import seek_index
+from feedline._codecs.images.jpeg.seeking import store as seek_index
+from feedline._core.errors import PipelineError
 
 WINDOWS = {"decoder": fn.decoders.image_random_crop, "random_area": [0.01, 1.0]}
 

@@ -78,7 +78,7 @@ def graph():
 assert batch.as_cpu().as_array().ravel().tolist() == [2, 1]
 print(sorted({{"cupy", "cuda", "feedline._cuda"}} & set(sys.modules)))
 """
-HAS_DRIVER = "feedline._devices.placement.has_cuda_driver = lambda: {}"
+HAS_DRIVER = "feedline._runtime.devices.has_cuda_driver = lambda: {}"
 
 
 @pytest.mark.parametrize(

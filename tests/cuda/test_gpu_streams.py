@@ -11,8 +11,8 @@ from pretend_torch import torch_on_stand_in
 from support import pipeline, samples
 
 from feedline import fn
+from feedline._core.errors import PipelineError
 from feedline._cuda import back_end, driver, gpu, memory
-from feedline._data.errors import PipelineError
 from feedline.plugin.pytorch import DALIGenericIterator, DALIRaggedIterator, feed_ndarray
 
 SHAPE = 2, 40, 50, 3
@@ -244,12 +244,12 @@ def test_a_pytorch_with_no_cuda_gets_host_tensors():
 @pytest.mark.parametrize("shares_gpu", [False, True])
 def test_jax_gets_arrays_of_its_own(monkeypatch, counts, shares_gpu):
     jax = pytest.importorskip("jax")
-    from feedline._iterators.jax import arrays
+    from feedline._frontends.iterators.jax import arrays
     from feedline.plugin.jax import DALIGenericIterator
 
     if shares_gpu:  # the stand-in's capsules are of host memory, which this JAX takes
         monkeypatch.setattr(arrays, "_gpu_numbers", lambda: [0])
-        monkeypatch.setattr("feedline._data.device.DLPACK_CUDA", 1)
+        monkeypatch.setattr("feedline._core.data.device.DLPACK_CUDA", 1)
     iterator = DALIGenericIterator(flipping(), ["x"])
     batches = [next(iterator)["x"] for _ in range(12)]
     assert isinstance(batches[0], jax.Array) and (counts["device to host"] == 0) == shares_gpu

@@ -122,7 +122,7 @@ def frameworks():
 
 
 def scaling():
-    local_ray = runpy.run_path(Path(__file__).parents[1] / "local_ray.py")["local_ray"]
+    local_ray = runpy.run_path(Path(__file__).parents[1] / "tools" / "local_ray.py")["local_ray"]
     UNTIL_THE_END.enter_context(local_ray())
     return {}
 

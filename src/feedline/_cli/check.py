@@ -16,9 +16,9 @@ from feedline._cli.containers import container_of, containers_in, index_name
 from feedline._cli.datasets import Choices, Part
 from feedline._cli.errors import plain_errors
 from feedline._cli.survey import Survey
-from feedline._data.buffers import BufferPool
-from feedline._devices.threads import ThreadPool
+from feedline._core.data.buffers import BufferPool
 from feedline._operators.context import Context
+from feedline._runtime.threads import ThreadPool
 
 _SAMPLES_PER_THREAD = 16  # at a time, whose whole pictures are in memory together
 _MOST_LISTED = 10

@@ -6,7 +6,7 @@ import re
 import zlib
 from pathlib import Path
 
-from feedline._formats import framing
+from feedline._datasets.records import framing
 
 _HEAD = 1 << 14
 _TAR_MAGIC = slice(257, 262)

@@ -11,13 +11,13 @@ import numpy as np
 
 from feedline import Pipeline, PipelineError, fn, tfrecord, types
 from feedline._cli.containers import Container
-from feedline._data.batch import Batch
-from feedline._executor.step import Step
-from feedline._formats.archives import read_archive
-from feedline._formats.indexes import tfrecord_index
+from feedline._core.data.batch import Batch
+from feedline._datasets.reader import RecordSource
+from feedline._datasets.records.indexes import tfrecord_index
+from feedline._datasets.webdataset.index import read_archive
+from feedline._engine.running.step import Step
+from feedline._frontends.serialization.wire import Message, WireError
 from feedline._operators.context import Context
-from feedline._operators.readers.reader import RecordSource
-from feedline._serialization.wire import Message, WireError
 
 SOUND_EXTENSIONS = "wav", "flac", "ogg", "opus", "mp3"
 _IMAGE_EXTENSIONS = "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp jxl avif"

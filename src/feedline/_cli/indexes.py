@@ -6,9 +6,9 @@ import click
 
 from feedline._cli.containers import Container, container_of, containers_in, index_name
 from feedline._cli.errors import plain_errors
-from feedline._formats import framing
-from feedline._formats.archives import index_text, read_archive
-from feedline._formats.indexes import tfrecord_index
+from feedline._datasets.records import framing
+from feedline._datasets.records.indexes import tfrecord_index
+from feedline._datasets.webdataset.index import index_text, read_archive
 
 
 def _write(path: Path, kind: Container, target: Path) -> None:

@@ -15,10 +15,14 @@ from PIL import Image
 
 from feedline import Pipeline, fn, pipeline_def, types
 from feedline._cli.errors import plain_errors
-from feedline._kernels import files, listing, recordio, sightings, tfrecord
-from feedline._kernels.audio.flac.decode import decode_flac
-from feedline._native.loader import cache_folder
-from feedline._native.processor import PROCESSOR
+from feedline._codecs.audio.flac.decode import decode_flac
+from feedline._codecs.images.jpeg.seeking import repeated_files as sightings
+from feedline._compiler.loader import cache_folder
+from feedline._compiler.processor import PROCESSOR
+from feedline._datasets.files import list_kernels as listing
+from feedline._datasets.recordio import parser as recordio
+from feedline._datasets.tfrecord import parser as tfrecord
+from feedline._storage import file_kernels as files
 
 _STATISTICS: dict[str, Any] = {"mean": [124.0, 116.0, 104.0], "std": [58.0, 57.0, 57.0]}
 _BATCH_SIZE, _BATCHES = 8, 3

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from feedline._core.data.batch import Batch
 from feedline._cuda.driver import Array
 from feedline._cuda.gpu import Submission
 from feedline._cuda.producers import view_of
 from feedline._cuda.stages import DeviceTasks, is_on_gpu
-from feedline._data.batch import Batch
-from feedline._kernels.launch import Memory
+from feedline._imaging.copying.stages import add_copy
+from feedline._imaging.recipes.views import View
 from feedline._operators.context import Context
-from feedline._pixels.stages import add_copy
-from feedline._pixels.views import View
+from feedline._runtime.launch import Memory
 
 
 def array_of(batch: Batch, shape: tuple[int, ...]) -> Array:

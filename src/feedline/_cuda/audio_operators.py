@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from feedline._compiler.kernel import round_up
+from feedline._core.data.batch import Batch, volumes_of
+from feedline._core.enums import DALIDataType
 from feedline._cuda.arrays import Arrays, within
-from feedline._data.batch import Batch, volumes_of
-from feedline._data.enums import DALIDataType
-from feedline._native.kernel import round_up
-from feedline._operators.audio import levels, mel, spectra
+from feedline._operators.audio.loudness import operators as levels
+from feedline._operators.audio.mel import operators as mel
 from feedline._operators.audio.signals import FLOAT, as_type
+from feedline._operators.audio.spectra import operators as spectra
 from feedline._operators.context import Context, twin_of
 
 _FLOAT_LIMITS = np.finfo(FLOAT)

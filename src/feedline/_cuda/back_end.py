@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from feedline._core.data.batch import Batch
+from feedline._core.data.device import DeviceBuffer, on_host
 from feedline._cuda import audio_operators, jpeg, tensor_operators  # noqa: F401  (they register)
 from feedline._cuda.driver import Event
 from feedline._cuda.gpu import Gpu, Submission
@@ -13,13 +15,11 @@ from feedline._cuda.inputs import copy_in
 from feedline._cuda.memory import Loan
 from feedline._cuda.producers import OnHost, on_gpu, view_of
 from feedline._cuda.stages import DeviceTasks
-from feedline._data.batch import Batch
-from feedline._data.device import DeviceBuffer, on_host
-from feedline._devices.threads import ThreadPool
-from feedline._executor.executor import RunAgain
-from feedline._pixels.epilogue import Epilogue
-from feedline._pixels.recipe import Recipe
-from feedline._pixels.views import Box
+from feedline._engine.running.executor import RunAgain
+from feedline._imaging.epilogue.operations import Epilogue
+from feedline._imaging.recipes.recipe import Recipe
+from feedline._imaging.recipes.views import Box
+from feedline._runtime.threads import ThreadPool
 
 Alarms = list[tuple[np.ndarray, Loan]]
 

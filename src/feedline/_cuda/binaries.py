@@ -5,15 +5,16 @@ from pathlib import Path
 
 import llvmlite
 
+from feedline._compiler import loader
 from feedline._cuda.kernels.base import DeviceKernel
-from feedline._native import loader
 
 
 @functools.cache
 def cache_folder() -> Path:
     """Return the folder for this version of the back end and of the code that it shares."""
     package = Path(__file__).parent
-    sources = [*package.rglob("*.py"), *(package.parent / "_kernels").rglob("*.py")]
+    folders = package, package.parent / "_codecs", package.parent / "_imaging"
+    sources = [path for folder in folders for path in folder.rglob("*.py")]
     return loader.cache_folder() / f"cuda-{loader.digest_of(llvmlite.__version__, sources)}"
 
 

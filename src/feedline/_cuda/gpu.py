@@ -15,14 +15,14 @@ from typing import Any
 
 import numpy as np
 
+from feedline._compiler.kernel import round_up
+from feedline._core.data import buffers
+from feedline._core.data.batch import Batch
+from feedline._core.data.device import DeviceBuffer
+from feedline._core.errors import PipelineError
 from feedline._cuda.driver import Array, Driver, Event
 from feedline._cuda.kernels.base import DeviceKernel
 from feedline._cuda.memory import Loan, Pool
-from feedline._data import buffers
-from feedline._data.batch import Batch
-from feedline._data.device import DeviceBuffer
-from feedline._data.errors import PipelineError
-from feedline._native.kernel import round_up
 
 _PARCEL_SIZE = 1 << 19  # for the tables of several stages to share
 _ALIGNMENT = 64

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from feedline._core.data.batch import Batch
+from feedline._core.data.device import DLPACK_CUDA, DeviceArray, stream_handle
+from feedline._core.data.foreign import layout_of, require_one_kind
+from feedline._core.errors import PipelineError
 from feedline._cuda.driver import Array
 from feedline._cuda.gpu import Buffer, Gpu
-from feedline._data.batch import Batch
-from feedline._data.device import DLPACK_CUDA, DeviceArray, stream_handle
-from feedline._data.errors import PipelineError
-from feedline._data.foreign import layout_of, require_one_kind
 
 
 def _is_on(value: Any, number: int) -> bool:

@@ -4,21 +4,21 @@ from typing import Any
 
 import numpy as np
 
+from feedline._codecs.images.decoded import Decoded
+from feedline._codecs.images.jpeg import segments
+from feedline._codecs.images.jpeg.scan import NEVER
+from feedline._codecs.images.jpeg.window import count_mcus
+from feedline._compiler.kernel import DONE
+from feedline._core.data.buffers import address_of
+from feedline._core.enums import DALIImageType
 from feedline._cuda.kernels import jpeg as kernels
 from feedline._cuda.producers import OnHost, make_on_host, on_gpu, recast
 from feedline._cuda.stages import DeviceTasks, pixel_jobs, put_extents
-from feedline._data.buffers import address_of
-from feedline._data.enums import DALIImageType
-from feedline._kernels.jpeg import segments
-from feedline._kernels.jpeg.scan import NEVER
-from feedline._kernels.jpeg.window import count_mcus
-from feedline._kernels.launch import Chain, Memory
-from feedline._native.kernel import DONE
-from feedline._pixels.decoded import Decoded
-from feedline._pixels.epilogue import Epilogue
-from feedline._pixels.producers import Producer
-from feedline._pixels.stages import add_transfer
-from feedline._pixels.views import Box, View
+from feedline._imaging.copying.stages import add_transfer
+from feedline._imaging.epilogue.operations import Epilogue
+from feedline._imaging.recipes.producers import Producer
+from feedline._imaging.recipes.views import Box, View
+from feedline._runtime.launch import Chain, Memory
 
 _ROLES = -1, -1, 0, 1, 2
 _MARK_INTERVAL = 4  # MCUs, in a file that has no seek index

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from feedline._core.data.buffers import block_size
 from feedline._cuda.driver import Driver, Event
-from feedline._data.buffers import block_size
 
 _SMALLEST = 1 << 16
 _PATIENCE = 4096  # requests that an idle block may be passed over for, before it is freed

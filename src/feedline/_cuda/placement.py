@@ -7,15 +7,15 @@ import subprocess
 import sys
 from dataclasses import replace
 
+from feedline._compiler.loader import digest_of
+from feedline._core.cache_folder import publishing
+from feedline._core.errors import PipelineError
+from feedline._core.graph.node import Node, Port
+from feedline._core.graph.schema import Reads, Role
 from feedline._cuda import driver
 from feedline._cuda.binaries import cache_folder
 from feedline._cuda.tensor_operators import UFUNCS
-from feedline._data.cache import publishing
-from feedline._data.errors import PipelineError
-from feedline._graph.node import Node, Port
-from feedline._graph.schema import Reads, Role
-from feedline._native.loader import digest_of
-from feedline._planner.plan import Plan
+from feedline._engine.planning.plan import Plan
 
 _DECODERS = {f"decoders.image{kind}" for kind in ("", "_crop", "_random_crop", "_slice")}
 _PRODUCERS = {

@@ -9,21 +9,22 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from feedline._core.data.batch import Batch, starts_of, volumes_of
+from feedline._core.data.buffers import address_of
+from feedline._core.data.convert import saturate
 from feedline._cuda.kernels import neighbours, pixels
 from feedline._cuda.stages import DeviceTasks, by_role, is_on_gpu, pixel_jobs, put_extents
-from feedline._data.batch import Batch, starts_of, volumes_of
-from feedline._data.buffers import address_of
-from feedline._data.convert import saturate
-from feedline._devices.threads import ThreadPool
-from feedline._kernels import surround, warp
-from feedline._kernels.launch import Memory
-from feedline._pixels.epilogue import FLOAT32, Epilogue, Operation
-from feedline._pixels.locators import Affine, Perspective
-from feedline._pixels.neighbourhoods import Convolved, part_inside
-from feedline._pixels.producers import Producer, Resampled, Stored
-from feedline._pixels.recipe import Recipe
-from feedline._pixels.views import Box, Tasks, View
-from feedline._pixels.warped import Warped
+from feedline._imaging.epilogue.operations import FLOAT32, Epilogue, Operation
+from feedline._imaging.filters import surround
+from feedline._imaging.filters.neighbourhoods import Convolved, part_inside
+from feedline._imaging.recipes.producers import Producer, Resampled, Stored
+from feedline._imaging.recipes.recipe import Recipe
+from feedline._imaging.recipes.views import Box, Tasks, View
+from feedline._imaging.warps import kernel as warp
+from feedline._imaging.warps.locators import Affine, Perspective
+from feedline._imaging.warps.warped import Warped
+from feedline._runtime.launch import Memory
+from feedline._runtime.threads import ThreadPool
 
 Twin = TypeVar("Twin")
 

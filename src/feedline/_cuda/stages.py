@@ -1,21 +1,21 @@
-"""The GPU's forms of the stages in `_pixels/stages.py`. Each is one launch for the whole batch."""
+"""The GPU's forms of the stages that move pixels. Each is one launch for the whole batch."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from feedline._compiler.kernel import round_up
+from feedline._core.data.batch import Batch, starts_of, volumes_of
+from feedline._core.data.buffers import address_of
+from feedline._core.data.device import DeviceBuffer
 from feedline._cuda.gpu import Submission
 from feedline._cuda.kernels import pixels, region, resample
 from feedline._cuda.kernels.base import DeviceKernel
-from feedline._data.batch import Batch, starts_of, volumes_of
-from feedline._data.buffers import address_of
-from feedline._data.device import DeviceBuffer
-from feedline._kernels.launch import Memory
-from feedline._native.kernel import round_up
-from feedline._pixels import stages
-from feedline._pixels.epilogue import Epilogue
-from feedline._pixels.filters import profiles
-from feedline._pixels.views import Tasks, View
+from feedline._imaging.copying import stages
+from feedline._imaging.epilogue.operations import Epilogue
+from feedline._imaging.recipes.views import Tasks, View
+from feedline._imaging.resampling.filters import profiles
+from feedline._runtime.launch import Memory
 
 
 def is_on_gpu(batch: Batch) -> bool:

@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from feedline._core.data.batch import Batch, volumes_of
 from feedline._cuda.arrays import Arrays, array_of, within
 from feedline._cuda.driver import Array
 from feedline._cuda.stages import is_on_gpu
-from feedline._data.batch import Batch, volumes_of
-from feedline._kernels import groups as kinds
-from feedline._operators import arithmetic, cast, regions
+from feedline._imaging.copying.stages import add_copy
+from feedline._imaging.epilogue.operations import FLOAT32, NARROW_TYPES, Operation
+from feedline._imaging.recipes.recipe import Recipe
+from feedline._imaging.recipes.views import Box
+from feedline._operators.arithmetic import operators as arithmetic
 from feedline._operators.context import Context, twin_of
-from feedline._operators.groups import Groups
-from feedline._pixels.epilogue import FLOAT32, NARROW_TYPES, Operation
-from feedline._pixels.recipe import Recipe
-from feedline._pixels.stages import add_copy
-from feedline._pixels.views import Box
+from feedline._operators.statistics import kernels as kinds
+from feedline._operators.statistics.groups import Groups
+from feedline._operators.tensors import cast, regions
 
 UFUNCS = {
     name: function.compute.__name__

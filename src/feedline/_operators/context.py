@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from feedline._data.batch import Batch
-from feedline._data.buffers import BufferPool
-from feedline._devices.threads import ThreadPool
-from feedline._pixels.recipe import Recipe
-from feedline._pixels.render import render
+from feedline._core.data.batch import Batch
+from feedline._core.data.buffers import BufferPool
+from feedline._imaging.recipes.recipe import Recipe
+from feedline._imaging.recipes.render import render
+from feedline._runtime.threads import ThreadPool
 
 State = TypeVar("State")
 Original = TypeVar("Original", bound=Callable[..., Any])

@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
-from feedline._devices.threads import SharedWork, ThreadPool
-from feedline._storage import objects
-from feedline._storage.faults import Fault
+from feedline._runtime.threads import SharedWork, ThreadPool
 from feedline._storage.names import Status, Url, is_url, named, parts_of, shown
-from feedline._storage.requests import Request
-from feedline._storage.stream import Stream
+from feedline._storage.remote import objects
+from feedline._storage.remote.faults import Fault
+from feedline._storage.remote.requests import Request
+from feedline._storage.remote.stream import Stream
 
 Result = TypeVar("Result")
 

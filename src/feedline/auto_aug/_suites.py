@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from feedline._data.errors import PipelineError
+from feedline._core.errors import PipelineError
 from feedline.auto_aug import augmentations as a
 from feedline.auto_aug.core import Augmentation
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from feedline import fn, math, types
-from feedline._api.nodes import DataNode
-from feedline._data.errors import PipelineError
+from feedline._core.errors import PipelineError
+from feedline._frontends.graph.nodes import DataNode
 from feedline.auto_aug.core import augmentation
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from feedline import fn
-from feedline._api.nodes import DataNode, as_node
-from feedline._data.errors import PipelineError
+from feedline._core.errors import PipelineError
+from feedline._frontends.graph.nodes import DataNode, as_node
 from feedline.auto_aug import _learned, _suites
 from feedline.auto_aug import augmentations as a
 from feedline.auto_aug.core import Policy, select, signed_bin

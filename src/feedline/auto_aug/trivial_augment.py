@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from feedline._api.nodes import DataNode
+from feedline._frontends.graph.nodes import DataNode
 from feedline.auto_aug import _suites
 from feedline.auto_aug import augmentations as a
 from feedline.auto_aug.core import Augmentation, select, signed_bin

@@ -1,10 +1,10 @@
 """Defining and running pipelines."""
 
-from feedline._api.nodes import DataNode
-from feedline._conditionals.functions import do_not_convert
-from feedline._pipeline.decorator import pipeline_def
-from feedline._pipeline.pipeline import Pipeline
-from feedline._pipeline.settings import OperatorConcurrency, StreamPolicy
+from feedline._frontends.conditionals.functions import do_not_convert
+from feedline._frontends.graph.nodes import DataNode
+from feedline._frontends.pipeline.decorator import pipeline_def
+from feedline._frontends.pipeline.pipeline import Pipeline
+from feedline._frontends.pipeline.settings import OperatorConcurrency, StreamPolicy
 from feedline.pipeline import experimental
 
 __all__ = [

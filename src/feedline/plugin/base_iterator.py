@@ -1,5 +1,5 @@
 """What the iterators of all frameworks share."""
 
-from feedline._iterators.epochs import LastBatchPolicy
+from feedline._frontends.iterators.epochs import LastBatchPolicy
 
 __all__ = ["LastBatchPolicy"]

@@ -1,7 +1,7 @@
 """Iterators that yield PaddlePaddle tensors."""
 
-from feedline._iterators.epochs import LastBatchPolicy
-from feedline._iterators.paddle import (
+from feedline._frontends.iterators.epochs import LastBatchPolicy
+from feedline._frontends.iterators.paddle import (
     DALIClassificationIterator,
     DALIGenericIterator,
     feed_ndarray,

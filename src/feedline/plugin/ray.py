@@ -1,6 +1,6 @@
 """Runs pipelines on a Ray cluster: as shards that feed one trainer, or as a step of Ray Data."""
 
-from feedline._iterators.ray.actors import ActorLoader
-from feedline._iterators.ray.data import PipelineStep
+from feedline._frontends.iterators.ray.actors import ActorLoader
+from feedline._frontends.iterators.ray.data import PipelineStep
 
 __all__ = ["ActorLoader", "PipelineStep"]

@@ -1,5 +1,5 @@
 """Serializing pipelines for the Triton Inference Server."""
 
-from feedline._serialization.autoserialize import autoserialize, invoke_autoserialize
+from feedline._frontends.serialization.autoserialize import autoserialize, invoke_autoserialize
 
 __all__ = ["autoserialize", "invoke_autoserialize"]

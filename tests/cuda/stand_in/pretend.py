@@ -2,7 +2,7 @@
 
 import cupy
 
-from feedline._devices import placement
+from feedline._runtime import devices as placement
 
 assert cupy.__version__ == "stand-in", "the real CuPy was imported first"
 placement.has_cuda_driver = lambda: True

@@ -7,7 +7,7 @@ from unittest import mock
 import torch
 from cupy import cuda
 
-from feedline._iterators import pytorch
+from feedline._frontends.iterators import pytorch
 
 
 @contextlib.contextmanager

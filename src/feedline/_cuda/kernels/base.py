@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from feedline._native.kernel import record
-from feedline._native.language import Record, Span, Vector, inline, reinterpret, span_at
+from feedline._compiler.kernel import record
+from feedline._compiler.language import Record, Span, Vector, inline, reinterpret, span_at
 
 BLOCK_SIZE = 128
 

@@ -7,19 +7,9 @@ or in an earlier one, so only the size of the coefficients can still be irregula
 
 import numpy as np
 
-from feedline._cuda.kernels.base import EXTENT, device_kernel, elements, split_index
-from feedline._cuda.kernels.pixels import (
-    COLUMNS,
-    ROWS,
-    black,
-    pixel_job,
-    place_of,
-    store_pixel,
-    stored_channels,
-)
-from feedline._kernels.jpeg.block import read_value
-from feedline._kernels.jpeg.colour import to_rgb
-from feedline._kernels.jpeg.idct import (
+from feedline._codecs.images.jpeg.block import read_value
+from feedline._codecs.images.jpeg.colour import to_rgb
+from feedline._codecs.images.jpeg.idct import (
     FIRST_SHIFT,
     LARGEST_INTERMEDIATE,
     LEVEL,
@@ -27,12 +17,12 @@ from feedline._kernels.jpeg.idct import (
     SECOND_SHIFT,
     ZIGZAG,
 )
-from feedline._kernels.jpeg.segments import DEFINITION_SIZE, PACKET, SEGMENT, WINDOW
-from feedline._kernels.jpeg.stream import top_bits
-from feedline._kernels.jpeg.tables import SIXTEEN_ZEROS
-from feedline._kernels.picture import MAX_COMPONENTS
-from feedline._native.kernel import record
-from feedline._native.language import (
+from feedline._codecs.images.jpeg.segments import DEFINITION_SIZE, PACKET, SEGMENT, WINDOW
+from feedline._codecs.images.jpeg.stream import top_bits
+from feedline._codecs.images.jpeg.tables import SIXTEEN_ZEROS
+from feedline._codecs.images.window_job import MAX_COMPONENTS
+from feedline._compiler.kernel import record
+from feedline._compiler.language import (
     Block,
     Record,
     Span,
@@ -49,6 +39,16 @@ from feedline._native.language import (
     store_block,
     swap_bytes,
     transpose,
+)
+from feedline._cuda.kernels.base import EXTENT, device_kernel, elements, split_index
+from feedline._cuda.kernels.pixels import (
+    COLUMNS,
+    ROWS,
+    black,
+    pixel_job,
+    place_of,
+    store_pixel,
+    stored_channels,
 )
 
 LOOKAHEAD = 10
@@ -226,7 +226,7 @@ def _blend_rows(job: Record, component: int, y: int, x: int) -> int:
 
 @inline
 def _chroma(job: Record, component: int, y: int, x: int) -> Vector:
-    """Upsample with the weights and roundings of `_kernels/jpeg/colour.py`."""
+    """Upsample with the weights and roundings of `jpeg/colour.py`."""
     if job.window.blocks_across == 1:
         return splat(_blend_rows(job, component, y, x) + 1 + (y & 1) >> 2, np.int16, 1)
     far = _blend_rows(job, component, y, _neighbour(x, job.window.width))

@@ -2,6 +2,21 @@
 
 import numpy as np
 
+from feedline._compiler.kernel import record
+from feedline._compiler.language import (
+    Block,
+    Record,
+    Span,
+    Vector,
+    absolute,
+    clamp,
+    convert,
+    inline,
+    multiply_add,
+    round_down,
+    span_of,
+    stack,
+)
 from feedline._cuda.kernels.base import EXTENT, device_kernel, elements, scalar, split_index
 from feedline._cuda.kernels.pixels import (
     CHANNELS,
@@ -18,23 +33,8 @@ from feedline._cuda.kernels.pixels import (
     store_pixel,
     stored_channels,
 )
-from feedline._kernels.samplers import FARTHEST, tap_weight
-from feedline._kernels.surround import inside
-from feedline._native.kernel import record
-from feedline._native.language import (
-    Block,
-    Record,
-    Span,
-    Vector,
-    absolute,
-    clamp,
-    convert,
-    inline,
-    multiply_add,
-    round_down,
-    span_of,
-    stack,
-)
+from feedline._imaging.filters.surround import inside
+from feedline._imaging.warps.samplers import FARTHEST, tap_weight
 
 SURROUNDINGS = record(
     size=(np.int64, 5),  # of the whole source

@@ -8,10 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from feedline._cuda.kernels.base import device_kernel, elements, split_index
-from feedline._kernels.epilogue import EPILOGUE, HALVES_AWAY, HALVES_TO_EVEN, OPERATION, TO_FLOAT16
-from feedline._native.kernel import record
-from feedline._native.language import (
+from feedline._compiler.kernel import record
+from feedline._compiler.language import (
     Block,
     Record,
     Span,
@@ -28,6 +26,14 @@ from feedline._native.language import (
     splat,
     stack,
     store,
+)
+from feedline._cuda.kernels.base import device_kernel, elements, split_index
+from feedline._imaging.epilogue.kernel import (
+    EPILOGUE,
+    HALVES_AWAY,
+    HALVES_TO_EVEN,
+    OPERATION,
+    TO_FLOAT16,
 )
 
 TYPES = tuple(map(np.dtype, ["uint8", "float32", "float16", "int16", "uint16", "int8"]))

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from feedline._compiler.kernel import record
+from feedline._compiler.language import Record, span_of
 from feedline._cuda.kernels.base import EXTENT, device_kernel, elements, split_index
-from feedline._kernels import region
-from feedline._native.kernel import record
-from feedline._native.language import Record, span_of
+from feedline._imaging.copying import region
 
 
 @device_kernel(record(threads=np.int64, source=EXTENT, target=EXTENT, box=region.JOB))

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from feedline._compiler.kernel import record
+from feedline._compiler.language import Record, inline, multiply_add, span_of
 from feedline._cuda.kernels.base import EXTENT, device_kernel, elements
 from feedline._cuda.kernels.pixels import (
     COLUMNS,
@@ -18,9 +20,7 @@ from feedline._cuda.kernels.pixels import (
     store_pixel,
     stored_channels,
 )
-from feedline._kernels.taps import AXIS, Taps, compute_taps
-from feedline._native.kernel import record
-from feedline._native.language import Record, inline, multiply_add, span_of
+from feedline._imaging.resampling.taps import AXIS, Taps, compute_taps
 
 TAPS = record(firsts=EXTENT, weights=EXTENT, support=np.int64)
 

@@ -10,19 +10,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from feedline._data.batch import Batch
-from feedline._data.buffers import address_of
-from feedline._data.enums import DALIDataType
-from feedline._data.errors import PipelineError, SampleError
-from feedline._formats import audio
-from feedline._graph.arguments import PerSample
-from feedline._graph.schema import Arguments, operator
-from feedline._kernels.audio import header
-from feedline._kernels.audio.flac import decode as flac
-from feedline._kernels.audio.flac.subframes import PADDING
-from feedline._kernels.launch import Chain, Memory, run_kernel
-from feedline._operators.audio.resample import Conversion, Scale, check_quality, resampled_lengths
+from feedline._codecs.audio import header
+from feedline._codecs.audio import libsndfile as audio
+from feedline._codecs.audio.flac import decode as flac
+from feedline._codecs.audio.flac.subframes import PADDING
+from feedline._core.data.batch import Batch
+from feedline._core.data.buffers import address_of
+from feedline._core.enums import DALIDataType
+from feedline._core.errors import PipelineError, SampleError
+from feedline._core.graph.arguments import PerSample
+from feedline._core.graph.schema import Arguments, operator
+from feedline._operators.audio.resampling.operators import (
+    Conversion,
+    Scale,
+    check_quality,
+    resampled_lengths,
+)
 from feedline._operators.context import Context
+from feedline._runtime.launch import Chain, Memory, run_kernel
 
 _TYPES = DALIDataType.INT16, DALIDataType.INT32, DALIDataType.FLOAT
 

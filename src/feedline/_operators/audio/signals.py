@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from feedline._data.batch import Batch
-from feedline._data.convert import saturate
-from feedline._data.errors import PipelineError
-from feedline._graph.schema import Arguments
-from feedline._kernels.launch import Chain, Memory
-from feedline._native.kernel import Kernel
+from feedline._compiler.kernel import Kernel
+from feedline._core.data.batch import Batch
+from feedline._core.data.convert import saturate
+from feedline._core.errors import PipelineError
+from feedline._core.graph.schema import Arguments
 from feedline._operators.context import Context
+from feedline._runtime.launch import Chain, Memory
 
 FLOAT = np.dtype(np.float32)
 

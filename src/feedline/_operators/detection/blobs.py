@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feedline._data.batch import Batch, starts_of
-from feedline._data.rows import numbers_in_runs, owners_of, places_of
+from feedline._core.data.batch import Batch, starts_of
+from feedline._core.data.rows import numbers_in_runs, owners_of, places_of
 
 
 class Blobs(NamedTuple):

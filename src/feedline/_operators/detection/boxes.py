@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feedline._data.batch import Batch
-from feedline._data.errors import PipelineError
-from feedline._data.rows import from_rows, owners_of
-from feedline._data.tables import all_of, any_of
+from feedline._core.data.batch import Batch
+from feedline._core.data.rows import from_rows, owners_of
+from feedline._core.data.tables import all_of, any_of
+from feedline._core.errors import PipelineError
 
 _STARTS, _ENDS, _EXTENTS = "xyz", "XYZ", "WHD"
 

@@ -6,18 +6,18 @@ from typing import Literal
 
 import numpy as np
 
-from feedline._data.batch import Batch, starts_of
-from feedline._data.buffers import address_of
-from feedline._data.convert import round_away
-from feedline._data.errors import PipelineError
-from feedline._data.rows import from_rows, places_of, select_rows
-from feedline._graph.arguments import PerSample
-from feedline._graph.schema import Arguments, Role, operator
-from feedline._kernels import box_crop
-from feedline._kernels.launch import run_kernel
+from feedline._core.data.batch import Batch, starts_of
+from feedline._core.data.buffers import address_of
+from feedline._core.data.convert import round_away
+from feedline._core.data.rows import from_rows, places_of, select_rows
+from feedline._core.errors import PipelineError
+from feedline._core.graph.arguments import PerSample
+from feedline._core.graph.schema import Arguments, Role, operator
+from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
+from feedline._operators.detection import crop_kernel as box_crop
 from feedline._operators.detection.boxes import Boxes, BoxLayout
-from feedline._pixels.recipe import Recipe
+from feedline._runtime.launch import run_kernel
 
 _PATIENCE = 1_000_000  # attempts, after which a search with no limit is taken to be hopeless
 _WHOLE = 0.0, 0.0, 0.0, 1.0, 1.0, 1.0

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from feedline._data.batch import Batch
-from feedline._data.buffers import address_of
-from feedline._data.errors import PipelineError
-from feedline._data.rows import from_rows
-from feedline._graph.schema import Arguments, operator
-from feedline._kernels import box_match
-from feedline._kernels.launch import Chain, Memory
-from feedline._native.kernel import round_up
-from feedline._native.language import LANES
+from feedline._compiler.kernel import round_up
+from feedline._compiler.language import LANES
+from feedline._core.data.batch import Batch
+from feedline._core.data.buffers import address_of
+from feedline._core.data.rows import from_rows
+from feedline._core.errors import PipelineError
+from feedline._core.graph.schema import Arguments, operator
 from feedline._operators.context import Context
+from feedline._operators.detection import encoder_kernel as box_match
 from feedline._operators.detection.boxes import Boxes
+from feedline._runtime.launch import Chain, Memory
 
 
 def _centres_and_sizes(corners: np.ndarray) -> np.ndarray:

@@ -4,15 +4,15 @@ from typing import Literal
 
 import numpy as np
 
-from feedline._data.batch import Batch
-from feedline._data.errors import PipelineError
-from feedline._data.rows import select_rows
-from feedline._data.tables import any_of
-from feedline._graph.arguments import PerSample
-from feedline._graph.schema import Arguments, operator
+from feedline._core.data.batch import Batch
+from feedline._core.data.rows import select_rows
+from feedline._core.data.tables import any_of
+from feedline._core.errors import PipelineError
+from feedline._core.graph.arguments import PerSample
+from feedline._core.graph.schema import Arguments, operator
 from feedline._operators.detection.boxes import Boxes, BoxLayout
 from feedline._operators.geometry.matrices import rotations
-from feedline._operators.image.warp import enclosing_extents
+from feedline._operators.image.warps.affine import enclosing_extents
 
 _ROUNDING = 1e-9
 _HALVES = np.array([-0.5, 0.5])[:, None, None]

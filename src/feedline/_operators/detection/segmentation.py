@@ -5,12 +5,12 @@ from typing import Literal
 
 import numpy as np
 
-from feedline._data.batch import Batch, starts_of
-from feedline._data.errors import PipelineError
-from feedline._data.rows import from_rows, numbers_in_runs, owners_of, places_of
-from feedline._data.tables import all_of, any_of
-from feedline._graph.arguments import Hint, PerSample, Ragged
-from feedline._graph.schema import Arguments, operator
+from feedline._core.data.batch import Batch, starts_of
+from feedline._core.data.rows import from_rows, numbers_in_runs, owners_of, places_of
+from feedline._core.data.tables import all_of, any_of
+from feedline._core.errors import PipelineError
+from feedline._core.graph.arguments import Hint, PerSample, Ragged
+from feedline._core.graph.schema import Arguments, operator
 from feedline._operators.context import Context
 from feedline._operators.detection.blobs import Blobs, find_blobs, strides_of
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from feedline._data.batch import Batch
-from feedline._data.convert import saturate
-from feedline._data.errors import PipelineError
-from feedline._data.tables import all_of, any_of
+from feedline._core.data.batch import Batch
+from feedline._core.data.convert import saturate
+from feedline._core.data.tables import all_of, any_of
+from feedline._core.errors import PipelineError
 
 
 def affine(linear: np.ndarray, shift: np.ndarray) -> np.ndarray:

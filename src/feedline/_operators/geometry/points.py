@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from feedline._data.batch import Batch, volumes_of
-from feedline._data.buffers import address_of
-from feedline._data.convert import saturate
-from feedline._data.enums import DALIDataType
-from feedline._data.errors import PipelineError
-from feedline._graph.arguments import PerFrame, PerSample, Ragged
-from feedline._graph.schema import Arguments, operator, require_one_of
-from feedline._kernels import points
-from feedline._kernels.launch import Chain, Memory
-from feedline._operators.cast import converted_batch
+from feedline._core.data.batch import Batch, volumes_of
+from feedline._core.data.buffers import address_of
+from feedline._core.data.convert import saturate
+from feedline._core.enums import DALIDataType
+from feedline._core.errors import PipelineError
+from feedline._core.graph.arguments import PerFrame, PerSample, Ragged
+from feedline._core.graph.schema import Arguments, operator, require_one_of
+from feedline._imaging.epilogue.operations import FLOAT32
+from feedline._imaging.warps.warped import BLENDED_TYPES, limits_of
 from feedline._operators.context import Context
+from feedline._operators.geometry import points_kernel as points
 from feedline._operators.geometry.matrices import affine, matrices_in
-from feedline._pixels.epilogue import FLOAT32
-from feedline._pixels.warped import BLENDED_TYPES, limits_of
+from feedline._operators.tensors.cast import converted_batch
+from feedline._runtime.launch import Chain, Memory
 
 
 def _coordinates(input: Batch) -> int:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from feedline._data.batch import Batch
-from feedline._data.convert import saturate
-from feedline._data.errors import PipelineError
-from feedline._data.tables import any_of
-from feedline._graph.arguments import PerFrame, Ragged
-from feedline._graph.schema import operator, require_one_of
+from feedline._core.data.batch import Batch
+from feedline._core.data.convert import saturate
+from feedline._core.data.tables import any_of
+from feedline._core.errors import PipelineError
+from feedline._core.graph.arguments import PerFrame, Ragged
+from feedline._core.graph.schema import operator, require_one_of
 from feedline._operators.geometry.matrices import affine, composed, matrices_in, moving, rotations
-from feedline._operators.image.sizes import per_axis
+from feedline._operators.image.resizing.sizes import per_axis
 
 _transform = functools.partial(operator, devices=("cpu",), by_frame=True)
 _identity = functools.cache(np.eye)

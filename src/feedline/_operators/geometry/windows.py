@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from feedline._data.batch import Batch, Shaped, starts_of
-from feedline._data.errors import PipelineError
-from feedline._data.tables import any_of
-from feedline._graph.arguments import PerSample
-from feedline._graph.schema import operator, require_one_of
+from feedline._core.data.batch import Batch, Shaped, starts_of
+from feedline._core.data.tables import any_of
+from feedline._core.errors import PipelineError
+from feedline._core.graph.arguments import PerSample
+from feedline._core.graph.schema import operator, require_one_of
+from feedline._imaging.recipes.views import Box
 from feedline._operators.context import Context
-from feedline._operators.image.sizes import per_axis
-from feedline._operators.image.windows import RandomWindow, require_inside
-from feedline._pixels.views import Box
+from feedline._operators.image.cropping.windows import RandomWindow, require_inside
+from feedline._operators.image.resizing.sizes import per_axis
 
 
 @operator("random_crop_generator", devices=("cpu",), outputs=2)

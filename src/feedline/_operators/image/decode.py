@@ -3,23 +3,23 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from feedline._data.batch import Batch
-from feedline._data.convert import saturate
-from feedline._data.enums import DALIDataType, DALIImageType
-from feedline._graph.arguments import Hint
-from feedline._graph.schema import Role, operator
+from feedline._codecs.images.decoded import Decoded, EncodedImages
+from feedline._codecs.images.image_cache import ImageCache
+from feedline._codecs.images.jpeg.seeking.store import SeekIndexes
+from feedline._core.data.batch import Batch
+from feedline._core.data.convert import saturate
+from feedline._core.enums import DALIDataType, DALIImageType
+from feedline._core.graph.arguments import Hint
+from feedline._core.graph.schema import Role, operator
+from feedline._imaging.recipes.recipe import Recipe
+from feedline._imaging.recipes.views import Box
 from feedline._operators.context import Context
-from feedline._operators.image.windows import (
+from feedline._operators.image.cropping.windows import (
     PlacedWindow,
     RandomWindow,
     SlicedWindow,
     require_inside,
 )
-from feedline._pixels.decoded import Decoded, EncodedImages
-from feedline._pixels.image_cache import ImageCache
-from feedline._pixels.recipe import Recipe
-from feedline._pixels.seek_index import SeekIndexes
-from feedline._pixels.views import Box
 
 _DEVICES = "cpu", "mixed"
 

@@ -1,7 +1,7 @@
 """Checks that samples are images, and names their axes if nothing has."""
 
-from feedline._data.errors import PipelineError
-from feedline._pixels.recipe import IMAGE_LAYOUTS, VOLUME_LAYOUTS, Recipe
+from feedline._core.errors import PipelineError
+from feedline._imaging.recipes.recipe import IMAGE_LAYOUTS, VOLUME_LAYOUTS, Recipe
 
 ANY_LAYOUT = (*IMAGE_LAYOUTS, *VOLUME_LAYOUTS)
 

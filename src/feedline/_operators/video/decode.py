@@ -7,18 +7,18 @@ from typing import Literal
 
 import numpy as np
 
-from feedline._data.batch import Batch
-from feedline._data.errors import PipelineError
-from feedline._formats.video.container import VideoError
-from feedline._formats.video.index import Video, index_video
-from feedline._formats.video.passes import Decoders
-from feedline._graph.arguments import Hint, PerSample, Ragged
-from feedline._graph.schema import Arguments, Role, operator, require_one_of
+from feedline._codecs.video.clips import PADDING, Clip, Clips
+from feedline._codecs.video.container import VideoError
+from feedline._codecs.video.index import Video, index_video
+from feedline._codecs.video.passes import Decoders
+from feedline._core.data.batch import Batch
+from feedline._core.errors import PipelineError
+from feedline._core.graph.arguments import Hint, PerSample, Ragged
+from feedline._core.graph.schema import Arguments, Role, operator, require_one_of
+from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
-from feedline._operators.external import FED_OPERATORS
+from feedline._operators.flow.external import FED_OPERATORS
 from feedline._operators.video.padding import PadMode, check_fill, padded
-from feedline._pixels.clips import PADDING, Clip, Clips
-from feedline._pixels.recipe import Recipe
 
 _DEVICES = "cpu", "mixed"
 _WORTH_A_THREAD = 1 << 14  # bytes of a file; indexing a smaller one holds the GIL nearly throughout

@@ -2,10 +2,10 @@
 
 from typing import NoReturn
 
-from feedline._data.batch import Batch
-from feedline._data.enums import DALIImageType
-from feedline._data.errors import PipelineError
-from feedline._graph.schema import operator
+from feedline._core.data.batch import Batch
+from feedline._core.enums import DALIImageType
+from feedline._core.errors import PipelineError
+from feedline._core.graph.schema import operator
 
 
 def _refuse(*_: object) -> NoReturn:

@@ -4,9 +4,9 @@ from typing import Literal
 
 import numpy as np
 
-from feedline._data.errors import PipelineError
-from feedline._graph.schema import Arguments
-from feedline._pixels.clips import PADDING
+from feedline._codecs.video.clips import PADDING
+from feedline._core.errors import PipelineError
+from feedline._core.graph.schema import Arguments
 
 PadMode = Literal[
     "none", "constant", "edge", "repeat", "symmetric", "reflect_1001", "reflect", "reflect_101"

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from feedline import fn
-from feedline._api.nodes import DataNode, as_node
-from feedline._conditionals.functions import convert
-from feedline._data.errors import PipelineError
+from feedline._core.errors import PipelineError
+from feedline._frontends.conditionals.functions import convert
+from feedline._frontends.graph.nodes import DataNode, as_node
 
 
 @dataclass(frozen=True, eq=False)

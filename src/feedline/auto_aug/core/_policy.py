@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from feedline._data.errors import PipelineError
+from feedline._core.errors import PipelineError
 from feedline.auto_aug.core._augmentation import Augmentation
 
 Stage = tuple[Augmentation, float, int | None]

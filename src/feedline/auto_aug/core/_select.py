@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from feedline import fn, types
-from feedline._api.nodes import DataNode
-from feedline._conditionals.branches import Fork
-from feedline._conditionals.functions import convert
-from feedline._data.errors import PipelineError
+from feedline._core.errors import PipelineError
+from feedline._frontends.conditionals.branches import Fork
+from feedline._frontends.conditionals.functions import convert
+from feedline._frontends.graph.nodes import DataNode
 
 
 def select(

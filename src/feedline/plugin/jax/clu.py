@@ -1,8 +1,8 @@
 """Iterators for training loops that are built on CLU, which must be installed."""
 
-from feedline._iterators.epochs import LastBatchPolicy
-from feedline._iterators.jax.iterator import DALIGenericIterator
-from feedline._iterators.jax.peekable import (
+from feedline._frontends.iterators.epochs import LastBatchPolicy
+from feedline._frontends.iterators.jax.iterator import DALIGenericIterator
+from feedline._frontends.iterators.jax.peekable import (
     DALIGenericPeekableIterator,
     get_spec_for_array,
     peekable_data_iterator,

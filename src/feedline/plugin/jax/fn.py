@@ -6,14 +6,14 @@ from typing import Any
 
 import jax
 
-from feedline._api.nodes import invoke
-from feedline._data.batch import Batch
-from feedline._data.callbacks import call_user
-from feedline._data.errors import PipelineError
-from feedline._data.foreign import copy_as_batch
-from feedline._graph.schema import SCHEMAS
+from feedline._core.callbacks import call_user
+from feedline._core.data.batch import Batch
+from feedline._core.data.foreign import copy_as_batch
+from feedline._core.errors import PipelineError
+from feedline._core.graph.schema import SCHEMAS
+from feedline._frontends.graph.nodes import invoke
 from feedline._operators.context import Context
-from feedline._operators.functions import calls_function, finished, results_of
+from feedline._operators.flow.functions import calls_function, finished, results_of
 
 __all__ = ["jax_function"]
 

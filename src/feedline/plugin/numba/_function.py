@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from feedline._api.nodes import call_site, invoke
-from feedline._data.batch import Batch
-from feedline._data.callbacks import call_user
-from feedline._data.enums import to_dali_type
-from feedline._data.errors import PipelineError
-from feedline._graph.schema import SCHEMAS, operator
+from feedline._core.callbacks import call_user
+from feedline._core.data.batch import Batch
+from feedline._core.enums import to_dali_type
+from feedline._core.errors import PipelineError
+from feedline._core.graph.schema import SCHEMAS, operator
+from feedline._frontends.graph.nodes import call_site, invoke
 from feedline._operators.context import Context
 from feedline.plugin.numba._drivers import Operand, compile_run, compile_setup, jitted
 from feedline.plugin.numba._grid import over_grid

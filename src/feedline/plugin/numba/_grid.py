@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numba
 from numba.extending import overload_method
 
-from feedline._data.errors import PipelineError
+from feedline._core.errors import PipelineError
 
 
 class Dim3(NamedTuple):

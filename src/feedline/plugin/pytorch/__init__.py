@@ -1,14 +1,14 @@
 """Iterators that yield PyTorch tensors, and an operator that calls a function on them."""
 
-from feedline._iterators.epochs import LastBatchPolicy
-from feedline._iterators.pytorch import (
+from feedline._frontends.iterators.epochs import LastBatchPolicy
+from feedline._frontends.iterators.pytorch import (
     DALIClassificationIterator,
     DALIGenericIterator,
     DALIRaggedIterator,
     feed_ndarray,
     to_torch_type,
 )
-from feedline._iterators.torch_loader import Loader
+from feedline._frontends.iterators.torch_loader import Loader
 from feedline.plugin.pytorch import fn
 from feedline.plugin.pytorch._function import TorchPythonFunction
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import torch
 
-from feedline._api.surfaces import class_for, function_for
-from feedline._data.batch import Batch
-from feedline._graph.schema import SCHEMAS
+from feedline._core.data.batch import Batch
+from feedline._core.graph.schema import SCHEMAS
+from feedline._frontends.graph.surfaces import class_for, function_for
 from feedline._operators.context import Context
-from feedline._operators.functions import apply_function, calls_function
+from feedline._operators.flow.functions import apply_function, calls_function
 
 
 @calls_function("_torch_python_function")

@@ -1,11 +1,11 @@
 """An operator and datasets that give TensorFlow a pipeline's batches."""
 
-from feedline._iterators.tensorflow.dataset import (
+from feedline._frontends.iterators.tensorflow.dataset import (
     DALIDataset,
     dataset_compatible_tensorflow,
     dataset_options,
 )
-from feedline._iterators.tensorflow.operator import (
+from feedline._frontends.iterators.tensorflow.operator import (
     DALIIterator,
     DALIIteratorWrapper,
     DALIRawIterator,

@@ -14,10 +14,10 @@ from pathlib import Path
 import llvmlite.binding as llvm
 import numpy as np
 
+from feedline._compiler import loader
+from feedline._compiler.processor import target_machine
 from feedline._cuda.binaries import cache_folder
 from feedline._cuda.kernels.base import BLOCK_SIZE
-from feedline._native import loader
-from feedline._native.processor import target_machine
 
 OFFSET_BITS, FIRST_NUMBER, MOST = 40, 1 << 10, 1 << 16
 
@@ -124,8 +124,8 @@ def _instrumented(code):
 
 
 def _object_code(kernel):
+    from feedline._compiler.compiler import optimize
     from feedline._cuda.compiler import thread_code
-    from feedline._native.compiler import optimize
 
     module, machine = llvm.parse_assembly(thread_code(kernel)), target_machine()
     optimize(module, "one_thread", machine)

@@ -15,10 +15,10 @@ from typing import Any, Self
 import torch
 from torch.utils.data._utils.collate import default_collate_fn_map
 
-from feedline._api.tensors import TensorGPU, TensorListCPU
-from feedline._data.errors import PipelineError
-from feedline._data.foreign import as_array, copy_as_batch
-from feedline._pipeline.pipeline import Pipeline
+from feedline._core.data.foreign import as_array, copy_as_batch
+from feedline._core.errors import PipelineError
+from feedline._frontends.graph.tensors import TensorGPU, TensorListCPU
+from feedline._frontends.pipeline.pipeline import Pipeline
 
 __all__ = [
     "DALIOutputBatchRef",

@@ -1,0 +1,104 @@
+"""Upsamples chroma and converts YCbCr to RGB, with libjpeg's weights and roundings."""
+
+import numpy as np
+
+from feedline._compiler.language import (
+    LANES,
+    Span,
+    Vector,
+    clamp,
+    convert,
+    inline,
+    load,
+    reinterpret,
+    shuffler,
+    store,
+    subroutine,
+)
+
+PIXELS_PER_STEP = 2 * LANES
+"""Rows are read and written in steps of this many pixels, so they need that much slack."""
+
+_join = shuffler(range(2 * PIXELS_PER_STEP))
+_pad = shuffler([*range(PIXELS_PER_STEP)] * 2)
+_interleave_three = shuffler(
+    pixel + channel * PIXELS_PER_STEP for pixel in range(PIXELS_PER_STEP) for channel in range(3)
+)
+
+
+@inline
+def _load_samples(row: Span, x: int) -> Vector:
+    return convert(load(row, x, PIXELS_PER_STEP), np.int16)
+
+
+@inline
+def _blend_rows(near: Span, far: Span, x: int) -> Vector:
+    return _load_samples(near, x) * 3 + _load_samples(far, x)
+
+
+@subroutine
+def upsample_down(near: Span, far: Span, is_lower: bool, row: Span, width: int) -> None:
+    """Make a full-height row of chroma: 3/4 of the nearer stored row and 1/4 of the other."""
+    for x in range(0, width, PIXELS_PER_STEP):
+        store(row, x, convert(_blend_rows(near, far, x) + (2 if is_lower else 1) >> 2, np.uint8))
+
+
+@subroutine
+def upsample_across(near: Span, far: Span, both_ways: bool, row: Span, width: int) -> None:
+    """Make two samples of each of `width` stored ones. The rows start one sample to their left.
+
+    Unless the chroma is halved `both_ways`, `far` must be `near`.
+    """
+    left_bias, right_bias = (8, 7) if both_ways else (4, 8)
+    for x in range(0, width, PIXELS_PER_STEP):
+        centre = _blend_rows(near, far, x + 1) * 3
+        left = centre + _blend_rows(near, far, x) + left_bias >> 4
+        right = centre + _blend_rows(near, far, x + 2) + right_bias >> 4
+        store(row, 2 * x, reinterpret(left | right << 8, np.uint8))
+
+
+@inline
+def _scale(value: Vector, factor: float) -> Vector:
+    return convert(value, np.int32) * np.int32(factor * 65536 + 0.5)
+
+
+@inline
+def _rounded_product(value: Vector, factor: float) -> Vector:
+    """Return `value * factor` rounded, for a factor below one half, all in 16-bit lanes."""
+    return convert(_scale(value + value, factor) >> 16, np.int16) + 1 >> 1
+
+
+@inline
+def _store_pixels(row: Span, x: int, first: Vector, second: Vector, third: Vector) -> None:
+    store(row, 3 * x, _interleave_three(_join(first, second), _pad(third, third)))
+
+
+@inline
+def _to_byte(value: Vector) -> Vector:
+    return convert(clamp(value, 0, 255), np.uint8)
+
+
+@inline
+def to_rgb(y: Vector, blue: Vector, red: Vector) -> tuple[Vector, Vector, Vector]:
+    """Convert by the JFIF equations, splitting each factor into a whole and a small part."""
+    cb, cr = blue - 128, red - 128
+    r = _to_byte(y + cr + _rounded_product(cr, 1.402 - 1))
+    b = _to_byte(y + cb + cb + _rounded_product(-1 * cb, 2 - 1.772))
+    mix = _scale(cr, 1 - 0.71414) - _scale(cb, 0.34414) + 32768 >> 16
+    return r, _to_byte(y - cr + convert(mix, np.int16)), b
+
+
+@subroutine
+def convert_row(luma: Span, blue: Span, red: Span, as_bgr: bool, row: Span, width: int) -> None:
+    for x in range(0, width, PIXELS_PER_STEP):
+        r, g, b = to_rgb(_load_samples(luma, x), _load_samples(blue, x), _load_samples(red, x))
+        if as_bgr:
+            r, b = b, r
+        _store_pixels(row, x, r, g, b)
+
+
+@subroutine
+def spread_grey(luma: Span, row: Span, width: int) -> None:
+    for x in range(0, width, PIXELS_PER_STEP):
+        grey = load(luma, x, PIXELS_PER_STEP)
+        _store_pixels(row, x, grey, grey, grey)

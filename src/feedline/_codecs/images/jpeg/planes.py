@@ -1,0 +1,87 @@
+"""Holds the latest rows of each component, and assembles rows of output pixels from them."""
+
+from typing import NamedTuple
+
+from feedline._codecs.images.jpeg.colour import (
+    PIXELS_PER_STEP,
+    convert_row,
+    spread_grey,
+    upsample_across,
+    upsample_down,
+)
+from feedline._codecs.images.window_job import place_row
+from feedline._compiler.language import Record, Span, inline, subroutine
+
+RING_ROWS = 32
+"""Rows kept of each component: two rows of MCUs, as upsampling looks one row up and down."""
+
+MARGIN = 64
+"""Bytes before each row, where the picture's edge sample is repeated."""
+
+SLACK = 4 * PIXELS_PER_STEP
+
+
+class Planes(NamedTuple):
+    """Each plane is a ring of rows that start at the left edge of the first decoded MCU."""
+
+    samples: Span
+    pitch: int
+    left: int  # that edge, in pixels from the picture's
+    upsampled: Span  # room for two rows
+    spare: Span  # room for a row of output
+
+
+@inline
+def plane_row(planes: Planes, component: int, y: int) -> Span:
+    """Return row `y` of a component, from MARGIN bytes before its first sample."""
+    return planes.samples[(component * RING_ROWS + (y & RING_ROWS - 1)) * planes.pitch :]
+
+
+@inline
+def _chroma_row(planes: Planes, job: Record, component: int, y: int, width: int) -> Span:
+    """Return the first `width` samples of a chroma component for picture row `y`."""
+    header = job.header
+    near = far = plane_row(planes, component, y)
+    if job.reduction > 1:
+        return near[MARGIN:]
+    if header.blocks_down == 2:
+        other = min(max((y >> 1) + 2 * (y & 1) - 1, 0), header.height - 1 >> 1)
+        near, far = plane_row(planes, component, y >> 1), plane_row(planes, component, other)
+    row = planes.upsampled[(component - 1) * planes.pitch :]
+    if header.blocks_across == 2:
+        # Inside the picture, the window's own neighbours are decoded and these go unused.
+        last = MARGIN + min(header.width - planes.left - 1, width + 1) // 2
+        near[MARGIN - 1], far[MARGIN - 1] = near[MARGIN], far[MARGIN]
+        if planes.left + width + 1 >= header.width:
+            near[last + 1], far[last + 1] = near[last], far[last]
+        both_ways = header.blocks_down == 2
+        upsample_across(near[MARGIN - 1 :], far[MARGIN - 1 :], both_ways, row, width + 1 >> 1)
+        return row
+    if header.blocks_down == 2:
+        upsample_down(near[MARGIN:], far[MARGIN:], y & 1 != 0, row, width)
+        return row
+    return near[MARGIN:]
+
+
+@subroutine
+def write_rows(job: Record, planes: Planes, first: int, end: int, target: Span) -> None:
+    """Write the window's part of picture rows `first` to `end`."""
+    header, skipped = job.header, job.left - planes.left
+    row_size = 3 * job.width
+    # Vector stores run past a row's end. That is harmless where a later row will overwrite it.
+    packed = job.pixel_stride == 3 and job.row_stride == row_size
+    for y in range(first, end):
+        luma, row = plane_row(planes, 0, y)[MARGIN + skipped :], y - job.top
+        if job.pixel_size == 1:
+            place_row(job, luma, row, target)
+            continue
+        in_place = packed and (job.height - row - 1) * row_size >= 3 * PIXELS_PER_STEP
+        pixels = target[job.target_start + row * row_size :] if in_place else planes.spare
+        if header.components == 1:
+            spread_grey(luma, pixels, job.width)
+        else:
+            blue = _chroma_row(planes, job, 1, y, skipped + job.width)[skipped:]
+            red = _chroma_row(planes, job, 2, y, skipped + job.width)[skipped:]
+            convert_row(luma, blue, red, job.as_bgr != 0, pixels, job.width)
+        if not in_place:
+            place_row(job, pixels, row, target)

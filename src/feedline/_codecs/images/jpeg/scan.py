@@ -1,0 +1,126 @@
+"""Moves through the MCUs of a scan, decoding some and skipping the rest.
+
+A skipped MCU still has to be read code by code. So the first pass over a file leaves a seek
+index, a mark every few MCUs with all that a reader needs to start there.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from feedline._codecs.images.jpeg.block import read_block
+from feedline._codecs.images.window_job import MAX_COMPONENTS
+from feedline._compiler.kernel import record
+from feedline._compiler.language import Record, Span, inline, likely, span_of, subroutine
+
+MARK = np.dtype([("position", np.int32), ("dc", np.int16, MAX_COMPONENTS)])
+
+CURSOR = record(
+    mcu=np.int64,
+    position=np.int64,
+    dc=(np.int64, MAX_COMPONENTS),
+    next_restart=np.int64,  # the MCU before which the next restart marker stood
+    next_mark=np.int64,  # the MCU before which to record a mark
+)
+
+MAX_BLOCKS = 6
+
+BLOCK = record(
+    component=np.int64,
+    dc_table=np.int64,
+    ac_table=np.int64,
+    start=np.int64,  # where the first MCU's coefficients go
+    stride=np.int64,  # and how much further each next MCU's
+)
+
+NEVER = 1 << 40
+
+
+class Scan(NamedTuple):
+    bits: Span
+    bit_count: int
+    tables: Span
+    blocks: Span  # a BLOCK for each block of an MCU
+    places: Span
+    coefficients: Span
+    restart_interval: int  # NEVER if there are no restart markers
+    restarts: Span
+    marks: Span
+    mark_interval: int
+
+
+@inline
+def _read_mcus(scan: Scan, cursor: Record, count: int, keep_dc: bool, keep_ac: bool) -> bool:
+    position, dc = cursor.position, span_of(cursor.dc)
+    for column in range(count):
+        mcu = cursor.mcu + column
+        if not likely(mcu != cursor.next_restart):
+            restart = scan.restarts[mcu // scan.restart_interval - 1]
+            if position + 7 >> 3 != restart:
+                return False
+            position, dc[0], dc[1], dc[2] = 8 * restart, 0, 0, 0
+            cursor.next_restart += scan.restart_interval
+        if mcu == cursor.next_mark:
+            mark = scan.marks[mcu // scan.mark_interval]
+            mark.position = position
+            for component in range(MAX_COMPONENTS):
+                span_of(mark.dc)[component] = dc[component]
+            cursor.next_mark += scan.mark_interval
+        for number in range(len(scan.blocks)):
+            block = scan.blocks[number]
+            target = scan.coefficients[block.start + column * block.stride if keep_dc else 0 :]
+            dc_table, ac_table = scan.tables[block.dc_table], scan.tables[block.ac_table]
+            position, change = read_block(
+                scan.bits, position, dc_table, ac_table, keep_ac, target, scan.places
+            )
+            if not likely(position <= scan.bit_count):
+                return False
+            dc[block.component] += change
+            if keep_dc:
+                target[scan.places[0]] = dc[block.component]
+    cursor.position = position
+    cursor.mcu += count
+    return True
+
+
+@subroutine
+def decode_mcus(scan: Scan, cursor: Record, count: int) -> bool:
+    """Decode the next MCUs into the coefficient rows, and return whether they were regular."""
+    return _read_mcus(scan, cursor, count, True, True)
+
+
+@subroutine
+def decode_means(scan: Scan, cursor: Record, count: int) -> bool:
+    """As `decode_mcus`, but skip all the coefficients except each block's first."""
+    return _read_mcus(scan, cursor, count, True, False)
+
+
+@subroutine
+def skip_to(scan: Scan, cursor: Record, mcu: int) -> bool:
+    """Read on to an MCU, and return whether those before it were regular."""
+    return _read_mcus(scan, cursor, mcu - cursor.mcu, False, False)
+
+
+@inline
+def jump_towards(scan: Scan, cursor: Record, mcu: int) -> None:
+    """Move to the last mark at or before an MCU, unless the cursor is nearer already."""
+    number = mcu // scan.mark_interval
+    if number * scan.mark_interval > cursor.mcu:
+        mark = scan.marks[number]
+        cursor.mcu, cursor.position = number * scan.mark_interval, mark.position
+        for component in range(MAX_COMPONENTS):
+            span_of(cursor.dc)[component] = span_of(mark.dc)[component]
+        cursor.next_restart = (cursor.mcu // scan.restart_interval + 1) * scan.restart_interval
+
+
+@inline
+def ends_here(scan: Scan, cursor: Record) -> bool:
+    """Return whether only padding follows. More means that damage has shifted the blocks."""
+    end = cursor.position + 7 >> 3
+    rest = scan.bits[end : scan.bit_count >> 3]
+    others = 0
+    for byte in range(len(rest)):
+        others |= rest[byte]
+    # Zeros are valid codes too, so a stream that runs on into its padding was wiped, not padded.
+    is_wiped = len(rest) > 0 and scan.bits[end - 1] | scan.bits[max(end - 2, 0)] == 0
+    return others == 0 and not is_wiped

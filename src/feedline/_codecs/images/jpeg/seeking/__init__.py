@@ -1,0 +1,1 @@
+"""The seek index, by which later epochs jump to a window."""

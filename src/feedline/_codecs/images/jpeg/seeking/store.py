@@ -1,0 +1,73 @@
+"""Keeps the seek indexes of a dataset's JPEGs in memory, within a budget.
+
+An index belongs to a sample's number, and holds a fingerprint of the bytes that it was made from.
+The decoder follows it only for those same bytes; otherwise it is marked stale and replaced here.
+Files that no reader has numbered are known by their content, and get an index when they come again.
+"""
+
+import mmap
+import os
+
+import numpy as np
+
+from feedline._codecs.images.jpeg.seeking import repeated_files as sightings
+from feedline._codecs.images.jpeg.seeking.slots import SLOT, find_indexes
+from feedline._core.data.batch import Batch
+from feedline._core.data.buffers import address_of
+from feedline._imaging.recipes.views import Tasks
+from feedline._runtime.launch import run_once
+
+BUDGET = int(float(os.environ.get("FEEDLINE_SEEK_INDEX_MB", 1024)) * 2**20)
+
+_MOST_PER_SAMPLE = 4 << 20
+
+
+def _untouched(size: int, dtype: np.dtype | type) -> np.ndarray:
+    """Return so many bytes of zeros, of which only the pages that are written take up memory."""
+    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype)
+
+
+class _Sightings:
+    def __init__(self) -> None:
+        self._keys, self._work = _untouched(8 * sightings.CAPACITY, np.int64), np.empty(8, np.int64)
+        self._count = 0
+
+    def numbers(self, files: Batch) -> tuple[np.ndarray, int]:
+        """Return each file's number or UNKNOWN, and a steady estimate of the dataset's size."""
+        numbers, tables = np.empty(len(files), np.int64), map(address_of, (self._keys, self._work))
+        self._count += run_once(sightings.number_files, tuple(tables), [files.extents], numbers)
+        return numbers, min(1 << self._count.bit_length(), sightings.CAPACITY)
+
+
+class SeekIndexes:
+    def __init__(self) -> None:
+        self._slots = np.zeros(0, SLOT)
+        # Memory never moves or is used twice, as earlier batches may still be decoding with it.
+        self._arena = np.ones(1, np.int64)
+        self._sightings: _Sightings | None = None
+
+    @property
+    def size(self) -> int:
+        """The bytes in use."""
+        return 8 * int(self._arena[0]) + self._slots.nbytes
+
+    def _reserve(self, capacity: int) -> None:
+        self._slots = _untouched(capacity * SLOT.itemsize, SLOT)
+        self._arena = _untouched(min(BUDGET, capacity * _MOST_PER_SAMPLE) // 8 * 8 + 8, np.int64)
+        self._arena[0] = 1
+
+    def find(self, files: Batch, tasks: Tasks, mcus: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the address of each task's index, or 0, and the MCUs between its marks."""
+        if files.origins and (capacity := len(files.origins.dataset)):
+            numbers, dataset_size = files.origins.numbers, capacity
+        else:
+            self._sightings = self._sightings or _Sightings()
+            (numbers, dataset_size), capacity = self._sightings.numbers(files), sightings.CAPACITY
+        if not len(self._slots):
+            self._reserve(capacity)
+        arena, slots, found = self._arena, self._slots, np.empty((2, len(mcus)), np.int64)
+        fields = address_of(arena), arena.nbytes, address_of(slots), slots.nbytes
+        tables = tasks.rows(numbers), tasks.rows(files.volumes), mcus
+        renews = not self._sightings  # files that look alike would replace each other's for ever
+        run_once(find_indexes, (*fields, BUDGET // dataset_size, renews), tables, found)
+        return found[0], found[1]

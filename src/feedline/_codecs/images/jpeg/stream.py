@@ -1,0 +1,83 @@
+"""The coded data of a scan, as a plain run of bits.
+
+In the file, a zero byte follows each data byte of 0xFF, and markers interrupt the data (B.1.1.5).
+Removing both beforehand makes a reader's whole state one bit position.
+"""
+
+from feedline._codecs.images.jpeg.header import END_OF_IMAGE, FIRST_RESTART
+from feedline._compiler.language import (
+    LANES,
+    Span,
+    inline,
+    lanes_equal,
+    load,
+    load_word,
+    store,
+    subroutine,
+    swap_bytes,
+    trailing_zeros,
+    unsigned_shift,
+)
+
+IRREGULAR = -1
+
+PADDING = 2048
+"""Bytes that a reader may run past the end before the check that follows each block."""
+
+_CHUNK = 4 * LANES
+
+
+@inline
+def peek(bits: Span, position: int) -> int:
+    """Return at least the next 57 bits, with the first of them as the highest."""
+    return swap_bytes(load_word(bits, position >> 3)) << (position & 7)
+
+
+@inline
+def top_bits(word: int, count: int) -> int:
+    """Return the highest `count` bits, for a count from 1 to 63."""
+    return unsigned_shift(word, -count)
+
+
+@subroutine
+def unstuff_scan(coded: Span, bits: Span, enough: int, restarts: Span) -> tuple[int, int]:
+    """Copy the data bytes to `bits`, stopping early after `enough`.
+
+    Return how many, or IRREGULAR, and where the code of the marker after them is, or `len(coded)`.
+    `restarts` gets the byte at which each restart interval but the first begins.
+    """
+    read = written = restarts_seen = 0
+    while written < enough:
+        if read + _CHUNK <= len(coded):
+            chunk = load(coded, read, _CHUNK)
+            store(bits, written, chunk)
+            escapes = lanes_equal(chunk, 0xFF)
+            if not escapes:
+                read, written = read + _CHUNK, written + _CHUNK
+                continue
+            read, written = read + trailing_zeros(escapes), written + trailing_zeros(escapes)
+        else:
+            while read < len(coded) and coded[read] != 0xFF:
+                bits[written] = coded[read]
+                read, written = read + 1, written + 1
+        if read + 1 < len(coded) and coded[read + 1] == 0:
+            bits[written] = 0xFF
+            read, written = read + 2, written + 1
+            continue
+        while read < len(coded) and coded[read] == 0xFF:
+            read += 1
+        if restarts_seen == len(restarts):
+            return written, read
+        if read == len(coded) or coded[read] != FIRST_RESTART + restarts_seen % 8:
+            return IRREGULAR, read
+        restarts[restarts_seen] = written
+        read, restarts_seen = read + 1, restarts_seen + 1
+    return written, len(coded)
+
+
+@inline
+def unstuff(coded: Span, bits: Span, enough: int, restarts: Span) -> int:
+    """As `unstuff_scan`, for a file's only scan."""
+    written, marker = unstuff_scan(coded, bits, enough, restarts)
+    # Some writers leave out the last marker. Whether data is missing shows in the MCU count.
+    return written if marker == len(coded) or coded[marker] == END_OF_IMAGE else IRREGULAR

@@ -1,0 +1,169 @@
+"""Builds the lookup tables for a Huffman code (annex C).
+
+An AC symbol says how many zero coefficients to pass, and how many bits of value follow its code.
+Decoding time goes in the wait from one lookup to the next, so a lookup takes a group of symbols:
+up to two when decoding, and up to four when skipping. Most photographs have codes of their own,
+so the tables are built a vector at a time.
+"""
+
+import numpy as np
+
+from feedline._compiler.kernel import record
+from feedline._compiler.language import (
+    LANES,
+    Record,
+    Span,
+    Vector,
+    convert,
+    gather,
+    inline,
+    load,
+    span_of,
+    splat,
+    store,
+    subroutine,
+)
+
+LOOKAHEAD = 11
+_ENTRIES = 1 << LOOKAHEAD
+
+# An advance counts coefficients. These two are so large that they pass the end of any block.
+END_OF_BLOCK, TOO_LONG = 128, 255
+SIXTEEN_ZEROS = 0xF0
+_LARGEST_SIZE = 10  # of an AC value in an 8-bit picture
+
+PAIR = np.dtype([("first_advance", np.uint8), ("first_value", np.int8), ("correction", np.int16)])
+"""What a pair of symbols stores. The second's value is all the pair's bits plus `correction`."""
+
+TABLE = record(
+    # Indexed by the next LOOKAHEAD bits.
+    symbols=(np.uint16, _ENTRIES + LANES),  # code length | symbol << 8, or 0 for a longer code
+    pair_bits=(np.uint8, _ENTRIES),
+    pair_advances=(np.uint8, _ENTRIES),
+    pairs=(np.int32, _ENTRIES),  # a PAIR each
+    skip_bits=(np.uint8, _ENTRIES),
+    skip_advances=(np.uint8, _ENTRIES),
+    # Indexed by code length less one, for the longer codes.
+    limits=(np.int32, 16),  # the first 16-bit pattern that needs a longer code
+    first_symbols=(np.int32, 16),  # added to a code, gives its symbol's place in `definition`
+    definition=(np.uint8, 16 + 256),  # as in the file: 16 counts, then the symbols
+)
+
+_COUNTING = np.arange(LANES, dtype=np.int32)
+
+
+@inline
+def _choose(mask: Vector, where_set: Vector | int, elsewhere: Vector | int) -> Vector:
+    return (where_set & mask) | (elsewhere & (mask ^ -1))
+
+
+@inline
+def _next_symbols(
+    table: Record, indices: Vector, used: Vector
+) -> tuple[Vector, Vector, Vector, Vector]:
+    """Return the symbol after `used` bits of each index: its code's end, size and advance.
+
+    The last result masks the lanes whose index holds all of that code, and its value's sign bit.
+    """
+    entries = convert(gather(span_of(table.symbols), indices << used & _ENTRIES - 1), np.int32)
+    length, symbol = entries & 0xFF, entries >> 8
+    size = symbol & 15
+    ends_block = (size == 0) & (symbol < SIXTEEN_ZEROS)
+    advance = _choose(ends_block, END_OF_BLOCK, (symbol >> 4) + 1)
+    seen = used + length + _choose(size == 0, 0, 1) <= LOOKAHEAD
+    return used + length, size, advance, seen & ((length == 0) ^ -1) & (size <= _LARGEST_SIZE)
+
+
+@inline
+def _correction(indices: Vector, code_end: Vector, size: Vector) -> Vector:
+    """Return what turns the first `code_end + size` bits, as a number, into the symbol's value.
+
+    It takes away the bits before the value. If the value's first bit is zero, the value is
+    negative, and also lies `2**size - 1` lower (F.2.2.1).
+    """
+    before = indices << (code_end & 15) >> LOOKAHEAD
+    is_negative = (indices << (code_end & 15) & _ENTRIES >> 1) == 0
+    return 0 - (before << size) - (is_negative & (1 << size) - 1)
+
+
+@inline
+def _build_groups(table: Record, first: int) -> None:
+    """Fill in the pair and skip tables for the LANES indices from `first`."""
+    indices = load(span_of(_COUNTING), 0, LANES) + first
+    code_end, size, advance, usable = _next_symbols(table, indices, indices & 0)
+    bits, advances = (code_end + size) & usable, _choose(usable, advance, TOO_LONG)
+    correction = _correction(indices, code_end, size)
+    value = (indices << bits >> LOOKAHEAD) + correction
+    small = size < 8  # so that the value fits its byte
+
+    code_end, size, advance, usable = _next_symbols(table, indices, bits)
+    paired = usable & small & (advances < END_OF_BLOCK)
+    # A lone symbol takes the second place; the first then goes past the block, and is discarded.
+    pairs = _choose(paired, advances | (value & 0xFF) << 8, END_OF_BLOCK)
+    correction = _choose(paired, _correction(indices, code_end, size), correction)
+    bits, advances = _choose(paired, code_end + size, bits), advances + (advance & paired)
+    store(span_of(table.pairs), first, pairs | correction << 16)
+    store(span_of(table.pair_bits), first, convert(bits, np.uint8))
+    store(span_of(table.pair_advances), first, convert(advances, np.uint8))
+
+    for _ in range(2):
+        code_end, size, advance, usable = _next_symbols(table, indices, bits)
+        usable &= advances < END_OF_BLOCK
+        bits, advances = _choose(usable, code_end + size, bits), advances + (advance & usable)
+    store(span_of(table.skip_bits), first, convert(bits, np.uint8))
+    store(span_of(table.skip_advances), first, convert(advances, np.uint8))
+
+
+@inline
+def _fill(symbols: Span, start: int, end: int, entry: int) -> None:
+    """Set these entries, and perhaps some after them, which the next call overwrites."""
+    while start < end:
+        store(symbols, start, splat(entry, symbols, LANES))
+        start += LANES
+
+
+@subroutine
+def build_symbols(table: Record, definition: Span, is_ac: bool) -> bool:
+    """Build the tables of single symbols for a definition, and return whether it is valid."""
+    symbols, limits = span_of(table.symbols), span_of(table.limits)
+    first_symbols, kept = span_of(table.first_symbols), span_of(table.definition)
+    code, place, filled = 0, 16, 0
+    for length in range(1, 17):
+        count = kept[length - 1] = definition[length - 1]
+        if code + count >= 1 << length:
+            return False
+        first_symbols[length - 1] = place - code
+        for _ in range(count):
+            symbol = kept[place] = definition[place]
+            if symbol > 15 and not is_ac:
+                return False
+            if length <= LOOKAHEAD:
+                start, filled = filled, filled + (1 << LOOKAHEAD - length)
+                _fill(symbols, start, filled, length | symbol << 8)
+            place += 1
+        limits[length - 1] = (code + count) << (16 - length)
+        code = (code + count) << 1
+    _fill(symbols, filled, _ENTRIES, 0)
+    return True
+
+
+@subroutine
+def build_table(table: Record, definition: Span, is_ac: bool) -> bool:
+    """As `build_symbols`, with the tables of groups too."""
+    if not build_symbols(table, definition, is_ac):
+        return False
+    if is_ac:
+        for first in range(0, _ENTRIES, LANES):
+            _build_groups(table, first)
+    return True
+
+
+@inline
+def is_built_from(table: Record, definition: Span) -> bool:
+    kept, size, place = span_of(table.definition), 16, 0
+    while place < size:
+        if kept[place] != definition[place]:
+            return False
+        size += kept[place] if place < 16 else 0
+        place += 1
+    return True

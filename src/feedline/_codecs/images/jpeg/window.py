@@ -1,0 +1,144 @@
+"""Finds the MCUs that a window needs, and turns their coefficients into pixels, a row at a time."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from feedline._codecs.images.jpeg.block import PLACES
+from feedline._codecs.images.jpeg.idct import WIDTH, ZIGZAG, transform_blocks
+from feedline._codecs.images.jpeg.planes import (
+    MARGIN,
+    RING_ROWS,
+    SLACK,
+    Planes,
+    plane_row,
+    write_rows,
+)
+from feedline._codecs.images.window_job import MAX_COMPONENTS
+from feedline._compiler.kernel import carve, round_up
+from feedline._compiler.language import Record, Span, clear, inline, reinterpret, span_of
+
+_QUANTIZER_SIZE = 8 * WIDTH
+
+
+class Window(NamedTuple):
+    first_row: int  # in MCUs
+    end_row: int
+    first_column: int
+    columns: int
+    # Nine rows, `pitch` apart, of which the first takes discards. Each has a `section` for each
+    # row of luma blocks in an MCU, then one for each chroma.
+    coefficients: Span
+    pitch: int
+    section: int
+    places: Span  # of a block's coefficients in those rows, by their numbers in coded order
+    quantizers: Span
+    planes: Planes
+
+
+@inline
+def count_mcus(pixels: Any, blocks: Any) -> Any:
+    return (pixels + 8 * blocks - 1) // (8 * blocks)
+
+
+def window_size(width: int) -> int:
+    """Return enough work memory for `open_window`."""
+    row = width + 64 + MARGIN + SLACK + 128
+    return 6144 + 9 * 2 * 4 * row + (MAX_COMPONENTS * RING_ROWS + 5) * row
+
+
+@inline
+def quantizer_of(header: Record, data: Span, component: int, number: int) -> int:
+    """Return the factor of a coefficient, by its number in coded order."""
+    table = data[span_of(header.quantizers)[component] :]
+    is_wide = table[0] >> 4
+    return table[2 * number + 1] << 8 | table[2 * number + 2] if is_wide else table[number + 1]
+
+
+@inline
+def _prepare_zigzag(header: Record, data: Span, pitch: int, places: Span, quantizers: Span) -> None:
+    """Say where coefficients go, and lay the quantizers out to match. Row 0 takes the discards."""
+    clear(places, PLACES)
+    for number in range(64):
+        row, column = span_of(ZIGZAG)[number] >> 3, span_of(ZIGZAG)[number] & 7
+        places[number] = (row + 1) * pitch + column
+        for component in range(header.components):
+            factor = quantizer_of(header, data, component, number)
+            for lane in range(column, WIDTH, 8):
+                quantizers[component * _QUANTIZER_SIZE + row * WIDTH + lane] = factor
+
+
+@inline
+def _mcu_range(start: int, count: int, size: int, blocks: int, reduction: int) -> tuple[int, int]:
+    """Return the MCUs that a range of pixels needs, with the neighbours that upsampling reads."""
+    start, count, margin = start * reduction, count * reduction, (blocks - 1) * (reduction == 1)
+    return max(start - margin, 0) // (8 * blocks), count_mcus(
+        min(start + count + margin, size), blocks
+    )
+
+
+@inline
+def open_window(job: Record, data: Span, work: Span) -> tuple[Window, Span]:
+    """Return a job's window, with all its coefficients zero, and the rest of the work memory."""
+    header = job.header
+    across, down = header.blocks_across, header.blocks_down
+    first_column, end_column = _mcu_range(job.left, job.width, header.width, across, job.reduction)
+    first_row, end_row = _mcu_range(job.top, job.height, header.height, down, job.reduction)
+    columns = end_column - first_column
+    section = round_up(8 * across * columns, WIDTH)
+    pitch = section * (down + header.components - 1)
+    # An odd number of cache lines spreads the rows over the cache.
+    plane_pitch = round_up(MARGIN + section + SLACK, 64) | 64
+
+    places, work = carve(work, 4 * PLACES)
+    quantizers, work = carve(work, 2 * MAX_COMPONENTS * _QUANTIZER_SIZE)
+    coefficients, work = carve(work, 2 * 9 * pitch)
+    samples, work = carve(work, MAX_COMPONENTS * RING_ROWS * plane_pitch)
+    upsampled, work = carve(work, 2 * plane_pitch)
+    spare, work = carve(work, 3 * plane_pitch)
+    places, quantizers = reinterpret(places, np.int32), reinterpret(quantizers, np.int16)
+    _prepare_zigzag(header, data, pitch, places, quantizers)
+    clear(coefficients, len(coefficients))
+    left = 8 // job.reduction * across * first_column
+    window = Window(
+        first_row,
+        end_row,
+        first_column,
+        columns,
+        reinterpret(coefficients, np.int16),
+        pitch,
+        section,
+        places,
+        quantizers,
+        Planes(samples, plane_pitch, left, upsampled, spare),
+    )
+    return window, work
+
+
+@inline
+def transform_row(job: Record, window: Window, row: int) -> bool:
+    """Turn the coefficients of one row of MCUs into samples, and return whether they were sane."""
+    header, sane = job.header, True
+    parts = header.blocks_down + header.components - 1
+    for part in range(parts if job.pixel_size > 1 else header.blocks_down):
+        component = max(part - header.blocks_down + 1, 0)
+        y = 8 * (row if component else row * header.blocks_down + part)
+        sane &= transform_blocks(
+            window.coefficients[window.pitch + part * window.section :],
+            window.pitch,
+            8 * window.columns * (1 if component else header.blocks_across),
+            window.quantizers[component * _QUANTIZER_SIZE :],
+            plane_row(window.planes, component, y)[MARGIN:],
+            window.planes.pitch,
+        )
+    return sane
+
+
+@inline
+def write_ready(job: Record, window: Window, row: int, written: int, target: Span) -> int:
+    """Write the rows from `written` that this row of MCUs completes, and return the next one."""
+    down, ready = job.header.blocks_down, job.top + job.height
+    if row < window.end_row - 1:  # with halved chroma, the last row waits for the MCUs below it
+        ready = min(8 // job.reduction * down * (row + 1) - (down - 1), ready)
+    write_rows(job, window.planes, written, ready, target)
+    return max(ready, written)

@@ -1,0 +1,134 @@
+"""Clips of video as a producer of pixels."""
+
+import collections
+import ctypes
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from feedline._codecs.video import interleave as planar
+from feedline._codecs.video.container import VideoError, as_video_errors
+from feedline._codecs.video.frame_planes import as_planes
+from feedline._codecs.video.index import Video
+from feedline._codecs.video.passes import Decoders
+from feedline._core.data.buffers import address_of
+from feedline._core.errors import SampleError
+from feedline._imaging.epilogue.operations import Epilogue
+from feedline._imaging.recipes.producers import Producer
+from feedline._imaging.recipes.views import Box, Tasks, View
+from feedline._runtime.python_stage import KernelFunction, add_python_stage
+
+PADDING = -1
+"""The number of a frame that shows only the fill colour."""
+
+_DECODING_COST = 3  # for a pixel
+_HANDOVER_COST = 30_000  # of the GIL, for a frame. Threads only slow down those that cost less
+
+
+class Clip(NamedTuple):
+    video: Video
+    frames: np.ndarray
+
+    @property
+    def frames_to_decode(self) -> int:
+        """Count the clip's distinct frames, and those on the way to them."""
+        frames = sorted({*self.frames.tolist()} - {PADDING})
+        keys = self.video.keys["frame"][self.video.key_before(frames)].tolist()
+        steps = zip(keys, [-1, *frames], frames, strict=False)
+        return sum(frame - max(key - 1, previous) for key, previous, frame in steps)
+
+
+class Clips(Producer):
+    """Decodes the frames that are asked for, and converts just the window of each to colour."""
+
+    dtype, layout = np.dtype(np.uint8), "FHWC"
+
+    def __init__(
+        self,
+        clips: Sequence[Clip],
+        decoders: Decoders,
+        label: str,
+        blame: Callable[[int, object], SampleError],
+        fill: tuple[int, ...] = (0,),
+        as_ycbcr: bool = False,
+    ) -> None:
+        """`blame` makes the error for a sample and a cause, and `label` names the operator."""
+        self._clips, self._decoders, self._label, self._blame = clips, decoders, label, blame
+        self._fill, self._as_ycbcr = np.array(fill, np.uint8), as_ycbcr
+        self._convert = KernelFunction(planar.convert_window.address())
+        shapes = [(len(frames), video.height, video.width, 3) for video, frames in clips]
+        self.shapes = np.array(shapes, np.int64).reshape(-1, 4)
+
+    def costs(self, volumes: np.ndarray) -> np.ndarray:
+        each = self.shapes[:, 1] * self.shapes[:, 2] * _DECODING_COST - _HANDOVER_COST
+        return np.maximum(volumes // 8 + each * [clip.frames_to_decode for clip in self._clips], 0)
+
+    def _store(
+        self,
+        pictures: Iterator[tuple[int, Any]],
+        starts: Mapping[int, list[int]],
+        job: np.ndarray,
+        spans: tuple[int, ...],
+    ) -> None:
+        """Convert each picture to each of its places in the target."""
+        size, address = (int(job["picture_height"]), int(job["picture_width"])), address_of(job)
+        addresses, pitches, weights = job["addresses"], job["pitches"], job["matrix"]
+        for frame, picture in pictures:
+            (first, second, third), halved, matrix = as_planes(picture, *size, self._as_ycbcr)
+            addresses[:] = first.buffer_ptr, second.buffer_ptr, third.buffer_ptr
+            pitches[:] = first.line_size, second.line_size, third.line_size
+            job["halved_down"], job["halved_across"], weights[:] = *halved, matrix.ravel()
+            for job["target_start"] in starts[frame]:
+                self._convert(address, 0, 0, *spans)
+
+    def _pad(self, job: np.ndarray, address: int, size: int) -> None:
+        memory = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(address))
+        shape, strides = (job["height"], 3 * job["width"]), (job["row_stride"], 1)
+        rows = np.ndarray(shape, np.uint8, memory, int(job["target_start"]), strides)
+        rows[:] = np.resize(self._fill, shape[1])
+
+    def write(self, tasks: Tasks, box: Box, epilogue: Epilogue, target: View) -> None:
+        # The stage must not refer to `tasks`: only the collector would then free its decoders.
+        filled, samples = box.shape.all(axis=1), tasks.samples
+        is_packed = (target.strides[filled, 2:] == (3, 1)).all()
+        if epilogue or target.dtype != self.dtype or not is_packed:
+            super().write(tasks, box, epilogue, target)
+            return
+        parts = [
+            Clip(self._clips[sample].video, self._clips[sample].frames[first : first + count])
+            for sample, first, count in zip(
+                samples, box.start[:, 0], box.shape[:, 0] * filled, strict=True
+            )
+        ]
+        planned = dict(enumerate(self._decoders.plan(parts)))
+        jobs = planar.convert_window.jobs(
+            len(tasks),
+            picture_height=self.shapes[samples, 1],
+            picture_width=self.shapes[samples, 2],
+            top=box.start[:, 1],
+            left=box.start[:, 2],
+            height=box.shape[:, 1],
+            width=box.shape[:, 2],
+            row_stride=target.strides[:, 1],
+        )
+
+        def run_task(task: int, *spans: int) -> None:
+            job, starts = jobs[task, ...], collections.defaultdict(list)
+            start, stride = target.start.item(task), target.strides.item(task, 0)
+            for place, frame in enumerate(parts[task].frames.tolist()):
+                starts[frame].append(start + place * stride)
+            # A task runs again if a later stage has to be mended.
+            pictures = planned.pop(task, None) or Decoders(1).plan([parts[task]])[0]
+            try:
+                with as_video_errors():
+                    self._store(pictures, starts, job, spans)
+            except VideoError as cause:
+                error = self._blame(int(samples[task]), cause)
+                error.operator, error.is_lasting = self._label, cause.__cause__ is None
+                raise error from cause.__cause__
+            for job["target_start"] in starts[PADDING]:
+                self._pad(job, *spans[:2])
+
+        work_size = planar.work_size(int(box.shape[:, 2].max()))
+        add_python_stage(tasks, run_task, target.memory, work_size)

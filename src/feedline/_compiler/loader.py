@@ -1,0 +1,113 @@
+"""Finds a kernel's machine code in memory, on disk, or else by compiling it."""
+
+import atexit
+import functools
+import hashlib
+import re
+import sys
+import threading
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import llvmlite
+import llvmlite.binding as llvm
+import numpy as np
+
+from feedline._compiler.language import CHECK_BOUNDS
+from feedline._compiler.processor import PROCESSOR, target_machine
+from feedline._core.cache_folder import cache_root, publishing
+
+_PACKAGE = Path(__file__).parent.parent
+_DIGEST_SIZE = hashlib.sha256().digest_size
+_IMPORT = re.compile(r"^from (feedline\S*) import (\([^)]*|.*)", re.MULTILINE)
+compiling = threading.Lock()
+_addresses: dict[str, int] = {}
+
+
+@atexit.register
+def _finish_compiling() -> None:
+    """LLVM crashes if it is torn down while a background thread is inside it."""
+    with compiling:
+        return
+
+
+def digest_of(facts: object, paths: Iterable[Path]) -> str:
+    digest = hashlib.sha256(repr(facts).encode())
+    for path in sorted(paths):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:20]
+
+
+@functools.cache
+def cache_folder() -> Path:
+    """Return the folder for this processor and this compiler: any edit selects a new one."""
+    facts = llvmlite.__version__, llvm.get_process_triple(), PROCESSOR, CHECK_BOUNDS
+    return cache_root() / digest_of(facts, (_PACKAGE / "_compiler").rglob("*.py"))
+
+
+def sources_of(module: str) -> set[Path]:
+    """Return the files of a module and of all the modules of ours that it imports, in turn."""
+    found: set[Path] = set()
+    waiting = [module]
+    while waiting:
+        file = getattr(sys.modules.get(waiting.pop()), "__file__", None)
+        if file and (path := Path(file)) not in found:
+            found.add(path)
+            for parent, names in _IMPORT.findall(path.read_text("utf-8")):
+                waiting += [parent, *(f"{parent}.{name}" for name in re.findall(r"\w+", names))]
+    return found
+
+
+def _read_cached(path: Path) -> bytes | None:
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    code, digest = stored[:-_DIGEST_SIZE], stored[-_DIGEST_SIZE:]
+    return code if hashlib.sha256(code).digest() == digest else None
+
+
+def _write_cached(path: Path, code: bytes) -> None:
+    try:
+        with publishing(path) as file:
+            file.write(code + hashlib.sha256(code).digest())
+    except OSError:
+        _say_once(f"cannot write to {path.parent}; set FEEDLINE_CACHE_DIR to keep compiled code.")
+
+
+def cached(path: Path, build: Callable[[], bytes]) -> bytes:
+    """Return the code that is kept at `path`, building it if it is missing or damaged."""
+    if (code := _read_cached(path)) is None:
+        _say_once("compiling kernels for this machine; later runs start at once.")
+        _write_cached(path, code := build())
+    return code
+
+
+@functools.cache
+def _say_once(message: str) -> None:
+    print(f"feedline: {message}", file=sys.stderr, flush=True)
+
+
+@functools.cache
+def _engine() -> llvm.ExecutionEngine:
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+
+
+def address_of_kernel(
+    kernel: Callable[..., int], job: np.dtype, source: np.dtype, target: np.dtype
+) -> int:
+    """Return the address of a kernel whose source and target spans have the given types."""
+    symbol = f"{kernel.__module__}.{kernel.__name__}.{source}.{target}".replace(".", "_")
+
+    def build() -> bytes:
+        from feedline._compiler.compiler import compile_kernel
+
+        return compile_kernel(kernel, job, source, target, symbol)
+
+    with compiling:
+        if symbol not in _addresses:
+            path = cache_folder() / f"{symbol}.{digest_of(symbol, sources_of(kernel.__module__))}.o"
+            _engine().add_object_file(llvm.ObjectFileRef.from_data(cached(path, build)))
+            _engine().finalize_object()
+            _addresses[symbol] = _engine().get_function_address(symbol)
+        return _addresses[symbol]

@@ -1,0 +1,1 @@
+"""Routines in the kernel language that several subjects share."""

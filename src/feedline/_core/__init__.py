@@ -1,0 +1,1 @@
+"""What every other layer is written in terms of."""

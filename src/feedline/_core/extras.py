@@ -1,0 +1,15 @@
+"""Imports the libraries that only some operators need."""
+
+import importlib
+from typing import Any
+
+from feedline._core.errors import PipelineError
+
+
+def import_extra(module: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise PipelineError(
+            f"this needs {module}: install feedline with its [{extra}] extra."
+        ) from error

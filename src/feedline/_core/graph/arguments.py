@@ -1,0 +1,164 @@
+"""The types that an operator's keyword arguments may have, and how users' values become them."""
+
+import enum
+import functools
+import numbers
+import os
+import types
+import typing
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
+
+import numpy as np
+
+from feedline._core.enums import DALIDataType, to_dali_type
+from feedline._core.errors import PipelineError
+
+T = TypeVar("T")
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeAliasType
+
+    # The default is of type T, but the operator's body gets an array.
+    PerSample = TypeAliasType("PerSample", Any, type_params=(T,))
+    Ragged = TypeAliasType("Ragged", Any, type_params=(T,))
+    PerFrame = TypeAliasType("PerFrame", Any, type_params=(T,))
+else:
+
+    class PerSample(Generic[T]):
+        """Takes a constant or a node. The body gets an array with a row for each sample."""
+
+    class Ragged(Generic[T]):
+        """Takes a constant or a node. The body gets a `Batch`, whose shapes may differ."""
+
+    class PerFrame(Generic[T]):
+        """As `PerSample`, but given `fn.per_frame` values, the body gets frames as its samples."""
+
+
+_HINT = "a tuning hint"
+Hint = Annotated[T, _HINT]
+"""Accepted as DALI accepts it, but without effect: it never changes an operator's results."""
+
+_EXACT = "not to be truncated"
+Exact = Annotated[T, _EXACT]
+"""Integers that are data. Other integer arguments drop a fraction, as they do in DALI."""
+
+REQUIRED: Any = object()
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value[()]
+    if not isinstance(value, numbers.Real | np.bool_):
+        raise TypeError
+    return value
+
+
+def _to_enum(kind: type[enum.Enum]) -> Callable[[Any], Any]:
+    def convert(value: Any) -> Any:
+        if kind is DALIDataType and not isinstance(value, int | str):
+            return to_dali_type(value)
+        if isinstance(value, enum.Enum) and not isinstance(value, kind):
+            raise TypeError
+        return kind(value)
+
+    return convert
+
+
+def _to_list(convert_item: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, ...]]:
+    def convert(value: Any) -> tuple[Any, ...]:
+        if isinstance(value, np.ndarray):
+            value = value.ravel().tolist()
+        is_single = isinstance(value, str | bytes) or not isinstance(value, Iterable)
+        return tuple(map(convert_item, [value] if is_single else value))
+
+    return convert
+
+
+_SCALARS: dict[Any, tuple[str, Callable[[Any], Any]]] = {
+    int: ("an int", lambda value: int(_number(value))),
+    # DALI holds these as float32, which shows wherever they are later rounded to whole pixels.
+    float: ("a number", lambda value: float(np.float32(_number(value)))),
+    bool: ("a bool", lambda value: bool(_number(value))),
+    str: ("a string", os.fsdecode),
+}
+
+
+def _converter(kind: Any) -> tuple[str, Callable[[Any], Any]]:
+    """Return how to describe a type in an error, and how to convert a value to it."""
+    origin, members = typing.get_origin(kind), typing.get_args(kind)
+    if kind in _SCALARS:
+        return _SCALARS[kind]
+    if origin is tuple:
+        description, convert = _converter(members[0])
+        return f"{description} or a list of them", _to_list(convert)
+    if origin is typing.Literal:
+        choices = {choice: choice for choice in members}
+        return f"one of {', '.join(map(repr, members))}", choices.__getitem__
+    if isinstance(kind, type) and issubclass(kind, enum.Enum):
+        return f"a member of types.{kind.__name__}", _to_enum(kind)
+    wanted = object if kind is Any else origin or kind
+
+    def check(value: Any) -> Any:
+        if not isinstance(value, wanted):
+            raise TypeError
+        return value
+
+    return f"a {wanted.__name__}", check
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    kind: Any  # without the markers below; a list is `tuple[T, ...]`
+    default: Any
+    per_sample: bool = False
+    ragged: bool = False
+    per_frame: bool = False
+    hint: bool = False
+    exact: bool = False
+
+    @classmethod
+    def declared(cls, name: str, annotation: Any, default: Any) -> "Argument":
+        markers: dict[str, bool] = {}
+        while True:
+            origin, members = typing.get_origin(annotation), typing.get_args(annotation)
+            if origin is Annotated:
+                markers["hint" if _HINT in members else "exact"] = True
+            elif origin is PerSample or origin is Ragged:
+                markers.update(per_sample=True, ragged=origin is Ragged)
+            elif origin is PerFrame:
+                markers.update(per_sample=True, per_frame=True)
+            elif origin not in (typing.Union, types.UnionType):  # which is `T | None`
+                break
+            annotation = members[0]
+        if default is not None and default is not REQUIRED:
+            default = _converter(annotation)[1](default)
+        return cls(name, annotation, default, **markers)
+
+    @functools.cached_property
+    def is_list(self) -> bool:
+        return typing.get_origin(self.kind) is tuple
+
+    @functools.cached_property
+    def dtype(self) -> np.dtype:
+        """The type of the array that a per-sample argument arrives in."""
+        item = typing.get_args(self.kind)[0] if self.is_list else self.kind
+        return np.dtype(np.float64 if item is float else np.int64)
+
+    def convert(self, value: Any) -> Any:
+        description, convert = _converter(self.kind)
+        try:
+            converted = convert(value)
+            is_listed = self.exact and isinstance(value, Sequence | np.ndarray)
+            if is_listed and not np.array_equal(converted, np.ravel(value)):
+                raise ValueError
+            return converted
+        except (TypeError, ValueError, KeyError, OverflowError) as error:
+            also = ", or a DataNode with a value for each sample" if self.per_sample else ""
+            is_choice = typing.get_origin(self.kind) is typing.Literal and isinstance(
+                error, KeyError
+            )
+            fault = PipelineError if is_choice else TypeError
+            raise fault(f"`{self.name}` takes {description}{also}; got {value!r:.200}.") from None

@@ -1,0 +1,57 @@
+"""One use of an operator, and walks over graphs of them."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from feedline._core.graph.schema import Outputs, Schema
+
+
+class Port(NamedTuple):
+    """One output of a node."""
+
+    node: "Node"
+    output: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Node:
+    schema: Schema
+    inputs: tuple[Port, ...]
+    constants: Mapping[str, Any]  # every argument that is not in `tensors`, with defaults filled in
+    tensors: Mapping[str, Port]
+    device: str
+    name: str | None
+    spelling: str  # as the user wrote it, such as "ops.ImageDecoder"
+    call_site: str
+    serial: int = field(default_factory=itertools.count().__next__)
+
+    def __repr__(self) -> str:
+        return f"{self.spelling} at {self.call_site}"
+
+    @functools.cached_property
+    def outputs(self) -> Outputs:
+        return self.schema.outputs({**self.constants, "input_count": len(self.inputs)})
+
+    @property
+    def output_count(self) -> int:
+        outputs = self.outputs
+        return outputs if isinstance(outputs, int) else len(outputs)
+
+    @property
+    def dependencies(self) -> tuple[Port, ...]:
+        return (*self.inputs, *self.tensors.values())
+
+
+def needed_by(roots: Iterable[Node]) -> list[Node]:
+    """Return the roots and all that they depend on, in the order in which they were made."""
+    found = set(roots)
+    waiting = list(found)
+    while waiting:
+        for port in waiting.pop().dependencies:
+            if port.node not in found:
+                found.add(port.node)
+                waiting.append(port.node)
+    return sorted(found, key=lambda node: node.serial)

@@ -1,0 +1,1 @@
+"""The LMDB databases of Caffe and Caffe2."""

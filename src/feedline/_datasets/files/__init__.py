@@ -1,0 +1,1 @@
+"""Datasets that have a file for each sample."""

@@ -1,0 +1,173 @@
+"""The reader of separate files."""
+
+import os
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from feedline import _storage as storage
+from feedline._compiler.kernel import BYTE
+from feedline._core.data.batch import Batch
+from feedline._core.data.buffers import address_of
+from feedline._core.data.tables import filled
+from feedline._core.enums import DALIDataType
+from feedline._core.errors import PipelineError
+from feedline._core.graph.arguments import Exact
+from feedline._core.graph.schema import Arguments, Role, operator, require_one_of
+from feedline._datasets.files import listings
+from feedline._datasets.files.list_kernels import ANY_NUMBER
+from feedline._datasets.files.paths import Labels, ListedPaths, Paths
+from feedline._datasets.order.sampler import Sampling
+from feedline._datasets.read_ahead import RemoteFiles
+from feedline._datasets.reader import Reader, RecordSource
+from feedline._operators.context import Context
+from feedline._runtime.launch import run_kernel
+from feedline._storage import file_kernels as files
+
+_EXTENSIONS = "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp flac ogg wav"
+COST_OF_A_FILE = 100_000  # it may have to wait for storage, so it is worth a thread
+ATTEMPTS = 3
+_LAST_NUMBER = re.compile(r"\s[-+]?[\d.]+([eE][-+]?\d+)?$")
+
+
+class Files(RecordSource):
+    remote: RemoteFiles | None
+
+    def __init__(
+        self, paths: list[str] | ListedPaths, labels: list[int] | np.ndarray | Labels
+    ) -> None:
+        self._paths = paths if isinstance(paths, ListedPaths) else Paths(paths)
+        self.remote = RemoteFiles(self._paths) if self._paths.has_urls else None
+        try:
+            self._labels = (
+                labels
+                if isinstance(labels, Labels)
+                else Labels(np.asarray(labels, np.int32)[:, None])
+            )
+        except OverflowError as error:
+            raise PipelineError(f"labels must fit 32 bits: {error}.") from None
+        self._room = 0  # the bytes that a batch is expected to need
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+    def describe(self, number: int) -> str:
+        return storage.shown(self._paths[number])
+
+    def _explain_failure(self, number: int) -> PipelineError:
+        """The kernel does not say why it failed, but Python does."""
+        try:
+            with open(self._paths[number], "rb") as file:
+                file.seek(0, os.SEEK_END)
+                cause = (
+                    files.TOO_LARGE if file.tell() > files.LARGEST_SAMPLE else "reading it fails"
+                )
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or str(error)
+            if isinstance(self._paths, ListedPaths) and _LAST_NUMBER.search(self._paths[number]):
+                cause += "; if that name ends in a label, set `num_labels`"
+        return self.unreadable(number, cause)
+
+    def read(self, numbers: np.ndarray, context: Context) -> Sequence[Batch]:
+        if self.remote:
+            contents = self.remote.read_files(numbers, self.unreadable, context)
+            return contents, self._labels.take(numbers)
+        count, kernel = len(numbers), files.read_whole_file
+        (_alive, paths), costs = self._paths.take(numbers), filled(count, COST_OF_A_FILE)
+        failures = 0
+        while True:
+            buffer, used = context.buffers.allocate(self._room), np.zeros(1, np.int64)
+            job = files.system_calls(), address_of(used), files.LARGEST_SAMPLE, 0, 0
+            jobs = np.array([job], kernel.job).repeat(count)
+            target = np.array([[address_of(buffer), len(buffer)]]).repeat(count, axis=0)
+            statuses = run_kernel(context.threads, kernel.address(), jobs, costs, paths, target)
+            if not self._room * 0.3 <= used.item() <= self._room * 0.9:
+                self._room = used.item() * 3 // 2
+            if not np.count_nonzero(statuses):
+                break
+            # A network file system may fail once and then recover.
+            failures += files.FAILED in statuses
+            if failures == ATTEMPTS:
+                raise self._explain_failure(numbers[statuses == files.FAILED][0])
+        shapes = jobs["size"][:, None].copy()
+        contents = Batch(buffer, jobs["start"].copy(), shapes, BYTE, is_packed=False)
+        return contents, self._labels.take(numbers)
+
+
+class _LabelledFiles(Files):
+    def classes(self) -> np.ndarray | None:
+        values = self._labels.values
+        return values[:, 0] if values.shape[1:] == (1,) and values.dtype.kind == "i" else None
+
+
+def _check_listing(arguments: Arguments) -> None:
+    require_one_of(arguments, "files", "file_list", or_none=True)
+    if all(arguments[name] is None for name in ("file_root", "file_list", "files")):
+        raise PipelineError("give `file_root`, `file_list` or `files`.")
+    files, labels = arguments["files"], arguments["labels"]
+    if labels is not None and (files is None or len(files) != len(labels)):
+        raise PipelineError("`labels` takes one label for each of `files`.")
+    count, dtype = arguments["num_labels"], arguments["label_dtype"]
+    if count < 1 and count != ANY_NUMBER:
+        raise PipelineError(f"`num_labels` must be positive, or -1 for any number; got {count}.")
+    if dtype not in (DALIDataType.INT32, DALIDataType.FLOAT):
+        raise PipelineError(f"`label_dtype` must be INT32 or FLOAT; got {dtype.name}.")
+    if (count, dtype) != (1, DALIDataType.INT32) and arguments["file_list"] is None:
+        raise PipelineError("`num_labels` and `label_dtype` describe a `file_list`; there is none.")
+
+
+@operator("readers.file", Role.SOURCE, devices=("cpu",), outputs=2, check=_check_listing)
+def file(
+    *,
+    file_root: str | None = None,
+    file_list: str | None = None,
+    files: tuple[str, ...] | None = None,
+    labels: Exact[tuple[int, ...]] | None = None,
+    num_labels: int = 1,
+    label_dtype: DALIDataType = DALIDataType.INT32,
+    file_filters: tuple[str, ...] = tuple(f"*.{extension}" for extension in _EXTENSIONS.split()),
+    dir_filters: tuple[str, ...] | None = None,
+    case_sensitive_filter: bool = False,
+    sampling: Sampling,
+    context: Context,
+) -> Reader:
+    """Read files, returning each one's bytes and its label.
+
+    Any name may be an s3://, gs://, https:// or http:// URL.
+
+    Parameters
+    ----------
+    file_root
+        A folder whose sorted subfolders are the classes. With `file_list` or `files`, the folder
+        that their names are relative to.
+    file_list
+        A text file with a name and a label on each line. By default names are relative to it.
+    num_labels
+        How many labels end each of its lines. All that comes before them is the name. With -1,
+        lines may have any number of them, and every name must have an extension.
+    label_dtype
+        Whether those labels are INT32 or FLOAT.
+    files, labels
+        The names and labels themselves. The default label is the position in the list.
+    file_filters, dir_filters
+        Glob patterns for the files and the class folders to take from `file_root`.
+    case_sensitive_filter
+        Whether letter case matters to those.
+    """
+    root = storage.absolute(file_root or storage.parent(file_list or ""))
+    if file_list is not None:
+        are_floats = label_dtype is DALIDataType.FLOAT
+        listed = ListedPaths(file_list, root, context.threads, num_labels, are_floats)
+        source, place = _LabelledFiles(listed, listed.labels), storage.shown(file_list)
+    elif files is not None:
+        paths = [storage.join(root, name) for name in files]
+        source, place = _LabelledFiles(paths, list(labels or range(len(files)))), "`files`"
+    else:
+        wanted = listings.name_filter(file_filters, case_sensitive_filter)
+        wanted_class = listings.name_filter(dir_filters, case_sensitive_filter)
+        source = _LabelledFiles(*listings.list_folder(root, wanted, wanted_class))
+        place = f"{storage.shown(root)} that match {' '.join(file_filters)}"
+    if not len(source):
+        raise PipelineError(f"there are no files in {place}.")
+    return Reader(source, sampling, context)

@@ -1,0 +1,1 @@
+"""What the formats that pack many records into one file share."""

@@ -1,0 +1,1 @@
+"""Clips whose frames are separate image files."""

@@ -1,0 +1,136 @@
+"""`on_error="skip"`: chooses good samples to stand in for those that cannot be read or decoded.
+
+A place in a batch tries a fixed sequence of random substitutes, and keeps the first good one. So
+the batch does not depend on which samples were already known to be bad, and resuming repeats it.
+Every source uses the same draws, which keeps readers of images and of their masks in step.
+"""
+
+import collections
+import itertools
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from feedline._core.data.batch import Batch, Dataset, Origins
+from feedline._core.errors import PipelineError, SampleError
+from feedline._core.graph.node import Node
+from feedline._datasets.reader import Reader
+from feedline._operators.context import generator
+
+Feeds = Mapping[Node, tuple[Batch, ...]]
+Numbers = dict[Dataset, set[int]]
+
+_ENOUGH_TO_JUDGE = 50  # bad samples among the substitutes, which are a fair sample of the data
+
+
+class Skipped(NamedTuple):
+    """A sample that was left out."""
+
+    source: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class _FedBatch:
+    node: Node
+    iteration: int
+
+    def __len__(self) -> int:
+        return 0
+
+    def describe(self, number: int) -> str:
+        return f"sample {number} of batch {self.iteration} from {self.node!r}"
+
+
+@dataclass
+class Attempts:
+    """What the runs of one iteration have found out."""
+
+    bad: Numbers = field(default_factory=lambda: collections.defaultdict(set))
+    drawn: int = 0
+    refused: int = 0
+
+
+class Skipper:
+    def __init__(self, readers: Mapping[Node, Reader], seed: int) -> None:
+        self._readers, self._seed = readers, seed
+        self._undecodable: Numbers = collections.defaultdict(set)
+        self._ever_bad: Numbers = collections.defaultdict(set)
+        self._drawn = self._refused = 0
+        self.skipped: dict[str, Skipped] = {}
+
+    def note(self, error: SampleError, attempts: Attempts) -> bool:
+        """Record an error's samples, and return whether running again will avoid them."""
+        is_news = False
+        for dataset, number, cause in error.samples:
+            is_news |= number not in attempts.bad[dataset]
+            attempts.bad[dataset].add(number)
+            self._ever_bad[dataset].add(number)
+            # Finding a decoder's error costs a batch. Reading is tried anew, as storage recovers.
+            if error.is_lasting and len(dataset):
+                self._undecodable[dataset].add(number)
+            if (source := dataset.describe(number)) not in self.skipped:
+                self.skipped[source] = Skipped(source, cause)
+                logging.getLogger("feedline").warning("feedline: skipping %s: %s.", source, cause)
+        return is_news
+
+    def finish(self, attempts: Attempts) -> None:
+        self._drawn += attempts.drawn
+        self._refused += attempts.refused
+
+    def _give_up(self) -> PipelineError:
+        source, cause = next(reversed(self.skipped.values()))
+        return PipelineError(
+            f"Too much of the data is bad to go on: {len(self.skipped)} samples so far, "
+            f"such as {source}: {cause}."
+        )
+
+    def _are_bad(self, dataset: Dataset, numbers: np.ndarray, attempts: Attempts) -> np.ndarray:
+        now, before = attempts.bad.get(dataset, ()), self._undecodable.get(dataset, ())
+        if 0 < len(dataset) < 2 * len(self._ever_bad.get(dataset, ())):
+            raise self._give_up()
+        if not (now or before):
+            return np.zeros(len(numbers), bool)
+        return np.array([number in now or number in before for number in numbers.tolist()], bool)
+
+    def choose(
+        self, iteration: int, size: int, feeds: Feeds, attempts: Attempts
+    ) -> tuple[dict[Node, np.ndarray], Feeds]:
+        """Return the samples for each reader to read, and the fed batches, with substitutes."""
+        datasets: dict[Node, Dataset] = {node: _FedBatch(node, iteration) for node in feeds}
+        chosen = {node: np.arange(size) for node in feeds}
+        for node, reader in self._readers.items():
+            datasets[node], chosen[node] = reader.source, reader.sampler.batch(iteration).copy()
+        # What Python fed has no more samples than this batch's.
+        pools = {
+            node: numbers.copy() if feeds else self._readers[node].sampler.epoch_of(iteration)
+            for node, numbers in chosen.items()
+        }
+        attempts.drawn = attempts.refused = 0
+        for turn in itertools.count():
+            bad = np.any([self._are_bad(datasets[n], chosen[n], attempts) for n in chosen], axis=0)
+            if not (count := int(bad.sum())):
+                return chosen, {
+                    node: tuple(_taken(batch, datasets[node], chosen[node]) for batch in batches)
+                    for node, batches in feeds.items()
+                }
+            attempts.refused += count if turn else 0
+            drawn, refused = self._drawn + attempts.drawn, self._refused + attempts.refused
+            is_mostly_bad = (
+                min(refused, len(self.skipped)) > _ENOUGH_TO_JUDGE and refused > drawn / 2
+            )
+            if is_mostly_bad or attempts.refused > _ENOUGH_TO_JUDGE * size:
+                break
+            attempts.drawn += count
+            fractions = generator(self._seed, iteration, turn).random(len(bad))[bad]
+            for node, pool in pools.items():
+                chosen[node][bad] = pool[(fractions * len(pool)).astype(np.int64)]
+        raise self._give_up()
+
+
+def _taken(batch: Batch, dataset: Dataset, numbers: np.ndarray) -> Batch:
+    is_whole = (numbers == np.arange(len(batch))).all()
+    return replace(batch if is_whole else batch.take(numbers), origins=Origins(dataset, numbers))

@@ -1,0 +1,1 @@
+"""Datasets of video files, cut into clips."""

@@ -1,0 +1,54 @@
+"""Writes a plan as text."""
+
+from feedline._core.graph.node import Node, Port
+from feedline._core.graph.schema import Role
+from feedline._engine.planning.plan import Plan
+
+
+def _chain_ending_at(node: Node, plan: Plan) -> list[Node]:
+    before = [port.node for port in node.inputs if port in plan.fused]
+    return [*(_chain_ending_at(before[0], plan) if before else []), node]
+
+
+def _describe(node: Node, plan: Plan) -> str:
+    notes = []
+    if node in plan.constants:
+        notes.append("constant: computed once")
+    if node in plan.on_gpu:
+        notes.append(f"runs on GPU {plan.gpu}")
+    elif node.device != "cpu":
+        notes.append(f'placed on "{node.device}", runs on the CPU')
+    positions = [str(i) for i, port in enumerate(plan.outputs) if port.node is node]
+    if positions:
+        notes.append(f"gives output {' and '.join(positions)}")
+    return f"{node!r} ({'; '.join(notes)})" if notes else repr(node)
+
+
+def explain(plan: Plan) -> str:
+    lines = []
+    ends = [node for node in plan.nodes if Port(node, 0) not in plan.fused]
+    for number, end in enumerate(ends, 1):
+        chain = _chain_ending_at(end, plan)
+        if len(chain) == 1:
+            lines.append(f"{number}. {_describe(end, plan)}")
+            continue
+        if end in plan.on_gpu:
+            lines.append(
+                f"{number}. One chain, with a launch for each stage of a batch on the GPU:"
+            )
+        else:
+            lines.append(
+                f"{number}. One chain, which takes each sample from start to end on one thread:"
+            )
+        producer = chain[0]
+        for before, node in zip([None, *chain], chain, strict=False):
+            lines.append(f"     {_describe(node, plan)}")
+            if before:
+                rule = plan.fused[Port(before, 0)]
+                effect = rule.effect.format(producer.spelling)
+                if node in plan.on_gpu and before not in plan.on_gpu:
+                    effect = "only the window that it needs is made on the CPU, and uploaded"
+                lines.append(f"       {rule.name}: {effect}")
+            if node.schema.role is Role.PRODUCER:
+                producer = node
+    return "\n".join(lines)

@@ -1,0 +1,57 @@
+"""The threads and memory that a pipeline lends to its operators."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from feedline._core.data.buffers import BufferPool
+from feedline._core.errors import PipelineError
+from feedline._core.graph.node import Node
+from feedline._operators.context import Context
+from feedline._runtime.threads import ThreadPool, yield_to_wakers
+
+_PATIENCE_AT_CLOSE = 0.5  # seconds
+
+
+def derived_seed(pipeline_seed: int, ordinal: int) -> int:
+    return int(np.random.SeedSequence([pipeline_seed, ordinal]).generate_state(1, np.uint64)[0])
+
+
+class Resources:
+    """It refers to no graph, so a finalizer may hold on to it."""
+
+    def __init__(self, batch_size: int, threads: int, seed: int, skips: bool = False) -> None:
+        self.workers = ThreadPool(threads, on_start=yield_to_wakers)
+        self.coordinator = ThreadPool(1, "coordinator")
+        self.second_coordinator = ThreadPool(1, "second-coordinator")
+        self.buffers = BufferPool()
+        self.gpu: Any = None  # the CUDA back end
+        self.is_closed = False
+        self._batch_size, self._seed, self._skips = batch_size, seed, skips
+        self._random_nodes = 0
+        self._process: int | None = None
+
+    def context_for(self, node: Node) -> Context:
+        """Return the next node's surroundings. Its seed depends on the random nodes before it."""
+        self._random_nodes += node.schema.is_random
+        seed = derived_seed(self._seed, self._random_nodes)
+        return Context(repr(node), self.workers, self.buffers, seed, self._batch_size, self._skips)
+
+    def check_process(self) -> None:
+        self._process = self._process or os.getpid()
+        if self._process != os.getpid():
+            raise PipelineError(
+                "This pipeline ran in the parent process, and its threads were not forked. "
+                "Make the pipeline in the process that uses it."
+            )
+
+    def close(self) -> None:
+        self.is_closed = True
+        if self._process == os.getpid():
+            self.coordinator.close(_PATIENCE_AT_CLOSE)
+            self.second_coordinator.close(_PATIENCE_AT_CLOSE)
+            self.workers.close(_PATIENCE_AT_CLOSE)
+            self.buffers.close()
+            if self.gpu:
+                self.gpu.close()

@@ -1,0 +1,10 @@
+"""Imports every module that may declare an operator, so a declaration is all that one needs."""
+
+import importlib
+import pkgutil
+
+from feedline import _datasets, _operators
+
+for _package in (_operators, _datasets):
+    for _module in pkgutil.walk_packages(_package.__path__, f"{_package.__name__}."):
+        importlib.import_module(_module.name)

@@ -1,0 +1,56 @@
+"""Gives Python numbers and foreign arrays the types that they have in a graph."""
+
+from typing import Any
+
+import numpy as np
+
+from feedline._core.data.convert import saturate
+from feedline._core.data.foreign import as_array as as_array
+from feedline._core.enums import DALIDataType, to_dali_type
+
+
+def as_constant_array(value: Any, dtype: DALIDataType | None = None) -> np.ndarray:
+    """Copy a constant. Unless a type is given, 64-bit ones narrow to 32 bits as they do in DALI."""
+    if isinstance(value, ScalarConstant):
+        value, dtype = value.value, dtype or value.dtype
+    array = as_array(value)
+    if dtype is not None:
+        return saturate(array, to_dali_type(dtype).numpy)
+    if array.dtype.itemsize < 8:
+        return array.copy()
+    narrow = saturate(array, np.dtype(f"{array.dtype.kind}4"))
+    return narrow if array.dtype.kind == "f" or np.array_equal(narrow, array) else array.copy()
+
+
+class ScalarConstant:
+    """A number with an explicit type, for use in arithmetic on nodes."""
+
+    def __init__(self, value: Any, dtype: DALIDataType | None = None) -> None:
+        array = as_constant_array(value, dtype)
+        self.value, self.dtype = array.item(), to_dali_type(array.dtype)
+
+    def __repr__(self) -> str:
+        return f"ScalarConstant({self.value!r}, {self.dtype})"
+
+    def __int__(self) -> int:
+        return int(self.value)
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
+    def __getattr__(self, name: str) -> Any:
+        """`int16()`, `float32()`, `bool()` and the like return the same number with that type."""
+        dtype = DALIDataType.__members__.get({"float32": "float"}.get(name, name).upper())
+        if dtype is None or not name.islower():
+            raise AttributeError(name)
+        return lambda: ScalarConstant(self.value, dtype)
+
+
+def as_scalar(value: Any) -> np.generic | None:
+    """Return a single number with its type in arithmetic, or None for anything else."""
+    if isinstance(value, ScalarConstant | int | float | np.generic):
+        return as_constant_array(value).flat[0]
+    return None

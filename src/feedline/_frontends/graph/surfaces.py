@@ -1,0 +1,121 @@
+"""Generates the functions of `fn` and the classes of `ops` from the operators' schemas."""
+
+import inspect
+import sys
+import textwrap
+import types
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from feedline._core.graph.arguments import REQUIRED
+from feedline._core.graph.schema import SCHEMAS, Schema, class_name_for
+from feedline._frontends.graph import aliases
+from feedline._frontends.graph.nodes import call_site, invoke
+
+_COMMON = {"device": None, "name": None, "preserve": False, "bytes_per_sample_hint": None}
+
+
+def public_operators() -> Iterator[tuple[str, str, Schema]]:
+    """Yield each name under `fn`, the matching one under `ops`, and the schema."""
+    for name, schema in SCHEMAS.items():
+        if not name.startswith("_"):
+            yield name, schema.class_name, schema
+    for name, alias in aliases.OPERATORS.items():
+        schema = SCHEMAS[alias.current]
+        if alias.defaults:
+            changed = {key: replace(schema.arguments[key], default=v) for key, v in alias.defaults}
+            schema = replace(schema, arguments={**schema.arguments, **changed})
+        yield name, alias.class_name or class_name_for(name), schema
+
+
+def _publish(root: str, path: str, value: Any) -> None:
+    """Set a dotted path under a module, making importable submodules on the way."""
+    module = sys.modules[root]
+    *parents, last = path.split(".")
+    for parent in parents:
+        name = f"{module.__name__}.{parent}"
+        if name not in sys.modules:
+            sys.modules[name] = types.ModuleType(name)
+            setattr(module, parent, sys.modules[name])
+        module = sys.modules[name]
+    value.__name__ = value.__qualname__ = last
+    value.__module__ = module.__name__
+    setattr(module, last, value)
+
+
+def _entries_of(group: type) -> str:
+    text = inspect.cleandoc(group.__doc__ or "")
+    return text if "\n " in text else text.replace("\n", "\n    ")  # a lone entry lost its indent
+
+
+def documentation(schema: Schema) -> str:
+    """Return the body's docstring, with those of its argument groups as further parameters."""
+    text = inspect.cleandoc(schema.body.__doc__ or "")
+    entries = list(map(_entries_of, schema.groups.values()))
+    if hints := [argument.name for argument in schema.arguments.values() if argument.hint]:
+        entries += [
+            textwrap.fill(", ".join(hints), 96),
+            "    Tuning hints for DALI. They have no effect here.",
+        ]
+    heading = "\nParameters\n----------"
+    return "\n".join([text, *([heading] if entries and heading not in text else []), *entries])
+
+
+def _signature(schema: Schema) -> inspect.Signature:
+    parameter = inspect.Parameter
+    defaults = {name: argument.default for name, argument in schema.arguments.items()} | _COMMON
+    keywords = [
+        parameter(
+            name,
+            parameter.KEYWORD_ONLY,
+            default=parameter.empty if default is REQUIRED else default,
+        )
+        for name, default in defaults.items()
+    ]
+    declared = inspect.signature(schema.body).parameters.values()
+    inputs = [p.replace(annotation=p.empty) for p in declared if p.kind is not p.KEYWORD_ONLY]
+    return inspect.Signature([*inputs, *keywords])
+
+
+def function_for(schema: Schema, spelling: str) -> Callable[..., Any]:
+    def function(*inputs: Any, **arguments: Any) -> Any:
+        return invoke(schema, spelling, inputs, arguments)
+
+    function.__doc__ = documentation(schema)
+    function.__signature__ = _signature(schema)  # type: ignore[attr-defined]
+    return function
+
+
+class Operator:
+    """An operator with some of its arguments fixed. Each call adds a node to the graph."""
+
+    _schema: Schema
+    _spelling: str
+
+    def __init__(self, *leading: Any, device: str | None = None, **arguments: Any) -> None:
+        arguments = dict(zip(self._schema.arguments, leading, strict=False), **arguments)
+        self.device = device or "cpu"
+        self._fixed = {k: v for k, v in {"device": device, **arguments}.items() if v is not None}
+
+    def __call__(self, *inputs: Any, **arguments: Any) -> Any:
+        given = {name: value for name, value in arguments.items() if value is not None}
+        if twice := sorted(given.keys() & self._fixed.keys() - {"name"}):
+            fault = f"`{twice[0]}` was already given to the constructor."
+            raise ValueError(f"{self._spelling} at {call_site()}: {fault}")
+        return invoke(self._schema, self._spelling, inputs, self._fixed | given)
+
+
+def class_for(schema: Schema, spelling: str) -> type[Operator]:
+    members = {"_schema": schema, "_spelling": spelling, "__doc__": documentation(schema)}
+    return type(spelling.rpartition(".")[2], (Operator,), members)
+
+
+def publish_functions(root: str) -> None:
+    for name, _, schema in public_operators():
+        _publish(root, name, function_for(schema, f"fn.{name}"))
+
+
+def publish_classes(root: str) -> None:
+    for _, name, schema in public_operators():
+        _publish(root, name, class_for(schema, f"ops.{name}"))

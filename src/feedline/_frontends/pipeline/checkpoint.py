@@ -1,0 +1,99 @@
+"""The checkpoint format: a line of JSON.
+
+Samples and random draws depend only on the seed and the iteration's number, so those two are the
+whole state. The rest guards against resuming something else.
+"""
+
+import dataclasses
+import json
+import os
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from feedline._core.errors import PipelineError
+from feedline._core.graph.node import Node
+from feedline._datasets.reader import Reader
+
+FORMAT, VERSION = "feedline checkpoint", 1
+
+_ORDERING = "random_shuffle", "initial_fill", "shuffle_after_epoch", "shuffle_after_epoch_seed"
+_NAMES_CHECKED = 64
+
+
+def _checksum(value: Any) -> int:
+    return zlib.crc32(json.dumps(value, sort_keys=True).encode())
+
+
+def _dataset_facts(node: Node, reader: Reader) -> dict[str, Any]:
+    """Folders are left out of the names, so that a dataset may move between runs."""
+    numbers = np.linspace(0, len(reader.source) - 1, _NAMES_CHECKED).astype(int).tolist()
+    names = [os.path.basename(reader.source.describe(number)) for number in numbers]
+    ordering = {name: node.constants.get(name) for name in _ORDERING}
+    return {**reader.meta, **ordering, "names": _checksum(names)}
+
+
+def describe(nodes: Sequence[Node], readers: Mapping[Node, Reader]) -> dict[str, Any]:
+    """Return what a resumed graph must share with the first. Other arguments may change."""
+    return {
+        "operators": sorted({n.schema.name for n in nodes if not n.schema.name.startswith("_")}),
+        "random operators' seeds": [
+            [node.schema.name, node.constants["seed"]] for node in nodes if node.schema.is_random
+        ],
+        "datasets": [_dataset_facts(node, reader) for node, reader in readers.items()],
+    }
+
+
+def _is_count(value: Any) -> bool:
+    return type(value) is int and 0 <= value < 1 << 64
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    seed: int
+    iteration: int
+    batch_size: int
+    graph: dict[str, Any]  # from `describe`
+    iterator: dict[str, Any] | None
+    sources: list[Any]  # each external source's place
+
+    def to_bytes(self) -> bytes:
+        fields = {"format": FORMAT, "version": VERSION, **dataclasses.asdict(self)}
+        return json.dumps(fields | {"checksum": _checksum(fields)}).encode()
+
+    @property
+    def _is_well_formed(self) -> bool:
+        kinds = (self.graph, dict), (self.iterator, dict | None), (self.sources, list)
+        counts = self.seed, self.iteration, self.iteration * self.batch_size * 4
+        return all(map(_is_count, counts)) and all(isinstance(*pair) for pair in kinds)
+
+    @classmethod
+    def from_bytes(cls, stored: bytes | str) -> "Checkpoint":
+        try:
+            fields = json.loads(stored)
+            is_whole = fields.pop("checksum", None) == _checksum(fields)
+            kind, version = fields.pop("format"), fields.pop("version")
+            if kind == FORMAT and version != VERSION:
+                raise PipelineError(
+                    f"This feedline reads checkpoints of version {VERSION}, not {version}."
+                )
+            checkpoint = cls(**fields)
+            if is_whole and _is_count(checkpoint.batch_size) and checkpoint._is_well_formed:
+                return checkpoint
+        except PipelineError:
+            raise
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            pass
+        raise PipelineError("`checkpoint` is damaged, or was not written by feedline.")
+
+    def require_same_pipeline(self, current: "Checkpoint") -> None:
+        stored, found = ({"batch size": c.batch_size, **c.graph} for c in (self, current))
+        for what in found:
+            if stored.get(what) != found[what]:
+                raise PipelineError(
+                    f"The checkpoint is for the {what} {stored.get(what)}; "
+                    f"this pipeline has {found[what]}."
+                )

@@ -1,0 +1,186 @@
+"""Gathers the data of external sources, on the thread that runs the pipeline."""
+
+import collections
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from feedline._core.data.batch import Allocator, Batch, check_layout
+from feedline._core.data.buffers import BufferPool
+from feedline._core.data.foreign import copy_as_batch
+from feedline._core.enums import to_dali_type
+from feedline._core.errors import PipelineError
+from feedline._core.graph.node import Node
+from feedline._core.graph.schema import SCHEMAS
+from feedline._engine.running.step import blamed_on
+from feedline._frontends.graph.external_source import Source
+from feedline._frontends.workers.supply import Supply
+from feedline._operators.flow.external import FED_OPERATORS
+from feedline._runtime.threads import wait_interruptibly
+
+Place = tuple[int, int, bool]
+"""A source's epoch, its next iteration in that epoch, and whether it has run out."""
+
+
+def source_of(node: Node) -> Source | None:
+    """Return how a node gets its data from Python, if it does."""
+    if node.schema is SCHEMAS["_external_source"]:
+        return node.constants["source"]
+    if node.schema.name in FED_OPERATORS:
+        return Source(blocking=bool(node.constants.get("blocking")))
+    return None
+
+
+@dataclass(frozen=True)
+class _GpuIntake:
+    """An allocator of host memory that can also take a batch from the GPU, and keep it there."""
+
+    allocate: Allocator
+    from_gpu: Callable[[Any, Any], Batch | None]
+    stream: Any  # that the user makes the data on
+
+    def copy_in(self, data: Any) -> Batch | None:
+        return self.from_gpu(data, self.stream)
+
+    def __call__(self, size: int) -> np.ndarray:
+        return self.allocate(size)
+
+
+class Feed:
+    """One external source's queue of batches, and its place in the epoch."""
+
+    def __init__(self, node: Node, source: Source, batch_size: int, allocate: Allocator) -> None:
+        self.node, self.source, self.label = node, source, repr(node)
+        self._batch_size, self._blame = batch_size, blamed_on(self.label)
+        self._allocate: Allocator = allocate
+        self.supply: Any = Supply(source, self.label, batch_size, [allocate] * source.outputs)
+        self._queue: collections.deque[tuple[Batch, ...]] = collections.deque()
+        self._fed = threading.Event()
+        self._last: tuple[Batch, ...] | None = None
+        self._iteration = self._epoch = 0
+        self.ran_out = False  # in the middle of the latest batch, which is therefore short
+
+    def keep_on_gpu(self, from_gpu: Callable[[Any, Any], Batch | None]) -> None:
+        source = self.source
+        self._allocate = _GpuIntake(self._allocate, from_gpu, source.cuda_stream)
+        if not source.parallel:
+            allocators = [self._allocate] * source.outputs
+            self.supply = Supply(source, self.label, self._batch_size, allocators)
+
+    def _checked(self, batch: Batch, output: int, layout: str | None = None) -> Batch:
+        source = self.source
+        if not 0 < len(batch.shapes) <= self._batch_size:
+            raise PipelineError(
+                f"a batch must have 1 to {self._batch_size} samples; got {len(batch)}."
+            )
+        for name, declared, found in (
+            ("dtype", source.dtypes[output], to_dali_type(batch.dtype)),
+            ("ndim", source.ndims[output], batch.ndim),
+            ("layout", source.layouts[output] or None, layout or source.layouts[output]),
+        ):
+            if declared is not None and declared != found:
+                raise PipelineError(f"its `{name}` is {declared}, but the data's is {found}.")
+        if not (layout := layout or source.layouts[output]):
+            return batch
+        check_layout(layout, batch.ndim)
+        return replace(batch, layout=layout)
+
+    def prepared(self, data: Any, layout: str | None = None, stream: Any = None) -> list[Batch]:
+        """Return a checked copy of what was given to `feed_input`, as a batch for each run."""
+        allocate = self._allocate
+        if stream is not None and isinstance(allocate, _GpuIntake):
+            allocate = replace(allocate, stream=stream)
+        with self._blame:
+            batch = self._checked(copy_as_batch(data, allocate), 0, layout)
+            split = FED_OPERATORS.get(self.node.schema.name)
+            return split(batch, self.node.constants, self._batch_size) if split else [batch]
+
+    def enqueue(self, batches: Sequence[Batch]) -> None:
+        self._queue.extend((batch,) for batch in batches)
+        self._fed.set()
+
+    def put(self, outputs: Sequence[Any], layout: str | None = None) -> None:
+        (data,) = outputs
+        self.enqueue(self.prepared(data, layout))
+
+    def pull(self) -> None:
+        """Ask the source for a batch, unless one is waiting. StopIteration ends the epoch."""
+        if self.source.origin is None or self._queue:
+            return
+        if self.ran_out:
+            raise StopIteration
+        batches, self.ran_out = self.supply.produce(self._epoch, self._iteration)
+        self._iteration += 1
+        with self._blame:
+            self._queue.append(tuple(map(self._checked, batches, range(len(batches)))))
+
+    @property
+    def has_source(self) -> bool:
+        return self.source.origin is not None
+
+    def is_ready(self, may_repeat: bool) -> bool:
+        return bool(self._queue) or (may_repeat and self._last is not None)
+
+    def wait_until_fed(self) -> None:
+        while not self.is_ready(True):
+            wait_interruptibly(self._fed)
+            self._fed.clear()
+
+    def take(self) -> tuple[Batch, ...]:
+        if not self.source.repeat_last:
+            return self._queue.popleft()
+        self._last = self._queue.popleft() if self._queue else self._last
+        assert self._last is not None
+        return tuple(batch.copy(self._allocate) for batch in self._last)
+
+    def start_epoch(self) -> None:
+        if self.source.takes_info:  # a waiting batch was made for a place in the old epoch
+            self._queue.clear()
+        self._iteration, self._epoch, self.ran_out = 0, self._epoch + 1, False
+
+    @property
+    def place(self) -> Place | None:
+        """Only a source that is told its position can be put back there."""
+        return (self._epoch, self._iteration, self.ran_out) if self.source.takes_info else None
+
+    def resume(self, place: Any) -> None:
+        """Go to a place that was read from a checkpoint."""
+        if self.place is None and place is None:
+            return
+        fits = isinstance(place, list | tuple) and list(map(type, place)) == [int, int, bool]
+        if self.place is None or not fits or min(place) < 0:
+            raise PipelineError(f"{self.label}: the checkpoint is for another kind of source.")
+        self._epoch, self._iteration, self.ran_out = place
+
+
+def _start_workers(feeds: Sequence[Feed], settings: Mapping[str, Any], allocate: Allocator) -> Any:
+    # Most pipelines have no use for multiprocessing and cloudpickle, which are slow to import.
+    from feedline._frontends.workers.pool import Assignment, ParallelSupply, WorkerPool
+
+    size = settings["py_num_workers"]
+    if not hasattr(size, "__index__") or size < 1:
+        raise PipelineError(
+            f"{feeds[0].label}: `parallel=True` needs a positive `py_num_workers`; got {size!r}."
+        )
+    assignments = [Assignment(feed.source, feed.label, settings["batch_size"]) for feed in feeds]
+    pool = WorkerPool(
+        assignments, int(size), settings["py_start_method"], settings["py_callback_pickler"]
+    )
+    for number, feed in enumerate(feeds):
+        feed.supply = ParallelSupply(pool, number, allocate)
+    return pool
+
+
+def open_feeds(nodes: Sequence[Node], settings: Mapping[str, Any]) -> tuple[list[Feed], Any]:
+    """Return the nodes' feeds, and the pool of their worker processes or None."""
+    allocate = BufferPool().allocate
+    feeds = [
+        Feed(node, source, settings["batch_size"], allocate)
+        for node in nodes
+        if (source := source_of(node))
+    ]
+    parallel = [feed for feed in feeds if feed.source.parallel]
+    return feeds, _start_workers(parallel, settings, allocate) if parallel else None

@@ -1,0 +1,186 @@
+"""Everything that exists only once a pipeline is built."""
+
+import collections
+import functools
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from feedline._core.enums import to_dali_type
+from feedline._core.errors import PipelineError
+from feedline._core.graph.node import Node
+from feedline._engine.planning.plan import Plan
+from feedline._engine.running.executor import Executor
+from feedline._frontends.graph.nodes import DataNode
+from feedline._frontends.graph.tensors import TensorList, TensorListCPU, TensorListGPU
+from feedline._frontends.pipeline.checkpoint import Checkpoint, describe
+from feedline._frontends.pipeline.feeding import Feed, open_feeds
+from feedline._frontends.pipeline.schedule import Schedule
+from feedline._runtime.devices import note_gpu_work_on_cpu, obstacle_to_cuda
+from feedline._runtime.threads import ThreadPool
+
+
+def declared_outputs(settings: Mapping[str, Any], count: int) -> dict[str, list[Any]]:
+    expected = {}
+    for name in ("output_dtype", "output_ndim", "output_layout"):
+        if (value := settings[name]) is not None:
+            expected[name] = list(value) if isinstance(value, list | tuple) else [value] * count
+            if len(expected[name]) != count:
+                raise PipelineError(
+                    f"`{name}` has {len(expected[name])} entries, for {count} outputs."
+                )
+    return expected
+
+
+def unique_names(nodes: Sequence[Node]) -> dict[Node, str]:
+    counts = collections.Counter(node.name for node in nodes if node.name)
+    if repeated := [repr(node) for node in nodes if counts[node.name or ""] > 1]:
+        raise PipelineError(
+            f"Operators must have different names: {' and '.join(repeated[:2])} do not."
+        )
+    return {
+        node: node.name or f"__{node.schema.class_name.split('.')[-1]}_{position}"
+        for position, node in enumerate(nodes)
+    }
+
+
+def _resume(feeds: Sequence[Feed], places: Any) -> None:
+    if not isinstance(places, list) or len(places) != len(feeds):
+        raise PipelineError(
+            f"The checkpoint is not for a pipeline with {len(feeds)} external sources."
+        )
+    for feed, place in zip(feeds, places, strict=True):
+        feed.resume(place)
+
+
+def _warn_of_lost_places(feeds: Sequence[Feed]) -> None:
+    for feed in feeds:
+        if feed.has_source and feed.place is None:
+            warnings.warn(
+                f"{feed.label}: a checkpoint cannot hold this source's position, so it will start "
+                "from its beginning. A callable that takes its position as an argument resumes.",
+                stacklevel=2,
+            )
+
+
+def placed(plan: Plan, settings: Mapping[str, Any], has_gpu_outputs: bool = False) -> Plan:
+    """Return the plan with its steps on the GPU, if it asks for one and one can be used."""
+    if not has_gpu_outputs and all(node.device == "cpu" for node in plan.nodes):
+        return plan
+    if not (obstacle := obstacle_to_cuda()):
+        try:
+            from feedline._cuda import driver, placement
+
+            driver.device_count()
+        except Exception as error:  # whatever a broken installation or driver raises
+            obstacle = f"CUDA does not start ({' '.join(str(error).split())[:300]})"
+        else:
+            return placement.place(plan, settings["device_id"])
+    note_gpu_work_on_cpu(obstacle)
+    return plan
+
+
+def _open_gpu(number: int, gpu_outputs: Sequence[bool], threads: ThreadPool) -> Any:
+    from feedline._cuda.back_end import BackEnd
+
+    return BackEnd(number, gpu_outputs, threads)
+
+
+class Runtime:
+    def __init__(
+        self, plan: Plan, outputs: Sequence[DataNode], settings: Mapping[str, Any]
+    ) -> None:
+        batch_size = settings["batch_size"]
+        if batch_size is None:
+            raise PipelineError("A pipeline needs a `batch_size` before it is built.")
+        self._classes = [
+            TensorListCPU if node.device == "cpu" else TensorListGPU for node in outputs
+        ]
+        self._expected = declared_outputs(settings, len(outputs))
+        self._names = unique_names(plan.nodes)
+        self.restored = (
+            None
+            if settings["checkpoint"] is None
+            else Checkpoint.from_bytes(settings["checkpoint"])
+        )
+        self.seed = self.restored.seed if self.restored else settings["seed"]
+        self._batch_size = batch_size
+        # Workers are forked before the readers' tables exist, which they would keep a copy of.
+        feeds, self._workers = open_feeds(plan.nodes, settings)
+        gpu_outputs = [node.device != "cpu" for node in outputs]
+        plan = placed(plan, settings, any(gpu_outputs))  # CUDA too must start after the fork
+        self.executor = Executor(
+            plan,
+            batch_size,
+            settings["num_threads"],
+            self.seed,
+            settings["exec_async"],
+            skips=settings["on_error"] == "skip",
+            open_gpu=None
+            if plan.gpu is None
+            else functools.partial(_open_gpu, plan.gpu, gpu_outputs),
+        )
+        for feed in feeds:
+            if feed.node in plan.on_gpu:
+                feed.keep_on_gpu(self.executor.gpu.copy_in)
+        self.readers = {
+            self._names[node]: meta for node, meta in self.executor.reader_meta().items()
+        }
+        if self.restored:
+            _resume(feeds, self.restored.sources)
+        if settings["enable_checkpointing"]:
+            _warn_of_lost_places(feeds)
+        depth = (
+            max(settings["cpu_queue_size"], settings["gpu_queue_size"])
+            if settings["exec_pipelined"]
+            else 1
+        )
+        self.schedule = Schedule(
+            self.executor, feeds, depth, self.restored.iteration if self.restored else 0
+        )
+        if self.restored:
+            self.restored.require_same_pipeline(self.checkpoint())
+
+    def checkpoint(self, iterator: dict[str, Any] | None = None) -> Checkpoint:
+        graph = describe(list(self._names), self.executor.readers)
+        consumed, places = self.schedule.consumed, list(self.schedule.places)
+        return Checkpoint(self.seed, consumed, self._batch_size, graph, iterator, places)
+
+    def shared_memory(self) -> dict[str, list[int]]:
+        sizes = self._workers.segment_sizes() if self._workers else []
+        return {
+            "capacities": [size for size, _ in sizes],
+            "per_sample_capacities": [size // samples for size, samples in sizes],
+        }
+
+    def feed(self, target: DataNode | str) -> Feed:
+        for feed in self.schedule.feeds:
+            if (
+                feed.node.name == target
+                if isinstance(target, str)
+                else feed.node is target._port.node
+            ):
+                if feed.has_source:
+                    raise PipelineError(
+                        f"{feed.node!r}: it has a `source`, so it cannot also be fed."
+                    )
+                return feed
+        raise PipelineError(f"The pipeline's outputs use no external source {target!r}.")
+
+    def feed_all(self, inputs: Mapping[str, Any]) -> None:
+        """Feed every input or, if one is bad, none: their queues must stay in step."""
+        feeds = {self.feed(name): data for name, data in inputs.items()}
+        for feed, batches in [(feed, feed.prepared(data)) for feed, data in feeds.items()]:
+            feed.enqueue(batches)
+
+    def take(self) -> tuple[TensorList, ...]:
+        batches = self.schedule.take()
+        for name, entries in self._expected.items():
+            for position, (batch, wanted) in enumerate(zip(batches, entries, strict=True)):
+                facts = {"output_dtype": to_dali_type(batch.dtype), "output_ndim": batch.ndim}
+                found = facts.get(name, batch.layout)
+                if wanted is not None and found != wanted:
+                    raise PipelineError(
+                        f"Output {position} has {found!s}, where `{name}` asks for {wanted!s}."
+                    )
+        return tuple([kind(batch) for kind, batch in zip(self._classes, batches, strict=True)])

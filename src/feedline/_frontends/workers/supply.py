@@ -1,0 +1,90 @@
+"""Calls or iterates over a user's source, and copies what it gives into batches."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from feedline._core.data.batch import Allocator, Batch
+from feedline._core.data.foreign import Stack, copy_as_batch
+from feedline._core.errors import PipelineError
+from feedline._engine.running.step import blamed_on
+from feedline._frontends.graph.external_source import BatchInfo, SampleInfo, Source, makes_generator
+
+
+class Delivery(NamedTuple):
+    batches: Sequence[Batch]  # one for each output
+    ran_out: bool = False  # whether the source ended before the last sample that was asked for
+
+
+class Supply:
+    """The source's own exceptions pass through unchanged, StopIteration included."""
+
+    def __init__(
+        self, source: Source, label: str, batch_size: int, allocators: Sequence[Allocator]
+    ) -> None:
+        self._source, self._label, self._batch_size = source, label, batch_size
+        self._allocators = allocators
+        self._stacks = [Stack(allocate) for allocate in allocators]
+        self._iterator: Iterator[Any] | None = None
+
+    def _next_of_iterable(self) -> Any:
+        origin, cycle = self._source.origin, self._source.cycle
+        is_new = self._iterator is None
+        if self._iterator is None:
+            self._iterator = iter(origin() if makes_generator(origin) else origin)
+        try:
+            return next(self._iterator)
+        except StopIteration:
+            if cycle != "no":
+                self._iterator = None
+            if cycle != "quiet" or is_new:
+                raise
+        return self._next_of_iterable()
+
+    def _next(self, info: Any) -> Sequence[Any]:
+        """Return the source's next item, with an entry for each output."""
+        source = self._source
+        if not source.is_called:
+            item = self._next_of_iterable()
+        else:
+            item = source.origin(info) if source.takes_info else source.origin()
+        if not source.gives_tuples:
+            return (item,)
+        if not hasattr(item, "__len__") or len(item) != source.outputs:
+            raise PipelineError(
+                f"{self._label}: the source must give {source.outputs} outputs at a time."
+            )
+        return item
+
+    def _clear(self) -> None:
+        for stack in self._stacks:
+            stack.clear()
+
+    def _samples(self, epoch: int, iteration: int, places: range) -> Delivery:
+        stacks, first = self._stacks, iteration * self._batch_size
+        if self._source.takes_info:  # other sources cannot give again what preceded an exception
+            self._clear()
+        for place in places[len(stacks[0]) :]:
+            try:
+                item = self._next(SampleInfo(first + place, place, iteration, epoch))
+            except StopIteration:
+                if not len(stacks[0]):
+                    raise
+                break
+            try:
+                for stack, sample in zip(stacks, item, strict=True):
+                    stack.add(sample)
+            except BaseException:
+                self._clear()  # the outputs may be out of step
+                with blamed_on(self._label):
+                    raise
+        ran_out = len(stacks[0]) < len(places)
+        return Delivery([stack.take() for stack in stacks], ran_out)
+
+    def produce(self, epoch: int, iteration: int, places: range | None = None) -> Delivery:
+        """Return a batch. A source of samples may be asked for only some `places` in it."""
+        source = self._source
+        if not source.gives_batches:
+            return self._samples(epoch, iteration, places or range(self._batch_size))
+        item = self._next(BatchInfo(iteration, epoch) if source.batch_info else iteration)
+        with blamed_on(self._label):
+            return Delivery(list(map(copy_as_batch, item, self._allocators)))

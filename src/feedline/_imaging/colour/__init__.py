@@ -1,0 +1,1 @@
+"""Lookup tables, histograms and colour spaces."""

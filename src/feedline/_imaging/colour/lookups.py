@@ -1,0 +1,116 @@
+"""Producers that map each value through a table."""
+
+import numpy as np
+
+from feedline._core.data.batch import volumes_of
+from feedline._imaging.colour import clahe, lab
+from feedline._imaging.colour import lookup_kernels as levels
+from feedline._imaging.copying.stages import readable
+from feedline._imaging.recipes.producers import Compact, Producer, Whole
+from feedline._imaging.recipes.views import Box, Tasks, View
+
+
+class LookedUp(Compact):
+    """Another producer's integers as indices into a table, whose last entry is for all others."""
+
+    def __init__(self, source: Producer, table: np.ndarray) -> None:
+        self._source, self._table = source, table
+        self.shapes, self.dtype, self.layout = source.shapes, table.dtype, source.layout
+
+    def costs(self, volumes: np.ndarray) -> np.ndarray:
+        return self._source.costs(volumes) + volumes // 4
+
+    def make(self, tasks: Tasks, box: Box, target: View) -> None:
+        source, table = self._source.read_compact(tasks, box), self._table
+        limits = np.iinfo(source.dtype)
+        jobs = levels.look_up.jobs(
+            len(tasks),
+            count=volumes_of(box.shape),
+            source_start=source.start // source.dtype.itemsize,
+            target_start=target.start // table.itemsize,
+            table=tasks.keep(table),
+            table_size=table.nbytes,
+            is_complete=limits.min == 0 and limits.max < len(table),
+        )
+        address = levels.look_up.address(source.dtype, np.dtype(f"u{table.itemsize}"))
+        tasks.add(address, jobs, source.memory, target.memory)
+
+
+class Equalized(Whole):
+    """Another producer's uint8 images, with a flat histogram in each channel of each frame."""
+
+    def __init__(self, source: Producer) -> None:
+        self.source = source
+        self.shapes, self.dtype, self.layout = source.shapes, source.dtype, source.layout
+
+    def make_whole(self, tasks: Tasks, target: View) -> None:
+        source = self.read_source(tasks)
+        shapes, top = tasks.rows(self.shapes), self.layout.index("H")
+        jobs = levels.equalize.jobs(
+            len(tasks),
+            planes=volumes_of(shapes[:, :top]),
+            pixels=volumes_of(shapes[:, top : top + 2]),
+            channels=volumes_of(shapes[:, top + 2 :]),
+            source_start=source.start,
+            target_start=target.start,
+        )
+        work = levels.HISTOGRAM_SIZE + levels.LEVELS
+        tasks.add(levels.equalize.address(), jobs, source.memory, target.memory, work)
+
+
+class LocallyEqualized(Whole):
+    """Another producer's uint8 HWC images, equalized tile by tile with limited contrast.
+
+    With `in_lab` they are grey or RGB, and only their lightness changes.
+    """
+
+    def __init__(
+        self, source: Producer, tiles: tuple[int, int], limit: float, in_lab: bool
+    ) -> None:
+        self.source, self._tiles, self._limit, self._in_lab = source, tiles, limit, in_lab
+        self.shapes, self.dtype, self.layout = source.shapes, source.dtype, source.layout
+
+    def _add_equalizer(
+        self, tasks: Tasks, source: View, channels: np.ndarray, target: View
+    ) -> None:
+        sizes = tasks.rows(self.shapes)[:, :2]
+        # As in OpenCV, the tiles grow on both axes if they do not divide one of them.
+        tile = sizes // self._tiles + (sizes % self._tiles).any(axis=1, keepdims=True)
+        area = volumes_of(tile)
+        share = min(self._limit / levels.LEVELS, 1) if self._limit > 0 else 1
+        jobs = clahe.clahe.jobs(
+            len(tasks),
+            height=sizes[:, 0],
+            width=sizes[:, 1],
+            channels=channels,
+            tiles_down=self._tiles[0],
+            tiles_across=self._tiles[1],
+            tile_height=tile[:, 0],
+            tile_width=tile[:, 1],
+            limit=np.maximum(share * area, 1),
+            source_start=source.start,
+            target_start=target.start,
+        )
+        tasks.add(
+            clahe.clahe.address(), jobs, readable(source), target.memory, clahe.work_size(jobs)
+        )
+
+    def make_whole(self, tasks: Tasks, target: View) -> None:
+        source, shapes = self.read_source(tasks), tasks.rows(self.shapes)
+        if not self._in_lab:
+            self._add_equalizer(tasks, source, shapes[:, 2], target)
+            return
+        # The grey images of a batch skip the conversions, and its RGB ones the last equalizer.
+        is_rgb, planes = shapes[:, 2] == 3, View.in_scratch(tasks, shapes, self.dtype)
+        jobs = lab.to_lab.jobs(
+            len(tasks),
+            pixels=volumes_of(shapes[:, :2]) * is_rgb,
+            source_start=source.start,
+            target_start=target.start,
+        )
+        if is_rgb.any():
+            tasks.add(lab.to_lab.address(), jobs, source.memory, planes.memory)
+            self._add_equalizer(tasks, planes, is_rgb, planes)
+            tasks.add(lab.from_lab.address(), jobs, readable(planes), target.memory, lab.WORK)
+        if not is_rgb.all():
+            self._add_equalizer(tasks, source, ~is_rgb, target)

@@ -1,0 +1,1 @@
+"""Per-pixel operations that run as pixels are stored."""

@@ -1,0 +1,1 @@
+"""Pixels that depend on their neighbours."""

@@ -1,0 +1,1 @@
+"""Describing pixels, and rendering what is described."""

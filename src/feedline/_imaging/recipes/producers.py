@@ -1,0 +1,147 @@
+"""The things that a recipe's pixels can come from."""
+
+import abc
+
+import numpy as np
+
+from feedline._core.data.batch import Batch, volumes_of
+from feedline._core.data.tables import all_of
+from feedline._imaging.copying.stages import add_copy, add_resample, add_transfer
+from feedline._imaging.epilogue.kernel import HALVES_TO_EVEN
+from feedline._imaging.epilogue.operations import FLOAT32, NOTHING, Epilogue, Operation
+from feedline._imaging.recipes.views import Box, Tasks, View
+from feedline._imaging.resampling.filters import source_box
+from feedline._runtime.launch import Memory
+
+
+class Producer(abc.ABC):
+    """Makes any box of its samples on request. A subclass defines `read`, `write` or both."""
+
+    shapes: np.ndarray
+    dtype: np.dtype
+    layout: str
+
+    @abc.abstractmethod
+    def costs(self, volumes: np.ndarray) -> np.ndarray:
+        """Return the rough nanoseconds to make this many elements of each sample."""
+
+    def read(self, tasks: Tasks, box: Box) -> View:
+        """Add stages that make `box`, and return where it will be. Its strides are positive."""
+        view = View.in_scratch(tasks, box.shape, self.dtype)
+        self.write(tasks, box, NOTHING, view)
+        return view
+
+    def write(self, tasks: Tasks, box: Box, epilogue: Epilogue, target: View) -> None:
+        """Add stages that make `box`, and pass it through `epilogue` to `target`."""
+        add_transfer(tasks, self.read(tasks, box), box.shape, self.layout, epilogue, target)
+
+    def read_compact(self, tasks: Tasks, box: Box, from_axis: int = 0) -> View:
+        """As `read`, but from this axis on, the elements lie in C order with no gaps."""
+        view = self.read(tasks, box)
+        if compact := _as_compact(view, box.shape, from_axis):
+            return compact
+        copied = View.in_scratch(tasks, box.shape, self.dtype)
+        add_copy(tasks, view, box.shape, copied)
+        return copied
+
+
+def _as_compact(view: View, shape: np.ndarray, from_axis: int = 0) -> View | None:
+    """Return the view with the strides of C order from an axis on, if that changes nothing."""
+    strides = View.of_arrays(view.memory, shape, view.dtype).strides
+    if from_axis:
+        strides = strides.copy()
+        strides[:, :from_axis] = view.strides[:, :from_axis]
+    if strides is view.strides or all_of(view.strides == strides):
+        return view
+    matters = (shape > 1) & shape.all(axis=1, keepdims=True)
+    return None if ((view.strides != strides) & matters).any() else view._replace(strides=strides)
+
+
+class Compact(Producer):
+    """A producer whose kernel has no epilogue, and writes only arrays in C order with no gaps."""
+
+    @abc.abstractmethod
+    def make(self, tasks: Tasks, box: Box, target: View) -> None:
+        """Add stages that write `box` to such an array."""
+
+    def write(self, tasks: Tasks, box: Box, epilogue: Epilogue, target: View) -> None:
+        is_plain = not epilogue and target.dtype == self.dtype
+        if is_plain and (compact := _as_compact(target, box.shape)):
+            self.make(tasks, box, compact)
+        else:
+            super().write(tasks, box, epilogue, target)
+
+
+class Whole(Compact):
+    """A producer that needs all of its source's sample for any pixel, and so makes them all."""
+
+    source: Producer
+
+    @abc.abstractmethod
+    def make_whole(self, tasks: Tasks, target: View) -> None:
+        """Add stages that write each task's whole sample to a compact array."""
+
+    def costs(self, volumes: np.ndarray) -> np.ndarray:
+        return self.source.costs(volumes_of(self.source.shapes)) + volumes_of(self.shapes)
+
+    def read_source(self, tasks: Tasks) -> View:
+        shapes = tasks.rows(self.source.shapes)
+        return self.source.read_compact(tasks, Box.whole(shapes))
+
+    def read(self, tasks: Tasks, box: Box) -> View:
+        whole = View.in_scratch(tasks, tasks.rows(self.shapes), self.dtype)
+        self.make_whole(tasks, whole)
+        return whole.moved(box.start)
+
+    def make(self, tasks: Tasks, box: Box, target: View) -> None:
+        if all_of(box.shape == tasks.rows(self.shapes)):
+            self.make_whole(tasks, target)
+        else:
+            add_copy(tasks, self.read(tasks, box), box.shape, target)
+
+
+class Stored(Producer):
+    """A batch that is in memory already."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+        self.shapes, self.dtype, self.layout = batch.shapes, batch.dtype, batch.layout
+
+    def costs(self, volumes: np.ndarray) -> np.ndarray:
+        return volumes // 4
+
+    def read(self, tasks: Tasks, box: Box) -> View:
+        tasks.keep(self.batch.buffer)
+        memory = Memory(tasks.rows(self.batch.extents))
+        return View.of_arrays(memory, tasks.rows(self.shapes), self.dtype).moved(box.start)
+
+
+class Resampled(Producer):
+    """Another producer's samples, resampled along two axes. The second is the width."""
+
+    def __init__(
+        self,
+        source: Producer,
+        axes: list[int],
+        sizes: np.ndarray,
+        sampling: np.ndarray,
+        dtype: np.dtype,
+    ) -> None:
+        self._source, self._axes, self._sampling = source, axes, sampling
+        self.shapes, self.dtype, self.layout = source.shapes.copy(), dtype, source.layout
+        self.shapes[:, axes[0]], self.shapes[:, axes[1]] = sizes[:, 0], sizes[:, 1]
+
+    def costs(self, volumes: np.ndarray) -> np.ndarray:
+        scales = self._sampling["scale"]
+        needed = np.abs(volumes * scales[:, 0] * scales[:, 1]).astype(np.int64)
+        needed = np.minimum(needed, volumes_of(self._source.shapes))
+        return self._source.costs(needed) + (volumes + needed) // 4
+
+    def write(self, tasks: Tasks, box: Box, epilogue: Epilogue, target: View) -> None:
+        axes, sampling = self._axes, self._sampling.take(tasks.samples, axis=0)
+        source = self._source.read(tasks, source_box(sampling, axes, box))
+        if self.dtype != FLOAT32:
+            rounding = Operation(self.dtype, rounding=HALVES_TO_EVEN)
+            epilogue = Epilogue((rounding, *epilogue.operations), epilogue.extra_channels)
+        roles = axes[0], axes[1], self.layout.find("C")
+        add_resample(tasks, source, sampling, roles, box.shape, epilogue, target)

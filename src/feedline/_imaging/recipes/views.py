@@ -1,0 +1,92 @@
+"""Boxes and strided views, with a row for each task of a chain."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from feedline._core.data.batch import volumes_of
+from feedline._core.data.tables import (
+    added,
+    counting,
+    filled,
+    is_origin,
+    read_only,
+    shared_if_uniform,
+)
+from feedline._runtime.launch import Chain, Memory
+
+
+class Box(NamedTuple):
+    start: np.ndarray
+    shape: np.ndarray
+
+    @classmethod
+    def whole(cls, shapes: np.ndarray) -> "Box":
+        return cls(filled(shapes.shape, 0), shapes)
+
+
+class Tasks(Chain):
+    """A chain whose tasks are samples of a batch, or bands of them."""
+
+    def __init__(self, samples: np.ndarray, costs: np.ndarray) -> None:
+        super().__init__(costs)
+        self.samples = samples
+        self.are_samples = samples is counting(len(samples))  # all of them, in order and whole
+
+    def rows(self, table: np.ndarray) -> np.ndarray:
+        """Return each task's row of a table that has one for each sample. It may be no copy."""
+        return np.ascontiguousarray(table) if self.are_samples else table.take(self.samples, axis=0)
+
+
+@shared_if_uniform
+def _strides_in_c_order(shapes: np.ndarray, item_size: int) -> np.ndarray:
+    strides = np.empty(shapes.shape, np.int64)
+    strides[:, -1:] = item_size
+    for axis in range(shapes.shape[1] - 1, 0, -1):
+        strides[:, axis - 1] = strides[:, axis] * shapes[:, axis]
+    return read_only(strides)
+
+
+class View(NamedTuple):
+    """Where the elements of a box are. The box itself gives the shape."""
+
+    memory: Memory
+    start: np.ndarray  # in bytes from each extent's address, as are the strides
+    strides: np.ndarray
+    dtype: np.dtype
+
+    @classmethod
+    def of_arrays(cls, memory: Memory, shapes: np.ndarray, dtype: np.dtype) -> "View":
+        """Return the view of C-ordered arrays that start at their extents."""
+        strides = _strides_in_c_order(shapes, dtype.itemsize)
+        return cls(memory, filled(len(shapes), 0), strides, dtype)
+
+    @classmethod
+    def in_scratch(cls, tasks: Tasks, shapes: np.ndarray, dtype: np.dtype) -> "View":
+        return cls.of_arrays(tasks.scratch(volumes_of(shapes) * dtype.itemsize), shapes, dtype)
+
+    @classmethod
+    def of_pixels(cls, tasks: Tasks, pixels: np.ndarray, ndim: int, channel_axis: int) -> "View":
+        """Return a view in which each task's row of `pixels` repeats. The axis may be -1."""
+        count, size = len(pixels), pixels.shape[1] * pixels.itemsize
+        extents, strides = np.empty((count, 2), np.int64), np.zeros((count, ndim), np.int64)
+        extents[:, 0], extents[:, 1] = tasks.keep(pixels) + size * counting(count), size
+        if channel_axis >= 0:
+            strides[:, channel_axis] = pixels.itemsize
+        return cls(Memory(extents), filled(count, 0), strides, pixels.dtype)
+
+    def moved(self, by: np.ndarray) -> "View":
+        if is_origin(by):
+            return self
+        memory, start, strides, dtype = self
+        return View(memory, added(start, np.vecdot(by, strides)), strides, dtype)
+
+    def flipped(self, flags: np.ndarray, shape: np.ndarray) -> "View":
+        memory, start, strides, dtype = self
+        turned = strides * flags
+        far_corner = added(start, np.vecdot(shape - 1, turned))
+        return View(memory, far_corner, strides - turned - turned, dtype)
+
+    def transposed(self, axes: Sequence[int]) -> "View":
+        return View(self.memory, self.start, self.strides.take(axes, axis=1), self.dtype)

@@ -1,0 +1,1 @@
+"""Resampling along two axes."""

@@ -1,0 +1,1 @@
+"""Pixels that come from any place in their source."""

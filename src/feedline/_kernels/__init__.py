@@ -1,1 +1,0 @@
-"""The inner loops, written in `feedline._native.language`. Each does one task for one thread."""

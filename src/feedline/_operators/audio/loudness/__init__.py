@@ -1,0 +1,1 @@
+"""Silence, pre-emphasis and decibels."""

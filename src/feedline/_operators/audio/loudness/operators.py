@@ -1,0 +1,152 @@
+"""Operators on the level of a signal: silence, pre-emphasis and decibels."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from feedline._core.data.batch import Batch
+from feedline._core.enums import DALIDataType
+from feedline._core.errors import PipelineError
+from feedline._core.graph.arguments import Hint, PerSample
+from feedline._core.graph.schema import Arguments, operator
+from feedline._operators.audio.loudness import kernels as levels
+from feedline._operators.audio.signals import (
+    FLOAT,
+    as_type,
+    fill,
+    require_one_channel,
+    require_positive,
+)
+from feedline._operators.context import Context, has_twin
+
+_BORDERS = {"zero": -1, "clamp": 0, "reflect": 1}
+
+
+def ratio_of(decibels: float, multiplier: float) -> float:
+    return 10 ** min(decibels / multiplier, 300)
+
+
+def _check_silence(arguments: Arguments) -> None:
+    require_positive(arguments, "window_length")
+    if arguments["reference_power"]:
+        require_positive(arguments, "reference_power")
+
+
+@operator("nonsilent_region", outputs=2, check=_check_silence)
+def nonsilent_region(
+    input: Batch,
+    /,
+    *,
+    cutoff_db: float = -60.0,
+    reference_power: float = 0.0,
+    window_length: int = 2048,
+    reset_interval: Hint[int] = 8192,
+    context: Context,
+) -> tuple[Batch, Batch]:
+    """Return the int32 start and length of what is left when silence is trimmed from both ends.
+
+    The region runs from the start of the first window that is loud enough to the end of the last.
+    If there is none, both are zero.
+
+    Parameters
+    ----------
+    cutoff_db
+        The level, relative to the reference, below which a window is silent.
+    reference_power
+        The mean square that counts as 0 dB. Zero takes that of each sample's loudest window.
+    window_length
+        How many values a window averages.
+    """
+    require_one_channel(input)
+    if input.dtype not in (np.int16, np.int32):
+        input = as_type(input, FLOAT, context)
+    regions = fill(
+        context.empty(np.full((len(input), 1), 2), np.dtype(np.int32)),
+        levels.find_sound,
+        input,
+        context,
+        input.volumes // 2,
+        levels.WORK_SIZE,
+        window=window_length,
+        ratio=ratio_of(cutoff_db, 10),
+        reference=reference_power,
+    ).dense()
+    return Batch.from_dense(regions[:, 0]), Batch.from_dense(regions[:, 1])
+
+
+@operator("preemphasis_filter")
+@has_twin
+def preemphasis_filter(
+    input: Batch,
+    /,
+    *,
+    preemph_coeff: PerSample[float] = 0.97,
+    border: Literal["zero", "clamp", "reflect"] = "clamp",
+    dtype: DALIDataType = DALIDataType.FLOAT,
+    context: Context,
+) -> Batch:
+    """Boost high frequencies by subtracting from each value a share of the one before it.
+
+    A sample is taken as one run of values whatever its shape, so it should have one channel.
+
+    Parameters
+    ----------
+    preemph_coeff
+        The share to subtract.
+    border
+        What stands before the first value: zero, the first value ("clamp") or the second.
+    dtype
+        The output's type. Values are rounded and saturated, but not rescaled.
+    """
+    exact = np.result_type(input.dtype, dtype.numpy, FLOAT)
+    output = fill(
+        context.empty(input.shapes, exact, input.layout),
+        levels.preemphasize,
+        as_type(input, exact, context),
+        context,
+        input.volumes // 4,
+        coefficient=preemph_coeff,
+        border=_BORDERS[border],
+    )
+    return as_type(output, dtype.numpy, context)
+
+
+def _check_decibels(arguments: Arguments) -> None:
+    if not arguments["multiplier"]:
+        raise PipelineError("`multiplier` must not be zero.")
+
+
+@operator("to_decibels", check=_check_decibels)
+@has_twin
+def to_decibels(
+    input: Batch,
+    /,
+    *,
+    multiplier: float = 10.0,
+    reference: float = 0.0,
+    cutoff_db: float = -200.0,
+    context: Context,
+) -> Batch:
+    """Return `multiplier * log10(input / reference)`, as float32.
+
+    Parameters
+    ----------
+    multiplier
+        Usually 10 for powers and 20 for amplitudes.
+    reference
+        The value that becomes 0 dB. Zero takes each sample's largest value.
+    cutoff_db
+        The lowest result. Zeros, negative values and NaN become this too.
+    """
+    return fill(
+        context.empty(input.shapes, FLOAT, input.layout),
+        levels.take_decibels,
+        as_type(input, FLOAT, context),
+        context,
+        input.volumes // 2,
+        levels.WORK_SIZE,
+        factor=multiplier / math.log(10),
+        reference=reference,
+        least_ratio=ratio_of(cutoff_db, multiplier),
+    )

@@ -1,0 +1,1 @@
+"""Mel bands and cepstra."""

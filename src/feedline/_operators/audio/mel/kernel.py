@@ -1,0 +1,68 @@
+"""Multiplies one axis by a matrix, skipping the zeros at both ends of each of its rows."""
+
+import numpy as np
+
+from feedline._compiler.kernel import DONE, carve, kernel, record
+from feedline._compiler.language import (
+    LANES,
+    Record,
+    Span,
+    clear,
+    load,
+    multiply_add,
+    reinterpret,
+    span_at,
+    splat,
+    store,
+    subroutine,
+)
+from feedline._compiler.routines.columns import copy_rows, copy_transposed, store_frames
+
+JOB = record(
+    weights=np.int64,  # the address of the float32 matrix, `outputs` by `inputs`
+    bands=np.int64,  # and that of each row's first and last nonzero column, plus one, as int64
+    inputs=np.int64,
+    outputs=np.int64,
+    inner=np.int64,  # the volume of the later axes
+)
+
+
+def work_size(inputs: int, outputs: int) -> int:
+    return 4 * LANES * (inputs + outputs + 4)
+
+
+@subroutine
+def _multiply(job: Record, columns: Span, results: Span) -> None:
+    weights = reinterpret(span_at(job.weights, 4 * job.outputs * job.inputs), np.float32)
+    bands = reinterpret(span_at(job.bands, 16 * job.outputs), np.int64)
+    for output in range(job.outputs):
+        row, total = weights[output * job.inputs :], splat(0, np.float32, LANES)
+        for index in range(bands[2 * output], bands[2 * output + 1]):
+            total = multiply_add(load(columns, index * LANES, LANES), row[index], total)
+        store(results, output * LANES, total)
+
+
+@kernel(JOB)
+def apply_bank(job: Record, source: Span, target: Span, work: Span) -> int:
+    if not len(target):
+        return DONE
+    inputs, outputs, inner = job.inputs, job.outputs, job.inner
+    front, rest = carve(work, 4 * LANES * inputs)
+    columns, results = reinterpret(front, np.float32), reinterpret(rest, np.float32)
+    clear(columns, LANES * inputs)  # stale bytes in unused lanes could be slow subnormals
+    outer = len(target) // (outputs * inner)
+    if inner == 1:
+        for first in range(0, outer, LANES):
+            count = min(LANES, outer - first)
+            copy_transposed(source[first * inputs :], inputs, count, inputs, columns, LANES)
+            _multiply(job, columns, results)
+            store_frames(results, outputs, count, target[first * outputs :])
+        return DONE
+    for plane in range(outer):
+        for first in range(0, inner, LANES):
+            count = min(LANES, inner - first)
+            read, write = plane * inputs * inner + first, plane * outputs * inner + first
+            copy_rows(source[read:], inner, inputs, count, columns, LANES)
+            _multiply(job, columns, results)
+            copy_rows(results, LANES, outputs, count, target[write:], inner)
+    return DONE

@@ -1,0 +1,183 @@
+"""Mel bands and their cepstral coefficients. Each is a matrix applied along one axis."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from feedline._core.data.batch import Batch
+from feedline._core.data.buffers import address_of
+from feedline._core.errors import PipelineError
+from feedline._core.graph.schema import Arguments, operator
+from feedline._operators.audio.mel import kernel as filter_bank
+from feedline._operators.audio.signals import FLOAT, as_type, checked_axis, fill, require_positive
+from feedline._operators.context import Context, has_twin
+
+# Slaney's scale is linear up to a knee, and logarithmic above it.
+_KNEE_HERTZ, _KNEE_MELS, _LOG_STEP = 1000, 15, math.log(6.4) / 27
+
+
+class _Bank(NamedTuple):
+    weights: np.ndarray
+    bands: np.ndarray
+
+    @classmethod
+    def of(cls, matrix: np.ndarray) -> "_Bank":
+        used, columns = matrix != 0, np.arange(matrix.shape[1])
+        firsts = np.where(used, columns, len(columns)).min(axis=1, initial=len(columns))
+        ends = np.where(used, columns + 1, 0).max(axis=1, initial=0)
+        return cls(np.ascontiguousarray(matrix, FLOAT), np.stack([firsts, ends], axis=1))
+
+
+@has_twin
+def apply_banks(
+    input: Batch, axis: int, bank_for: Callable[[int], _Bank], context: Context
+) -> Batch:
+    """Multiply an axis by the matrix for its length."""
+    lengths, which = np.unique(input.shapes[:, axis], return_inverse=True)
+    banks = [bank_for(length) for length in lengths.tolist()]
+    rows = np.array([(*map(address_of, bank), len(bank.weights)) for bank in banks])
+    weights, bands, outputs = rows[which].T
+    shapes = input.shapes.copy()
+    shapes[:, axis] = outputs
+    return fill(
+        context.empty(shapes, FLOAT, input.layout),
+        filter_bank.apply_bank,
+        as_type(input, FLOAT, context),
+        context,
+        input.volumes // 2,
+        filter_bank.work_size(int(lengths.max()), int(outputs.max())),
+        weights=weights,
+        bands=bands,
+        inputs=input.shapes[:, axis],
+        outputs=outputs,
+        inner=input.shapes[:, axis + 1 :].prod(axis=1),
+    )
+
+
+def _corners(low: float, high: float, count: int, formula: str) -> np.ndarray:
+    """Return frequencies that are evenly spaced in mels."""
+    if formula == "htk":
+        return np.geomspace(low + 700, high + 700, count) - 700
+    ends = np.array([low, high]) / _KNEE_HERTZ
+    first, last = np.minimum(ends, 1) * _KNEE_MELS + np.log(np.maximum(ends, 1)) / _LOG_STEP
+    mels = np.linspace(first, last, count)
+    above = np.exp(_LOG_STEP * np.maximum(mels - _KNEE_MELS, 0))
+    return _KNEE_HERTZ * np.minimum(mels / _KNEE_MELS, 1) * above
+
+
+@functools.lru_cache(32)
+def _mel_bank(
+    rate: float, low: float, high: float, filters: int, formula: str, normalize: bool, bins: int
+) -> _Bank:
+    corners, hertz = _corners(low, high, filters + 2, formula), np.linspace(0, rate / 2, bins)
+    left, peak, right = corners[:-2, None], corners[1:-1, None], corners[2:, None]
+    triangles = np.minimum((hertz - left) / (peak - left), (right - hertz) / (right - peak))
+    return _Bank.of(np.maximum(triangles, 0) * (2 / (right - left) if normalize else 1))
+
+
+def _check_mel(arguments: Arguments) -> None:
+    require_positive(arguments, "nfilter", "sample_rate")
+    low, high = arguments["freq_low"], arguments["freq_high"]
+    high = high if high > 0 else arguments["sample_rate"] / 2
+    if not 0 <= low < high < math.inf:
+        raise PipelineError(f"`freq_low` ({low}) must be from 0 to below `freq_high` ({high}).")
+
+
+@operator("mel_filter_bank", check=_check_mel)
+def mel_filter_bank(
+    input: Batch,
+    /,
+    *,
+    nfilter: int = 128,
+    sample_rate: float = 44100.0,
+    freq_low: float = 0.0,
+    freq_high: float = 0.0,
+    mel_formula: Literal["slaney", "htk"] = "slaney",
+    normalize: bool = True,
+    context: Context,
+) -> Batch:
+    """Sum a spectrum's bins into triangular bands that are evenly spaced in mels.
+
+    The bins run from zero to half the sample rate along the layout's "f" axis. With no layout
+    that is the last axis but one, or the only one.
+
+    Parameters
+    ----------
+    nfilter
+        How many bands to make.
+    sample_rate
+        The rate of the signal that the spectrum was taken from, in hertz.
+    freq_low, freq_high
+        Where the first band starts and the last one ends. Zero ends at half the sample rate.
+    mel_formula
+        "slaney" is linear up to 1 kHz and logarithmic above; "htk" is logarithmic in `f + 700`.
+    normalize
+        Whether each triangle has an area of 1, instead of a height of 1.
+    """
+    if input.layout and "f" not in input.layout:
+        raise PipelineError(f"the layout {input.layout!r} has no frequency axis 'f'.")
+    axis = input.layout.index("f") if input.layout else max(input.ndim - 2, 0)
+    high = freq_high if freq_high > 0 else sample_rate / 2
+    bank_for = functools.partial(
+        _mel_bank, sample_rate, freq_low, high, nfilter, mel_formula, normalize
+    )
+    return apply_banks(input, checked_axis(input, axis), bank_for, context)
+
+
+@functools.lru_cache(32)
+def _cosine_bank(kind: int, wanted: int, normalize: bool, lifter: float, length: int) -> _Bank:
+    orders, places = np.arange(min(wanted, length))[:, None], np.arange(length)
+    period = max(length - (kind == 1), 1)
+    matrix = np.cos(np.pi / period * (orders + (kind > 2) / 2) * (places + (kind % 2 == 0) / 2))
+    if kind == 1:
+        matrix[:, :1] /= 2
+        matrix[:, -1:] /= 2
+    elif kind == 2 and normalize:
+        matrix[:1] /= math.sqrt(2)
+    elif kind == 3:
+        matrix[:, :1] /= math.sqrt(2) if normalize else 2
+    if normalize:
+        matrix *= math.sqrt(2 / period)
+    if lifter:
+        matrix *= 1 + lifter / 2 * np.sin(np.pi * (orders + 1) / lifter)
+    return _Bank.of(matrix)
+
+
+def _check_mfcc(arguments: Arguments) -> None:
+    require_positive(arguments, "n_mfcc")
+    if arguments["normalize"] and arguments["dct_type"] == 1:
+        raise PipelineError("`normalize` does not go with `dct_type=1`.")
+
+
+@operator("mfcc", class_name="MFCC", check=_check_mfcc)
+def mfcc(
+    input: Batch,
+    /,
+    *,
+    n_mfcc: int = 20,
+    dct_type: Literal[1, 2, 3, 4] = 2,
+    normalize: bool = False,
+    axis: int = 0,
+    lifter: float = 0.0,
+    context: Context,
+) -> Batch:
+    """Return cepstral coefficients: the discrete cosine transform of mel bands in decibels.
+
+    Parameters
+    ----------
+    n_mfcc
+        How many of the first coefficients to keep. There are never more than there are bands.
+    dct_type
+        Which of the four transforms to use.
+    normalize
+        Whether to make it orthonormal, which type 1 cannot be. Otherwise it is half of SciPy's.
+    axis
+        The axis of the bands.
+    lifter
+        If not zero, coefficient `i` is multiplied by `1 + lifter / 2 * sin(pi * (i + 1) / lifter)`.
+    """
+    bank_for = functools.partial(_cosine_bank, dct_type, n_mfcc, normalize, lifter)
+    return apply_banks(input, checked_axis(input, axis), bank_for, context)

@@ -1,0 +1,163 @@
+"""Changes of sample rate, and the conversion between element types that goes with them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from feedline._core.data.batch import Batch
+from feedline._core.data.buffers import address_of
+from feedline._core.enums import DALIDataType
+from feedline._core.errors import PipelineError
+from feedline._core.graph.arguments import PerSample
+from feedline._core.graph.schema import Arguments, operator, require_one_of
+from feedline._operators.audio.resampling import kernel as resample
+from feedline._operators.audio.signals import FLOAT, as_type
+from feedline._operators.context import Context
+from feedline._runtime.launch import Chain, Memory
+
+_LONGEST = 2**40  # frames; no memory holds them, and int64 still counts their bytes
+
+
+def check_quality(arguments: Arguments) -> None:
+    if not 0 <= arguments["quality"] <= 100:
+        raise PipelineError(f"`quality` must be from 0 to 100; got {arguments['quality']}.")
+
+
+def resampled_lengths(lengths: np.ndarray, old_rates: np.ndarray, rates: np.ndarray) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        wanted = np.ceil(lengths * rates / old_rates)
+    if (bad := ~((rates >= 0) & (old_rates > 0) & (wanted < _LONGEST))).any():
+        raise PipelineError(
+            f"cannot resample from a rate of {old_rates[bad][0]:g} to one of {rates[bad][0]:g}."
+        )
+    return wanted.astype(np.int64)
+
+
+class Scale(NamedTuple):
+    """How an element type holds sound."""
+
+    dtype: np.dtype
+    centre: float = 0
+    amplitude: float = 1
+
+    @classmethod
+    def symmetric(cls, dtype: np.dtype) -> "Scale":
+        """Return the scale on which the type's largest value is 1."""
+        if dtype.kind == "f":
+            return cls(dtype)
+        largest = np.iinfo(dtype).max
+        return cls(dtype, 0, largest) if dtype.kind == "i" else cls(dtype, largest / 2, largest / 2)
+
+
+class Conversion(NamedTuple):
+    """What `resample_sound` is to do to each of some sounds."""
+
+    steps: np.ndarray  # source frames per target frame
+    channels: np.ndarray
+    mixed: np.ndarray  # source channels that make each of those
+
+    def add_to(
+        self,
+        chain: Chain,
+        source: Memory,
+        held: Scale,
+        target: Memory,
+        wanted: Scale,
+        quality: float,
+    ) -> None:
+        lobes = round(0.007 * quality**2 - 0.09 * quality + 3)  # through 3, 16 and 64
+        gain = wanted.amplitude / held.amplitude
+        jobs = resample.resample_sound.jobs(
+            len(chain),
+            channels=np.where(self.steps == 1, 1, self.channels),  # unfiltered, all are alike
+            mixed=self.mixed,
+            step=self.steps,
+            lobes=lobes,
+            filter=address_of(resample.filter_table(lobes)),
+            gain=gain,
+            bias=-held.centre * gain,
+            centre=wanted.centre,
+            is_copy=(self.steps == 1) & (self.mixed == 1) & (held == wanted),
+        )
+        if wanted.dtype.kind != "f":
+            limits = np.iinfo(wanted.dtype)
+            jobs["lowest"], jobs["highest"] = limits.min, limits.max
+        address = resample.resample_sound.address(held.dtype, wanted.dtype)
+        chain.add(address, jobs, source, target, resample.work_size(self.steps.max(), lobes))
+
+
+def _is_supported(dtype: np.dtype) -> bool:
+    return dtype == FLOAT or (dtype.kind in "iu" and dtype.itemsize <= 4)
+
+
+def _check(arguments: Arguments) -> None:
+    check_quality(arguments)
+    if (arguments["in_rate"] is None) != (arguments["out_rate"] is None):
+        raise PipelineError("give `in_rate` and `out_rate` together.")
+    require_one_of(arguments, "out_rate", "scale", "out_length")
+    if (dtype := arguments["dtype"]) and not _is_supported(dtype.numpy):
+        raise PipelineError(f"`dtype` takes FLOAT or an integer of up to 32 bits; got {dtype}.")
+
+
+@operator("audio_resample", check=_check)
+def audio_resample(
+    input: Batch,
+    /,
+    *,
+    in_rate: PerSample[float] | None = None,
+    out_rate: PerSample[float] | None = None,
+    scale: PerSample[float] | None = None,
+    out_length: PerSample[int] | None = None,
+    quality: float = 50.0,
+    dtype: DALIDataType | None = None,
+    context: Context,
+) -> Batch:
+    """Change the sample rate of sound whose axes are time and, optionally, channels.
+
+    The filter is a sinc under a Hann window. As in DALI it cuts off at the input's Nyquist
+    frequency, so lowering the rate folds back whatever lies above the new one.
+
+    Parameters
+    ----------
+    in_rate, out_rate
+        The old and new rates, in any one unit. The new length is rounded up.
+    scale
+        Instead, the new rate divided by the old.
+    out_length
+        Instead, the new number of frames.
+    quality
+        From 0 to 100: the filter reaches 3 frames to each side at 0, 16 at 50 and 64 at 100.
+    dtype
+        The output's type; by default the input's. Full scale maps to full scale, which for floats
+        is -1 to 1. Silence is the middle of an unsigned type's range.
+    """
+    if input.ndim not in (1, 2):
+        raise PipelineError(
+            f"it takes a time axis and maybe a channel axis; got {input.ndim} axes."
+        )
+    if input.dtype.kind == "f":
+        input = as_type(input, FLOAT, context)
+    if not _is_supported(input.dtype):
+        raise PipelineError(f"it takes floats or integers of up to 32 bits; got {input.dtype}.")
+    shapes, lengths, ones = input.shapes.copy(), input.shapes[:, 0], np.ones(len(input), np.int64)
+    if out_length is not None:
+        if (bad := (lengths == 0) & (out_length > 0)).any():
+            raise PipelineError(f"{input.name_of(int(bad.argmax()))} has no sound to stretch.")
+        in_rate, out_rate = np.maximum(lengths, 1), out_length.astype(float)
+    elif scale is not None:
+        in_rate, out_rate = ones, scale
+    assert in_rate is not None and out_rate is not None
+    shapes[:, 0] = resampled_lengths(lengths, in_rate, out_rate)
+    output = context.empty(shapes, dtype.numpy if dtype else input.dtype, input.layout)
+    steps = in_rate / np.where(out_rate > 0, out_rate, 1)
+    chain = Chain(2 * output.volumes)
+    Conversion(steps, shapes[:, 1:].prod(axis=1), ones).add_to(
+        chain,
+        Memory(input.extents),
+        Scale.symmetric(input.dtype),
+        Memory(output.extents),
+        Scale.symmetric(output.dtype),
+        quality,
+    )
+    chain.run(context.threads)
+    return output

@@ -1,0 +1,1 @@
+"""Operators that bring Python and its conditions into a graph."""

@@ -1,0 +1,1 @@
+"""Crops, and the windows that they keep."""

@@ -1,0 +1,1 @@
+"""Operators that put images on a canvas or into one another."""

@@ -1,0 +1,1 @@
+"""Operators that take each pixel from any place."""

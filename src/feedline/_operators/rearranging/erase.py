@@ -1,0 +1,88 @@
+"""Filling boxes of samples."""
+
+import numpy as np
+
+from feedline._core.data.batch import Batch, starts_of
+from feedline._core.data.tables import any_of, largest
+from feedline._core.errors import PipelineError
+from feedline._core.graph.arguments import PerSample, Ragged
+from feedline._core.graph.schema import Arguments, operator
+from feedline._imaging.recipes.views import Box
+from feedline._operators.context import Context
+from feedline._operators.tensors.axes import named, numbered
+from feedline._operators.tensors.regions import Canvas, view_of
+
+
+def _check_units(arguments: Arguments) -> None:
+    if arguments["normalized"] and (
+        arguments["normalized_anchor"] or arguments["normalized_shape"]
+    ):
+        raise PipelineError("`normalized` excludes `normalized_anchor` and `normalized_shape`.")
+
+
+@operator("erase", check=_check_units)
+def erase(
+    input: Batch,
+    /,
+    *,
+    anchor: Ragged[tuple[float, ...]] = (),
+    shape: Ragged[tuple[float, ...]] = (),
+    axes: tuple[int, ...] | None = None,
+    axis_names: str | None = None,
+    fill_value: PerSample[tuple[float, ...]] = (0.0,),
+    normalized: bool = False,
+    normalized_anchor: bool = False,
+    normalized_shape: bool = False,
+    centered_anchor: bool = False,
+    context: Context,
+) -> Batch:
+    """Fill any number of boxes of each sample. The parts that lie outside it are ignored.
+
+    Parameters
+    ----------
+    anchor, shape
+        Each box's first corner and extents, one box after another.
+    axes, axis_names
+        The axes that these refer to, by number or by letter; a box spans all the others. The
+        default is "HW", or axes 1 and 0 if the input has no layout.
+    fill_value
+        One value, or one for each channel.
+    normalized_anchor, normalized_shape, normalized
+        Whether the anchors, the shapes or both are fractions of the sample's extents.
+    centered_anchor
+        Whether an anchor is the centre of its box.
+    """
+    if axis_names is not None or (axes is None and input.layout):
+        chosen = named(axis_names or "HW", input.layout)
+    else:
+        chosen = numbered((1, 0) if axes is None else axes, input.ndim)
+    if not chosen or any_of((anchor.volumes != shape.volumes) | (shape.volumes % len(chosen) > 0)):
+        raise PipelineError(f"`anchor` and `shape` both take {len(chosen)} values for each box.")
+    counts = shape.volumes // len(chosen)
+    sizes = input.shapes.take(chosen, axis=1).repeat(counts, axis=0)
+    first, extents = (
+        values.flat().astype(np.float32).reshape(sizes.shape) for values in (anchor, shape)
+    )
+    if normalized or normalized_anchor:
+        first *= sizes
+    if normalized or normalized_shape:
+        extents *= sizes
+    if centered_anchor:
+        first -= extents / 2
+    low, high = (
+        np.fmin(np.fmax(edge, 0), sizes).astype(np.int64) for edge in (first, first + extents)
+    )
+
+    canvas = Canvas(input.shapes, input.dtype, input.layout, context).paste(view_of(input))
+    filler = canvas.filler(
+        fill_value if fill_value.size else np.zeros((1, 1)), input.layout.find("C")
+    )
+    starts, shapes = np.zeros((len(low), input.ndim), np.int64), input.shapes.repeat(counts, axis=0)
+    starts[:, chosen], shapes[:, chosen] = low, np.maximum(high - low, 0)
+    firsts = starts_of(counts)
+    for number in range(largest(counts)):
+        has_one = counts > number
+        rows = (firsts + number) * has_one
+        box = Box(starts.take(rows, axis=0), shapes.take(rows, axis=0) * has_one[:, None])
+        canvas.paste(filler.moved(box.start), box)
+    return canvas.finished()

@@ -1,0 +1,85 @@
+"""Joining several inputs, sample by sample."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from feedline._core.data.batch import Batch
+from feedline._core.errors import PipelineError
+from feedline._core.graph.schema import operator
+from feedline._imaging.recipes.views import Box
+from feedline._operators.context import Context
+from feedline._operators.tensors.axes import layout_with, named, numbered
+from feedline._operators.tensors.regions import SMALL, Canvas, view_of
+from feedline._operators.tensors.shapes import expand_dims
+
+
+def _labelled(inputs: Sequence[Batch]) -> Batch:
+    """Return the first input that has a layout, once they are known to be of one kind."""
+    if len(kinds := {(batch.ndim, batch.dtype) for batch in inputs}) > 1:
+        found = ", ".join(sorted(f"{ndim}-D {dtype}" for ndim, dtype in kinds))
+        raise PipelineError(f"inputs must be of one type and rank; got {found}.")
+    return next((batch for batch in inputs if batch.layout), inputs[0])
+
+
+def _require_equal(inputs: Sequence[Batch], except_axis: int | None) -> None:
+    first = inputs[0]
+    for batch in inputs[1:]:
+        differs = batch.shapes != first.shapes
+        if except_axis is not None:
+            differs[:, except_axis] = False
+        if differs.any():
+            sample = int(differs.any(axis=1).argmax())
+            raise PipelineError(
+                f"the shapes {first.shapes[sample].tolist()} and {batch.shapes[sample].tolist()} "
+                f"of {first.name_of(sample)} cannot be joined."
+            )
+
+
+def _joined(inputs: Sequence[Batch], axis: int, layout: str, context: Context) -> Batch:
+    shapes, dtype = inputs[0].shapes.copy(), inputs[0].dtype
+    shapes[:, axis] = sum(batch.shapes[:, axis] for batch in inputs)
+    if inputs[0].volumes.sum() < SMALL and all(batch.is_uniform for batch in inputs):
+        output = context.empty(shapes, dtype, layout)
+        np.concatenate([batch.dense() for batch in inputs], axis + 1, out=output.dense())
+        return output
+    canvas, start = Canvas(shapes, dtype, layout, context), np.zeros_like(shapes)
+    for batch in inputs:
+        canvas.paste(view_of(batch), Box(start, batch.shapes))
+        start[:, axis] += batch.shapes[:, axis]
+    return canvas.finished()
+
+
+@operator("cat")
+def cat(*inputs: Batch, axis: int = 0, axis_name: str | None = None, context: Context) -> Batch:
+    """Join the inputs along an axis that they have. Their other extents must be equal.
+
+    Parameters
+    ----------
+    axis, axis_name
+        That axis, by number or by letter.
+    """
+    model = _labelled(inputs)
+    if axis_name is not None and (axis or len(axis_name) != 1):
+        raise PipelineError("give either `axis`, or one letter as `axis_name`.")
+    (axis,) = named(axis_name, model.layout) if axis_name else numbered([axis], model.ndim)
+    _require_equal(inputs, axis)
+    return _joined(inputs, axis, model.layout, context)
+
+
+@operator("stack")
+def stack(*inputs: Batch, axis: int = 0, axis_name: str | None = None, context: Context) -> Batch:
+    """Join inputs of equal shapes along a new axis.
+
+    Parameters
+    ----------
+    axis
+        Where the new axis is in the output.
+    axis_name
+        Its letter. Without one, the output has no layout.
+    """
+    model = _labelled(inputs)
+    (axis,) = numbered([axis], model.ndim + 1)
+    _require_equal(inputs, None)
+    expanded = [expand_dims(batch, axes=(axis,)) for batch in inputs]
+    return _joined(expanded, axis, layout_with(model, [axis], axis_name), context)

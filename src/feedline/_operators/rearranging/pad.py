@@ -1,0 +1,91 @@
+"""Padding samples to a common or a given shape."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from feedline._core.data.batch import Batch
+from feedline._core.data.tables import any_of, has_equal_rows
+from feedline._core.errors import PipelineError
+from feedline._core.graph.arguments import PerSample
+from feedline._core.graph.schema import Role, operator
+from feedline._imaging.copying.region import copy_to_rows
+from feedline._imaging.recipes.recipe import Recipe
+from feedline._imaging.recipes.views import Box
+from feedline._operators.context import Context
+from feedline._operators.tensors.axes import by_number_or_letter, named, numbered_rows
+from feedline._operators.tensors.regions import SMALL, as_fill, windowed
+from feedline._runtime.launch import run_once
+
+
+def _for_axes(name: str, values: np.ndarray | None, count: int) -> np.ndarray | None:
+    if values is None or not values.size:
+        return None
+    if values.shape[1] not in (1, count):
+        raise PipelineError(f"`{name}` has {values.shape[1]} values, for {count} axes.")
+    return values
+
+
+def _lengthened(batch: Batch, shapes: np.ndarray, fill: np.ndarray, context: Context) -> Batch:
+    """Pad only the first axis, to one length. A chain would take longer to set up than this."""
+    output = context.empty(shapes, batch.dtype, batch.layout)
+    rows = np.ndarray((len(shapes), output.volumes.item(0)), batch.dtype, output.buffer)
+    rows[:] = as_fill(fill, batch.dtype)[:, None] if np.count_nonzero(fill) else 0
+    run_once(copy_to_rows, (rows.nbytes // len(rows),), [batch.extents], rows)
+    return output
+
+
+@operator("pad", Role.STORE, check=by_number_or_letter)
+def pad(
+    input: Recipe,
+    /,
+    *,
+    axes: PerSample[tuple[int, ...]] | None = None,
+    axis_names: str | None = None,
+    shape: PerSample[tuple[int, ...]] | None = None,
+    align: PerSample[tuple[int, ...]] | None = None,
+    fill_value: PerSample[float] = 0.0,
+    context: Context,
+) -> Recipe | Batch:
+    """Extend each sample at the end of its axes, by default to the batch's largest extents.
+
+    Parameters
+    ----------
+    axes, axis_names
+        The axes to pad, by number or by letter. By default they all are.
+    shape
+        The least extent on each of them, or -1 for the largest in the batch. No sample is cut,
+        so 1 leaves only the effect of `align`.
+    align
+        Makes the extents multiples of this. Give one number, or one for each padded axis.
+    fill_value
+        The value of the new elements.
+    """
+    sizes = input.shapes
+    chosen: tuple[Any, Any]
+    if axes is not None and axes.size:
+        chosen = np.arange(len(sizes))[:, None], numbered_rows(axes, sizes.shape[1])
+    else:
+        chosen = slice(None), named(axis_names, input.layout) if axis_names else slice(None)
+    own = sizes[chosen]
+    extents = np.maximum.reduce(sizes)[chosen[1]]
+    if (least := _for_axes("shape", shape, own.shape[1])) is not None:
+        extents = np.where(least > 0, np.maximum(least, own), extents)
+    if (multiple := _for_axes("align", align, own.shape[1])) is not None:
+        if any_of(multiple <= 0):
+            raise PipelineError(f"`align` must be positive; got {multiple.min()}.")
+        extents = extents + -extents % multiple
+        if any_of(extents < 0):
+            raise PipelineError("the aligned shape is too large.")
+    shapes = sizes.copy()
+    shapes[chosen] = extents
+
+    batch = input.stored_batch
+    is_small = sizes.size and 0 < math.prod(shapes[0].tolist()) * len(shapes) < SMALL
+    is_simple = (
+        is_small and has_equal_rows(shapes) and shapes[:, 1:].tobytes() == sizes[:, 1:].tobytes()
+    )
+    if batch is not None and is_simple and not context.gpu:
+        return _lengthened(batch, shapes, fill_value, context)
+    return windowed(input, Box.whole(shapes), fill_value[:, None], context)

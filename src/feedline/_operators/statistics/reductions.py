@@ -1,0 +1,187 @@
+"""Sums, means, extremes and spreads along axes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from feedline._core.data.batch import Batch
+from feedline._core.data.convert import saturate
+from feedline._core.enums import DALIDataType
+from feedline._core.errors import PipelineError
+from feedline._core.graph.schema import Arguments, operator
+from feedline._operators.context import Context
+from feedline._operators.statistics.groups import Groups
+from feedline._operators.tensors.axes import by_number_or_letter, chosen
+
+
+@dataclass(frozen=True)
+class Along:
+    """axes, axis_names
+        The axes to reduce, by number or by letter. By default they all are.
+    keep_dims
+        Whether they stay in the output, with extent 1.
+    """
+
+    axes: tuple[int, ...] | None = None
+    axis_names: str | None = None
+    keep_dims: bool = False
+
+    check = staticmethod(by_number_or_letter)
+
+    def groups(self, input: Batch, context: Context) -> Groups:
+        return Groups(input, chosen(input, self.axes, self.axis_names), context)
+
+    def output(self, input: Batch, values: np.ndarray, dtype: np.dtype, context: Context) -> Batch:
+        axes = chosen(input, self.axes, self.axis_names)
+        if self.keep_dims:
+            shapes, layout = input.shapes.copy(), input.layout
+            shapes[:, axes] = 1
+        else:
+            shapes = input.shapes[:, [axis for axis in range(input.ndim) if axis not in axes]]
+            layout = "".join(name for axis, name in enumerate(input.layout) if axis not in axes)
+        output = context.empty(shapes, dtype, layout)
+        saturate(values, dtype, output.flat())
+        return output
+
+
+def _real_type(input: Batch, dtype: DALIDataType | None = None) -> np.dtype:
+    if dtype is not None:
+        return dtype.numpy
+    return input.dtype if input.dtype == np.float64 else np.dtype(np.float32)
+
+
+def _averaged(totals: np.ndarray, groups: Groups, ddof: int = 0) -> np.ndarray:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return totals / groups.spread(np.maximum(groups.sizes - ddof, 0))
+
+
+@operator("reductions.sum")
+def sum_(
+    input: Batch, /, *, dtype: DALIDataType | None = None, along: Along, context: Context
+) -> Batch:
+    """Add the elements up.
+
+    Parameters
+    ----------
+    dtype
+        The output's type. By default it is a 64-bit integer for integers, and a float for floats.
+    """
+    sums = along.groups(input, context).sums()
+    is_exact = dtype is None and sums.dtype.kind != "f"
+    return along.output(input, sums, sums.dtype if is_exact else _real_type(input, dtype), context)
+
+
+@operator("reductions.mean")
+def mean(
+    input: Batch, /, *, dtype: DALIDataType | None = None, along: Along, context: Context
+) -> Batch:
+    """Average the elements.
+
+    Parameters
+    ----------
+    dtype
+        The output's type. By default it is float32, or float64 for float64. Integers truncate.
+    """
+    groups = along.groups(input, context)
+    return _real_output(input, _averaged(groups.real_sums(), groups), dtype, along, context)
+
+
+def _real_output(
+    input: Batch, values: np.ndarray, dtype: DALIDataType | None, along: Along, context: Context
+) -> Batch:
+    element = _real_type(input, dtype)
+    return along.output(
+        input, values if element.kind == "f" else np.trunc(values), element, context
+    )
+
+
+def _mean_squares(input: Batch, along: Along, context: Context) -> np.ndarray:
+    groups = along.groups(input, context)
+    return _averaged(groups.squares(np.zeros(groups.counts.sum())), groups)
+
+
+@operator("reductions.mean_square")
+def mean_square(
+    input: Batch, /, *, dtype: DALIDataType | None = None, along: Along, context: Context
+) -> Batch:
+    """Average the squares of the elements.
+
+    Parameters
+    ----------
+    dtype
+        The output's type, as for `reductions.mean`.
+    """
+    return _real_output(input, _mean_squares(input, along, context), dtype, along, context)
+
+
+@operator("reductions.rms", class_name="reductions.RMS")
+def rms(
+    input: Batch, /, *, dtype: DALIDataType | None = None, along: Along, context: Context
+) -> Batch:
+    """Take the square root of the average of the elements' squares.
+
+    Parameters
+    ----------
+    dtype
+        The output's type, as for `reductions.mean`.
+    """
+    return _real_output(input, np.sqrt(_mean_squares(input, along, context)), dtype, along, context)
+
+
+@operator("reductions.min")
+def min_(input: Batch, /, *, along: Along, context: Context) -> Batch:
+    """Find the least element, passing over NaN."""
+    return along.output(input, along.groups(input, context).extremes(False), input.dtype, context)
+
+
+@operator("reductions.max")
+def max_(input: Batch, /, *, along: Along, context: Context) -> Batch:
+    """Find the greatest element, passing over NaN."""
+    return along.output(input, along.groups(input, context).extremes(True), input.dtype, context)
+
+
+def check_ddof(arguments: Arguments) -> None:
+    if arguments["ddof"] < 0:
+        raise PipelineError(f"`ddof` cannot be negative; got {arguments['ddof']}.")
+
+
+def _variances(input: Batch, mean: Batch, ddof: int, along: Along, context: Context) -> np.ndarray:
+    groups, centres = along.groups(input, context), mean.flat()
+    if (mean.volumes == 1).all():
+        centres = groups.spread(centres)
+    elif (wrong := mean.volumes != groups.counts).any():
+        sample = int(wrong.argmax())
+        raise PipelineError(
+            f"{input.name_of(sample)} reduces to {groups.counts[sample]} values, "
+            f"but its mean has {mean.volumes[sample]}."
+        )
+    return _averaged(groups.squares(centres), groups, ddof)
+
+
+@operator("reductions.variance", check=check_ddof)
+def variance(
+    input: Batch, mean: Batch, /, *, ddof: int = 0, along: Along, context: Context
+) -> Batch:
+    """Average the squared distances from the second input: a scalar, or a mean for each result.
+
+    Parameters
+    ----------
+    ddof
+        Subtracted from the count that the sum is divided by.
+    """
+    return _real_output(input, _variances(input, mean, ddof, along, context), None, along, context)
+
+
+@operator("reductions.std_dev", check=check_ddof)
+def std_dev(
+    input: Batch, mean: Batch, /, *, ddof: int = 0, along: Along, context: Context
+) -> Batch:
+    """Take the square root of `reductions.variance`.
+
+    Parameters
+    ----------
+    ddof
+        Subtracted from the count that the sum is divided by.
+    """
+    deviations = np.sqrt(_variances(input, mean, ddof, along, context))
+    return _real_output(input, deviations, None, along, context)

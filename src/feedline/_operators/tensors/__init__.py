@@ -1,0 +1,1 @@
+"""Shapes, types and constants, and what operators of any rank share."""

@@ -1,0 +1,72 @@
+"""Changes of element type."""
+
+import numpy as np
+
+from feedline._core.data.batch import Batch, Shaped
+from feedline._core.data.convert import saturate
+from feedline._core.enums import DALIDataType
+from feedline._core.graph.schema import Role, operator
+from feedline._imaging.epilogue.operations import NARROW_TYPES, Operation
+from feedline._imaging.recipes.recipe import Recipe
+from feedline._operators.context import Context, has_twin
+from feedline._operators.statistics.groups import Groups
+from feedline._operators.tensors.regions import SMALL, in_parts, is_worth_folding, packed
+
+
+def converted(input: Recipe, dtype: np.dtype, context: Context) -> Recipe:
+    """Return the input as `dtype`. That folds into its store if float32 holds both types."""
+    if dtype == input.dtype:
+        return input
+    if dtype in NARROW_TYPES and is_worth_folding(input):
+        return input.then(Operation(dtype))
+    return Recipe.of(converted_batch(context.render(input), dtype, context))
+
+
+def truncated(input: Recipe, dtype: np.dtype, context: Context) -> Recipe:
+    """Return the input as `dtype`, dropping fractions where `converted` would round them."""
+    if input.dtype.kind == "f" and dtype.kind in "iu":
+        batch = packed(context.render(input), context)
+        whole = context.empty(batch.shapes, batch.dtype, batch.layout)
+        in_parts(np.trunc, (batch.flat(), whole.flat()), context)
+        input = Recipe.of(whole.with_origins(batch.origins))
+    return converted(input, dtype, context)
+
+
+@has_twin
+def converted_batch(batch: Batch, dtype: np.dtype, context: Context) -> Batch:
+    if dtype == batch.dtype:
+        return batch
+    # NumPy is as fast at the other conversions, which take it one pass.
+    is_laborious = batch.dtype == np.float32 and dtype in NARROW_TYPES
+    if is_laborious and batch.volumes.sum() >= SMALL:
+        ones = np.ones(len(batch))
+        output = Groups(batch, range(batch.ndim), context).rescaled(0 * ones, ones, -0.0, dtype)
+    else:
+        output = batch.empty_like(dtype, batch.layout, context.buffers.allocate)
+        arrays = packed(batch, context).flat(), output.flat()
+        in_parts(lambda values, out: saturate(values, dtype, out), arrays, context)
+    return output if batch.origins is None else output.with_origins(batch.origins)
+
+
+@operator("cast", Role.STORE)
+def cast(input: Recipe, /, *, dtype: DALIDataType, context: Context) -> Recipe:
+    """Convert to another element type, rounding halves away from zero and saturating.
+
+    Parameters
+    ----------
+    dtype
+        The output's type.
+    """
+    return converted(input, dtype.numpy, context)
+
+
+@operator("cast_like", Role.STORE)
+def cast_like(input: Recipe, like: Shaped, /, *, context: Context) -> Recipe:
+    """Convert the first input to the second's element type, as `cast` does."""
+    return converted(input, like.dtype, context)
+
+
+@operator("copy")
+def copy(input: Batch, /) -> Batch:
+    """Return the same samples. Operators never change their inputs, so no work is needed."""
+    return input

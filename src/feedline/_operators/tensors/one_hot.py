@@ -1,0 +1,90 @@
+"""Turning class numbers into vectors."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from feedline._core.data.batch import Batch, starts_of, volumes_of
+from feedline._core.enums import DALIDataType
+from feedline._core.errors import PipelineError
+from feedline._core.graph.schema import Arguments, operator
+from feedline._operators.context import Context
+from feedline._operators.tensors import one_hot_kernel as kernels
+from feedline._operators.tensors.axes import layout_with, numbered
+from feedline._operators.tensors.constant import filled
+from feedline._operators.tensors.regions import SMALL, as_fill, require_countable
+from feedline._runtime.launch import run_kernel
+
+
+def _check_classes(arguments: Arguments) -> None:
+    if arguments["num_classes"] < 0:
+        raise PipelineError(f"`num_classes` cannot be negative; got {arguments['num_classes']}.")
+
+
+def _mark_natively(
+    input: Batch, output: Batch, axis: int, on: np.generic, off: np.generic, context: Context
+) -> None:
+    bits = np.dtype(f"i{output.dtype.itemsize}")
+    jobs = kernels.one_hot.jobs(
+        len(input),
+        classes=output.shapes[:, axis],
+        inner=volumes_of(input.shapes[:, axis:]),
+        on=on.view(bits),
+        off=off.view(bits),
+    )
+    address, costs = kernels.one_hot.address(input.dtype, bits), input.volumes + output.volumes // 4
+    run_kernel(context.threads, address, jobs, costs, input.extents, output.extents)
+
+
+@operator("one_hot", check=_check_classes)
+def one_hot(
+    input: Batch,
+    /,
+    *,
+    num_classes: int = 0,
+    axis: int | None = None,
+    axis_name: str | None = None,
+    on_value: float = 1.0,
+    off_value: float = 0.0,
+    dtype: DALIDataType = DALIDataType.FLOAT,
+    context: Context,
+) -> Batch:
+    """Replace each class number by a vector that marks it. One out of range marks nothing.
+
+    Parameters
+    ----------
+    num_classes
+        The extent of the new axis.
+    axis
+        Where that axis is in the output. If it is left out, it is the last, and samples of one
+        element count as scalars.
+    axis_name
+        Its letter. Without one, the output has no layout.
+    on_value, off_value
+        The value at the class's place, and at the others.
+    dtype
+        The output's type.
+    """
+    if axis is None and input.ndim and (input.volumes == 1).all():
+        input = replace(input, shapes=input.shapes[:, :0], layout="")
+    (axis,) = numbered([-1 if axis is None else axis], input.ndim + 1)
+    before, after = input.shapes[:, :axis], input.shapes[:, axis:]
+    shapes = np.concatenate([before, np.full((len(input), 1), num_classes), after], axis=1)
+    on, off = as_fill(np.array([on_value, off_value]), dtype.numpy)
+    shapes, layout = require_countable(shapes), layout_with(input, [axis], axis_name)
+    if input.dtype.kind in "iu" and input.volumes.sum() >= SMALL:
+        output = context.empty(shapes, dtype.numpy, layout)
+        _mark_natively(input, output, axis, on, off, context)
+        return output
+
+    output = filled(off, shapes, layout, dtype.numpy, context)
+    classes = as_fill(input.flat(), np.dtype(np.int64))
+    places = np.arange(len(classes)) * num_classes
+    if axis == input.ndim:
+        places += classes
+    else:
+        apart = volumes_of(after).repeat(input.volumes)
+        along = (np.arange(len(classes)) - starts_of(input.volumes).repeat(input.volumes)) % apart
+        places += classes * apart - along * (num_classes - 1)
+    output.flat()[places[(classes >= 0) & (classes < num_classes)]] = on
+    return output

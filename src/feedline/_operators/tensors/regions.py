@@ -1,0 +1,196 @@
+"""Builds batches from boxes of other batches, of any rank and element type."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from feedline._core.data.batch import Batch
+from feedline._core.data.tables import any_of, counting, largest
+from feedline._core.errors import PipelineError
+from feedline._imaging.copying.region import copy_region
+from feedline._imaging.copying.stages import add_copy
+from feedline._imaging.recipes.recipe import IMAGE_LAYOUTS, VOLUME_LAYOUTS, Recipe
+from feedline._imaging.recipes.views import Box, Tasks, View
+from feedline._operators.context import Context, has_twin
+from feedline._runtime.launch import Memory, run_kernel
+
+SMALL = 1 << 15
+"""Elements in a batch, below which a few NumPy calls take less time than starting a kernel."""
+
+_MOST_ELEMENTS = 1 << 44
+
+PART = 1 << 19
+"""Bytes that stay in cache between NumPy's passes, and repay a thread for taking the GIL."""
+
+
+def in_parts(
+    function: Callable[..., object], arrays: Sequence[Any], context: Context, one_pass: bool = False
+) -> None:
+    """Call an element-wise function on matching parts of flat arrays, on all threads.
+
+    The last array sets the length. Scalars among the others are passed on as they are.
+    """
+    step = PART // max(arrays[0].itemsize, arrays[-1].itemsize)
+    if len(arrays[-1]) <= 2 * step:
+        function(*arrays)
+        return
+    if one_pass:  # nothing is gained by staying in cache, and each call must take the GIL again
+        step = max(step, -(-len(arrays[-1]) // context.threads.size))
+    context.threads.map(
+        lambda start: function(*(a[start : start + step] if a.ndim else a for a in arrays)),
+        range(0, len(arrays[-1]), step),
+    )
+
+
+def as_fill(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Convert fill values as DALI does: integers truncate and wrap, so -1 is 255 in uint8."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return (values.astype(np.int64) if dtype.kind in "iu" else values).astype(dtype)
+
+
+def require_countable(shapes: np.ndarray) -> np.ndarray:
+    """Refuse shapes whose volumes would overflow, and so get buffers that are too small."""
+    if int(shapes.max(initial=0)) ** shapes.shape[1] >= _MOST_ELEMENTS:
+        volumes = np.maximum(shapes, 1).prod(axis=1, dtype=np.float64)
+        if volumes.max() >= _MOST_ELEMENTS:
+            raise PipelineError(f"the shape {shapes[volumes.argmax()].tolist()} is too large.")
+    return shapes
+
+
+def view_of(batch: Batch) -> View:
+    return View.of_arrays(Memory(batch.extents), batch.shapes, batch.dtype)
+
+
+def repeating(batch: Batch, ndim: int) -> View:
+    """Return a view in which missing leading axes, and those of extent 1, repeat."""
+    view, strides = view_of(batch), np.zeros((len(batch), ndim), np.int64)
+    strides[:, ndim - batch.ndim :] = view.strides * (batch.shapes != 1)
+    return view._replace(strides=strides)
+
+
+class Canvas:
+    """A new batch that boxes are copied to, later ones over earlier ones."""
+
+    def __init__(self, shapes: np.ndarray, dtype: np.dtype, layout: str, context: Context) -> None:
+        self._batch, self._threads = context.empty(shapes, dtype, layout), context.threads
+        self._view = view_of(self._batch)
+        self._tasks = Tasks(counting(len(shapes)), self._batch.extents[:, 1] // 8)
+
+    def paste(self, source: View, box: Box | None = None) -> "Canvas":
+        """Copy to a box, or to everything. The source must live until `finished` is called."""
+        if box is None:
+            add_copy(self._tasks, source, self._batch.shapes, self._view)
+        else:
+            add_copy(self._tasks, source, box.shape, self._view.moved(box.start))
+        return self
+
+    def filler(self, values: np.ndarray, channel_axis: int) -> View:
+        """Return a source that repeats a row for each sample: one value, or one per channel."""
+        shapes, dtype = self._batch.shapes, self._batch.dtype
+        count = values.shape[1]
+        if count != 1 and (channel_axis < 0 or (shapes[:, channel_axis] != count).any()):
+            raise PipelineError(
+                f"{count} fill values need an axis C of that extent; got the layout "
+                f"{self._batch.layout!r} and shapes such as {shapes[0].tolist()}."
+            )
+        rows = np.empty((len(shapes), count), dtype)
+        rows[:] = as_fill(values, dtype)
+        return View.of_pixels(
+            self._tasks, rows, shapes.shape[1], -1 if count == 1 else channel_axis
+        )
+
+    def finished(self) -> Batch:
+        self._tasks.run(self._threads)
+        return self._batch
+
+
+def gathered(source: View, shapes: np.ndarray, layout: str, context: Context) -> Batch:
+    return Canvas(shapes, source.dtype, layout, context).paste(source).finished()
+
+
+def copied(batch: Batch, context: Context) -> Batch:
+    """Return a copy whose samples lie end to end, made on all threads if it is large."""
+    if batch.volumes.sum() < SMALL:
+        return batch.copy()
+    copy, sizes = context.empty(batch.shapes, batch.dtype, batch.layout), batch.extents[:, 1]
+    jobs, address = copy_region.jobs(len(batch), item_size=sizes), copy_region.address()
+    run_kernel(context.threads, address, jobs, sizes // 16, batch.extents, copy.extents)
+    return copy.with_origins(batch.origins)
+
+
+def packed(batch: Batch, context: Context) -> Batch:
+    return batch if batch.is_packed else copied(batch, context)
+
+
+def broadcast(batch: Batch, shapes: np.ndarray, layout: str, context: Context) -> Batch:
+    """Repeat each sample to fill a shape, by NumPy's rules."""
+    extra = shapes.shape[1] - batch.ndim
+    wrong = np.ones(len(batch), bool)
+    if extra >= 0:
+        wrong = ((batch.shapes != shapes[:, extra:]) & (batch.shapes != 1)).any(axis=1)
+    if wrong.any():
+        own, wanted = (table[wrong.argmax()].tolist() for table in (batch.shapes, shapes))
+        raise PipelineError(f"the shape {own} does not broadcast to {wanted}.")
+    return gathered(repeating(batch, shapes.shape[1]), shapes, layout, context)
+
+
+@has_twin
+def transposed(batch: Batch, order: Sequence[int], layout: str, context: Context) -> Batch:
+    if list(order) == sorted(order):
+        return replace(batch, layout=layout)
+    return gathered(view_of(batch).transposed(order), batch.shapes[:, order], layout, context)
+
+
+def is_image(input: Recipe) -> bool:
+    """Return whether steps on its axes, other than the channels', can fold into a recipe."""
+    return input.layout in IMAGE_LAYOUTS or input.layout in VOLUME_LAYOUTS
+
+
+def is_worth_folding(input: Recipe) -> bool:
+    """Return whether per-pixel work can fold into a recipe, and NumPy would not be quicker."""
+    if not input.takes_operations:
+        return False
+    return (stored := input.stored_batch) is None or bool(stored.volumes.sum() >= SMALL)
+
+
+@has_twin
+def windowed(input: Recipe, box: Box, fill: np.ndarray | None, context: Context) -> Recipe | Batch:
+    """Keep a box. It may stick out if given `fill`: rows of one value, or of one per channel."""
+    changed = ((box.start != 0) | (box.shape != input.shapes)).any(axis=0)
+    axes = np.flatnonzero(changed).tolist()
+    if not axes:
+        return input
+    if fill is not None:
+        require_countable(box.shape)
+    channel_axis = input.layout.find("C") if input.layout else len(changed) - 1
+    if is_image(input) and all(input.layout[axis] in "DHW" for axis in axes):
+        if fill is not None:
+            fill = as_fill(per_channel("fill_values", fill, input.channels), input.dtype)
+        return input.cropped(axes, box.start[:, axes], box.shape[:, axes], fill)
+
+    batch = context.render(input)
+    first, last = np.maximum(box.start, 0), np.minimum(box.start + box.shape, batch.shapes)
+    inside = np.maximum(last - first, 0)
+    sticks_out = fill is not None and (inside != box.shape).any()
+    source = view_of(batch).moved(first * (inside > 0))
+    if axes == [0] and not sticks_out:
+        offsets = batch.offsets + source.start
+        return replace(batch, offsets=offsets, shapes=box.shape, is_packed=False)
+    canvas = Canvas(box.shape, batch.dtype, batch.layout, context)
+    if fill is not None and sticks_out:
+        canvas.paste(canvas.filler(fill, channel_axis))
+    return canvas.paste(source, Box(first - box.start, inside)).finished()
+
+
+def per_channel(name: str, values: np.ndarray, channels: np.ndarray) -> np.ndarray:
+    """Return rows of `values` with a column for each channel."""
+    if values.shape[1] != 1 and any_of(channels != values.shape[1]):
+        count = channels[channels != values.shape[1]][0]
+        raise PipelineError(
+            f"`{name}` has {values.shape[1]} values, for an image with {count} channels."
+        )
+    if len(values) != len(channels):
+        values = values.repeat(len(channels), axis=0)
+    return values.repeat(largest(channels), axis=1) if values.shape[1] == 1 else values

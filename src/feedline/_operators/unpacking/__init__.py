@@ -1,0 +1,1 @@
+"""Operators that turn bytes into tensors."""

@@ -1,0 +1,1 @@
+"""Objects in S3, in Google Cloud Storage and behind HTTP."""

@@ -1,0 +1,104 @@
+"""Every operator, argument, default and public name of DALI 2.4 is here, or is accounted for."""
+
+import enum
+import functools
+import importlib
+import inspect
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import feedline
+from feedline._core.graph.arguments import REQUIRED
+from feedline._frontends.graph import aliases
+
+ROOT = Path(__file__).parents[2]
+SURFACE = json.loads((ROOT / "tests" / "conformance" / "surface.json").read_text())
+OPERATORS = [entry for entry in SURFACE["operators"] if entry["fn"] != "external_source"]
+
+# Optional here, as an index can be built.
+NOT_REQUIRED = {"index_path"}
+
+# DALI lists a default for these, but leaving one out is not the same as giving that value. Ours
+# are None, and the recorded cases check what then happens.
+UNSET_DIFFERS = {"min_filter", "mag_filter", "axes", "axis", "axis_names", "contrast_center"}
+
+# What DALI lists here is not what it does.
+MISLISTED = {"pad_mode", ("dl_tensor_python_function", "batch_processing")}
+
+
+def find(root, path):
+    return functools.reduce(getattr, path.split("."), root)
+
+
+def same_default(ours, theirs):
+    if isinstance(ours, enum.Enum):
+        return ours.name == theirs
+    if ours is None or isinstance(theirs, str) or (isinstance(theirs, list) and not theirs):
+        return ours == theirs or (not ours and not theirs)
+    if isinstance(theirs, list) and isinstance(theirs[0], str):
+        return list(ours) == theirs
+    return np.allclose(ours, theirs, rtol=1e-4)
+
+
+def faults_of(entry):
+    schema = find(feedline.ops, entry["ops"])._schema
+    name = schema.name
+    fewest, most = entry["inputs"]
+    if schema.min_inputs > fewest or schema.max_inputs < most:
+        yield "inputs"
+    if missing := set(entry["backends"]).difference(schema.devices):
+        yield f"devices {missing}"
+    for written, facts in entry["args"].items():
+        current = aliases.ARGUMENTS.get((name, written), written)
+        argument = schema.arguments.get(current)
+        if current is None or (written == "seed" and not argument):
+            continue
+        if argument is None:
+            yield f"{written} is missing"
+        elif MISLISTED & {written, (name, written)}:
+            continue
+        elif facts.get("tensor") and not argument.per_sample:
+            yield f"{written} takes no nodes"
+        elif facts.get("per_frame") and not (argument.per_frame or schema.by_frame):
+            yield f"{written} takes no frames"
+        elif (argument.default is REQUIRED) != facts.get("required", False):
+            if written not in NOT_REQUIRED:
+                yield f"{written} is required on one side"
+        elif written in UNSET_DIFFERS and argument.default is None:
+            continue
+        elif "default" in facts and not same_default(argument.default, facts["default"]):
+            yield f"{written} defaults to {argument.default!r}, not {facts['default']!r}"
+
+
+@pytest.mark.parametrize("entry", OPERATORS, ids=lambda entry: entry["fn"])
+def test_operator(entry):
+    assert callable(find(feedline.fn, entry["fn"]))
+    assert isinstance(find(feedline.ops, entry["ops"]), type)
+    assert list(faults_of(entry)) == []
+
+
+@pytest.mark.parametrize("place", SURFACE["names"])
+def test_public_names(place):
+    page = (ROOT / "docs" / "differences.md").read_text("utf-8")
+    left_out = re.findall(r"`(?:[\w.]+\.)?(\w+)`", page.partition("## Names that are left out")[2])
+    assert missing_from(place, set(SURFACE["names"][place]).difference(left_out)) == []
+
+
+def missing_from(place, names):
+    if place == "Pipeline arguments":
+        return sorted(names.difference(inspect.signature(feedline.Pipeline).parameters))
+    if place.startswith(("plugin.jax", "plugin.paddle", "plugin.tf")):  # they start threads
+        script = f"import feedline.{place} as m; print(*(n for n in {names} if not hasattr(m, n)))"
+        return subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    special = {"dali": feedline, "DataNode": feedline.pipeline.DataNode, "ops": feedline.ops}
+    owner = (special | {"Pipeline": feedline.Pipeline}).get(place.split()[0])
+    if place.startswith(("types.", "tensors.")):
+        owner = find(feedline, place)
+    owner = owner or importlib.import_module(f"feedline.{place}")
+    return sorted(name for name in names if not hasattr(owner, name))

@@ -12,15 +12,18 @@ import numpy as np
 
 Result = TypeVar("Result")
 
+_BOOL = np.dtype(bool)
 _REMEMBERED, _MOST_ROWS = 512, 4096  # the branches of a condition have batches of every size
 
 
-def any_of(flags: np.ndarray) -> bool:
-    return b"\1" in flags.tobytes()
+def any_of(values: np.ndarray) -> bool:
+    """Return `values.any()`: whether some truth value is not a zero byte."""
+    return values.astype(_BOOL, copy=False).tobytes() != bytes(values.size)
 
 
-def all_of(flags: np.ndarray) -> bool:
-    return b"\0" not in flags.tobytes()
+def all_of(values: np.ndarray) -> bool:
+    """Return `values.all()`: whether no truth value is a zero byte."""
+    return 0 not in values.astype(_BOOL, copy=False).tobytes()
 
 
 def largest(values: np.ndarray) -> int:

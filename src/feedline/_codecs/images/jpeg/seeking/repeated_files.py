@@ -1,4 +1,8 @@
-"""Numbers the files that no reader identifies, by a few of their bytes, when they come again."""
+"""Numbers the files that no reader identifies, by a few of their bytes, when they come again.
+
+A hash table holds a key for each file seen so far, and a file's number is its key's place there.
+Two files may share a key. That costs only time, as an index checks all of its file's bytes.
+"""
 
 import numpy as np
 
@@ -9,35 +13,47 @@ from feedline._compiler.routines.fingerprint import fingerprint
 CAPACITY = 1 << 21
 UNKNOWN = -1
 
-SIGHTINGS = record(keys=np.int64, work=np.int64)  # the addresses of CAPACITY words, and 64 bytes
+SEEN_FILES = record(
+    keys=np.int64,  # the address of CAPACITY words
+    work=np.int64,  # and that of 64 bytes
+)
 
-_WAYS = 8  # places for a key, which share a cache line
+_FREE = 0  # the key of a place that no file has taken
+_BUCKET_SIZE = 8  # the places that a key may take, which share a cache line
+_BUCKETS = CAPACITY // _BUCKET_SIZE
 _HASHED = 128  # bytes from the start of a file, and from its middle
+_HASH_BASE = 1_000_003  # any odd number: multiplying by one loses no bits
+
+
+@inline
+def _key_of(data: Span, work: Span) -> int:
+    """Hash a file's size, its start and its middle, as the digits of one number."""
+    start = fingerprint(data[:_HASHED], work)
+    middle = fingerprint(data[len(data) // 2 :][:_HASHED], work)
+    key = (len(data) * _HASH_BASE + start) * _HASH_BASE + middle
+    return key if key != _FREE else _FREE + 1
 
 
 @inline
 def _number_of(keys: Span, key: int) -> int:
-    """Return the key's place or, after giving it one, UNKNOWN."""
-    first = (key >> 8) % (CAPACITY // _WAYS) * _WAYS
-    for place in range(first, first + _WAYS):
+    """Return the key's place. A new key takes one if its bucket has room, and is UNKNOWN."""
+    bucket = key % _BUCKETS * _BUCKET_SIZE
+    for place in range(bucket, bucket + _BUCKET_SIZE):
         if keys[place] == key:
             return place
-        if keys[place] == 0:
+        if keys[place] == _FREE:
             keys[place] = key
             break
     return UNKNOWN
 
 
-@kernel(SIGHTINGS)
-def number_files(tables: Record, source: Span, target: Span, _work: Span) -> int:
+@kernel(SEEN_FILES)
+def number_files(seen: Record, source: Span, target: Span, _work: Span) -> int:
     """Given each file's address and size, write its number. Return how many are UNKNOWN."""
-    keys = reinterpret(span_at(tables.keys, 8 * CAPACITY), np.int64)
+    keys, work = reinterpret(span_at(seen.keys, 8 * CAPACITY), np.int64), span_at(seen.work, 64)
     extents, numbers, unknown = reinterpret(source, np.int64), reinterpret(target, np.int64), 0
     for file in range(len(numbers)):
-        size = extents[2 * file + 1]
-        data, work = span_at(extents[2 * file], size), span_at(tables.work, 64)
-        middle = fingerprint(data[size // 2 : size // 2 + _HASHED], work)
-        key = fingerprint(data[:_HASHED], work) >> 1 ^ middle ^ size << 8 | 1
-        numbers[file] = _number_of(keys, key)
+        address, size = extents[2 * file], extents[2 * file + 1]
+        numbers[file] = _number_of(keys, _key_of(span_at(address, size), work))
         unknown += numbers[file] == UNKNOWN
     return unknown

@@ -10,7 +10,7 @@ import os
 
 import numpy as np
 
-from feedline._codecs.images.jpeg.seeking import repeated_files as sightings
+from feedline._codecs.images.jpeg.seeking import repeated_files
 from feedline._codecs.images.jpeg.seeking.slots import SLOT, find_indexes
 from feedline._core.data.batch import Batch
 from feedline._core.data.buffers import address_of
@@ -27,16 +27,18 @@ def _untouched(size: int, dtype: np.dtype | type) -> np.ndarray:
     return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype)
 
 
-class _Sightings:
+class _SeenFiles:
     def __init__(self) -> None:
-        self._keys, self._work = _untouched(8 * sightings.CAPACITY, np.int64), np.empty(8, np.int64)
+        self._keys = _untouched(8 * repeated_files.CAPACITY, np.int64)
+        self._work = np.empty(8, np.int64)
+        self._fields = address_of(self._keys), address_of(self._work)
         self._count = 0
 
     def numbers(self, files: Batch) -> tuple[np.ndarray, int]:
         """Return each file's number or UNKNOWN, and a steady estimate of the dataset's size."""
-        numbers, tables = np.empty(len(files), np.int64), map(address_of, (self._keys, self._work))
-        self._count += run_once(sightings.number_files, tuple(tables), [files.extents], numbers)
-        return numbers, min(1 << self._count.bit_length(), sightings.CAPACITY)
+        numbers = np.empty(len(files), np.int64)
+        self._count += run_once(repeated_files.number_files, self._fields, [files.extents], numbers)
+        return numbers, min(1 << self._count.bit_length(), repeated_files.CAPACITY)
 
 
 class SeekIndexes:
@@ -44,7 +46,7 @@ class SeekIndexes:
         self._slots = np.zeros(0, SLOT)
         # Memory never moves or is used twice, as earlier batches may still be decoding with it.
         self._arena = np.ones(1, np.int64)
-        self._sightings: _Sightings | None = None
+        self._seen: _SeenFiles | None = None
 
     @property
     def size(self) -> int:
@@ -61,13 +63,13 @@ class SeekIndexes:
         if files.origins and (capacity := len(files.origins.dataset)):
             numbers, dataset_size = files.origins.numbers, capacity
         else:
-            self._sightings = self._sightings or _Sightings()
-            (numbers, dataset_size), capacity = self._sightings.numbers(files), sightings.CAPACITY
+            self._seen = self._seen or _SeenFiles()
+            (numbers, dataset_size), capacity = self._seen.numbers(files), repeated_files.CAPACITY
         if not len(self._slots):
             self._reserve(capacity)
         arena, slots, found = self._arena, self._slots, np.empty((2, len(mcus)), np.int64)
         fields = address_of(arena), arena.nbytes, address_of(slots), slots.nbytes
         tables = tasks.rows(numbers), tasks.rows(files.volumes), mcus
-        renews = not self._sightings  # files that look alike would replace each other's for ever
+        renews = not self._seen  # files that look alike would replace each other's for ever
         run_once(find_indexes, (*fields, BUDGET // dataset_size, renews), tables, found)
         return found[0], found[1]

@@ -16,8 +16,8 @@ from support import photo, pipeline, samples
 from feedline import fn
 from feedline._cuda import back_end, binaries, placement
 from feedline._cuda.compiler import compile_ptx
-from feedline._cuda.kernels.base import KERNELS
-from feedline._cuda.kernels.region import copy_region
+from feedline._cuda.kernel import KERNELS
+from feedline._imaging.copying.gpu_kernels import copy_region
 
 
 @pytest.mark.parametrize("kernel", KERNELS.values(), ids=KERNELS)

@@ -1,5 +1,6 @@
 """What the executor, and the operators that run on the GPU, are given of the back end."""
 
+import importlib
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,18 +9,23 @@ import numpy as np
 
 from feedline._core.data.batch import Batch
 from feedline._core.data.device import DeviceBuffer, on_host
-from feedline._cuda import audio_operators, jpeg, tensor_operators  # noqa: F401  (they register)
 from feedline._cuda.driver import Event
 from feedline._cuda.gpu import Gpu, Submission
 from feedline._cuda.inputs import copy_in
 from feedline._cuda.memory import Loan
-from feedline._cuda.producers import OnHost, on_gpu, view_of
-from feedline._cuda.stages import DeviceTasks
 from feedline._engine.running.executor import RunAgain
 from feedline._imaging.epilogue.operations import Epilogue
+from feedline._imaging.recipes.gpu import DeviceTasks, OnHost, on_gpu, view_of
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box
 from feedline._runtime.threads import ThreadPool
+
+for _package in (
+    *("_codecs.images.jpeg", "_imaging.copying", "_imaging.filters", "_imaging.resampling"),
+    *("_imaging.warps", "_operators.arithmetic", "_operators.statistics", "_operators.tensors"),
+    *("_operators.audio.loudness", "_operators.audio.mel", "_operators.audio.spectra"),
+):
+    importlib.import_module(f"feedline.{_package}.gpu")  # its forms register
 
 Alarms = list[tuple[np.ndarray, Loan]]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import llvmlite
 
 from feedline._compiler import loader
-from feedline._cuda.kernels.base import DeviceKernel
+from feedline._cuda.kernel import DeviceKernel
 
 
 @functools.cache

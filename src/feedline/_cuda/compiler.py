@@ -12,7 +12,7 @@ from numba.np import numpy_support
 from feedline._compiler.compiler import linked_module, optimize
 from feedline._compiler.language import reinterpret, span_at
 from feedline._compiler.lowering.base import I32, Emitter, Value, primitive
-from feedline._cuda.kernels.base import BLOCK_SIZE, DeviceKernel, scalar, split_index
+from feedline._cuda.kernel import BLOCK_SIZE, DeviceKernel, scalar, split_index
 
 _TRIPLE = "nvptx64-nvidia-cuda"
 _OLDEST_GPU = "sm_75"  # that CUDA 13 supports. The assembler suits its PTX to any later one.

@@ -10,7 +10,7 @@ import cupy
 import numpy as np
 
 from feedline._cuda.binaries import cubin_of
-from feedline._cuda.kernels.base import BLOCK_SIZE, DeviceKernel
+from feedline._cuda.kernel import BLOCK_SIZE, DeviceKernel
 
 _runtime = cupy.cuda.runtime
 _OUT_OF_MEMORY = 2  # cudaErrorMemoryAllocation

@@ -21,7 +21,7 @@ from feedline._core.data.batch import Batch
 from feedline._core.data.device import DeviceBuffer
 from feedline._core.errors import PipelineError
 from feedline._cuda.driver import Array, Driver, Event
-from feedline._cuda.kernels.base import DeviceKernel
+from feedline._cuda.kernel import DeviceKernel
 from feedline._cuda.memory import Loan, Pool
 
 _PARCEL_SIZE = 1 << 19  # for the tables of several stages to share

@@ -14,8 +14,8 @@ from feedline._core.graph.node import Node, Port
 from feedline._core.graph.schema import Reads, Role
 from feedline._cuda import driver
 from feedline._cuda.binaries import cache_folder
-from feedline._cuda.tensor_operators import UFUNCS
 from feedline._engine.planning.plan import Plan
+from feedline._operators.arithmetic.gpu import UFUNCS
 
 _DECODERS = {f"decoders.image{kind}" for kind in ("", "_crop", "_random_crop", "_slice")}
 _PRODUCERS = {

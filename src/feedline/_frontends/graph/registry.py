@@ -7,4 +7,5 @@ from feedline import _datasets, _operators
 
 for _package in (_operators, _datasets):
     for _module in pkgutil.walk_packages(_package.__path__, f"{_package.__name__}."):
-        importlib.import_module(_module.name)
+        if not _module.name.endswith((".gpu", ".gpu_kernels")):  # they wait for a GPU
+            importlib.import_module(_module.name)

@@ -1,7 +1,4 @@
-"""Adds the stages that move pixels between views: copy, fill, transfer and resample.
-
-The stages are chosen by the class of `tasks`, so that the CUDA back end can register its own.
-"""
+"""Adds the stages that copy and fill boxes, and describes boxes to the kernels that take rows."""
 
 import functools
 from typing import Any
@@ -11,15 +8,13 @@ import numpy as np
 from feedline._compiler.language import CHECK_BOUNDS
 from feedline._core.data.batch import volumes_of
 from feedline._core.data.buffers import OVERREAD
-from feedline._core.data.tables import added, filled, largest
+from feedline._core.data.tables import largest
 from feedline._core.errors import PipelineError
-from feedline._imaging.copying import region, transfer
+from feedline._imaging.copying import region
 from feedline._imaging.copying import strips as rows
 from feedline._imaging.epilogue.operations import FLOAT32, Epilogue
 from feedline._imaging.recipes.views import Box, Tasks, View
-from feedline._imaging.resampling import kernel as resample
-from feedline._imaging.resampling.filters import unchanged
-from feedline._runtime.launch import Memory, run_once
+from feedline._runtime.launch import Memory
 
 Roles = tuple[int, int, int]
 """The axes of the rows, the columns and the channels. The last is -1 if there are none."""
@@ -100,66 +95,10 @@ def _shared_fields(ndim: int, roles: Roles, source: np.dtype, target: np.dtype) 
     return ndim, (*roles, *planes, -1, -1)[:5], source.itemsize, target.itemsize, *kernels
 
 
-def _boxes(
+def box_tables(
     tasks: Tasks, source: View, roles: Roles, shape: np.ndarray, epilogue: Epilogue, target: View
 ) -> tuple[tuple[Any, ...], tuple[np.ndarray, ...]]:
     """Return what `describe_box` takes: the shared fields, and the tables."""
     fields = _shared_fields(shape.shape[1], roles, source.dtype, target.dtype)
     added = epilogue.added_channels(tasks)
     return fields, (added, source.start, target.start, shape, source.strides, target.strides)
-
-
-@functools.singledispatch
-def add_resample(
-    tasks: Tasks,
-    source: View,
-    sampling: np.ndarray,
-    roles: Roles,
-    shape: np.ndarray,
-    epilogue: Epilogue,
-    target: View,
-) -> None:
-    """Resample the rows and columns of `source`, which holds the box that `source_box` gave."""
-    channel_axis, jobs = roles[2], np.zeros(len(shape), resample.JOB)
-    channels = shape[:, channel_axis] if channel_axis >= 0 else filled(len(shape), 1)
-    channels = added(channels, epilogue.added_channels(tasks))
-    words = sampling.view(np.int64)  # a job starts with its two axes; NumPy copies records slowly
-    jobs.view(np.int64).reshape(len(jobs), -1)[:, : words.shape[1]] = words
-    boxes = _boxes(tasks, source, roles, shape, epilogue, target)
-    if (work := run_once(resample.plan_resamples, *boxes, jobs)) != resample.UNFIT:
-        epilogue.describe(jobs["epilogue"], tasks, largest(channels))
-        tasks.add(resample.resample.address(), jobs, readable(source), target.memory, work)
-        return
-    stored = shape.copy()
-    if channel_axis >= 0:
-        stored[:, channel_axis] = channels
-    # The kernel cannot write this order of axes, so it writes one that it can.
-    last = [axis for axis in roles[1:] if axis >= 0]
-    order = [axis for axis in range(shape.shape[1]) if axis not in last] + last
-    between = View.in_scratch(tasks, stored[:, order], target.dtype)
-    between = between.transposed(np.argsort(order).tolist())
-    add_resample(tasks, source, sampling, roles, shape, epilogue, between)
-    add_copy(tasks, between, stored, target)
-
-
-@functools.singledispatch
-def add_transfer(
-    tasks: Tasks, source: View, shape: np.ndarray, layout: str, epilogue: Epilogue, target: View
-) -> None:
-    """Move a box of pixels through an epilogue, unresampled."""
-    if not epilogue and source.dtype == target.dtype:
-        add_copy(tasks, source, shape, target)
-        return
-    roles = layout.index("H"), layout.index("W"), layout.find("C")
-    jobs = np.zeros(len(shape), transfer.JOB)
-    fields, tables = _boxes(tasks, source, roles, shape, epilogue, target)
-    is_alike = epilogue.extra_channels is None and all(
-        operation.treats_channels_alike for operation in epilogue.operations
-    )
-    channels = run_once(transfer.plan_transfers, (fields, is_alike), tables, jobs)
-    if channels != transfer.UNFIT:
-        epilogue.describe(jobs["epilogue"], tasks, channels)
-        tasks.add(transfer.transfer.address(), jobs, readable(source), target.memory, transfer.WORK)
-        return
-    sampling = unchanged(shape[:, roles[:2]])
-    add_resample(tasks, source, sampling, roles, shape, epilogue, target)

@@ -6,11 +6,10 @@ import numpy as np
 
 from feedline._core.data.batch import Batch, volumes_of
 from feedline._core.data.tables import all_of
-from feedline._imaging.copying.stages import add_copy, add_resample, add_transfer
-from feedline._imaging.epilogue.kernel import HALVES_TO_EVEN
-from feedline._imaging.epilogue.operations import FLOAT32, NOTHING, Epilogue, Operation
+from feedline._imaging.copying.stages import add_copy
+from feedline._imaging.copying.transfer_stage import add_transfer
+from feedline._imaging.epilogue.operations import NOTHING, Epilogue
 from feedline._imaging.recipes.views import Box, Tasks, View
-from feedline._imaging.resampling.filters import source_box
 from feedline._runtime.launch import Memory
 
 
@@ -114,34 +113,3 @@ class Stored(Producer):
         tasks.keep(self.batch.buffer)
         memory = Memory(tasks.rows(self.batch.extents))
         return View.of_arrays(memory, tasks.rows(self.shapes), self.dtype).moved(box.start)
-
-
-class Resampled(Producer):
-    """Another producer's samples, resampled along two axes. The second is the width."""
-
-    def __init__(
-        self,
-        source: Producer,
-        axes: list[int],
-        sizes: np.ndarray,
-        sampling: np.ndarray,
-        dtype: np.dtype,
-    ) -> None:
-        self._source, self._axes, self._sampling = source, axes, sampling
-        self.shapes, self.dtype, self.layout = source.shapes.copy(), dtype, source.layout
-        self.shapes[:, axes[0]], self.shapes[:, axes[1]] = sizes[:, 0], sizes[:, 1]
-
-    def costs(self, volumes: np.ndarray) -> np.ndarray:
-        scales = self._sampling["scale"]
-        needed = np.abs(volumes * scales[:, 0] * scales[:, 1]).astype(np.int64)
-        needed = np.minimum(needed, volumes_of(self._source.shapes))
-        return self._source.costs(needed) + (volumes + needed) // 4
-
-    def write(self, tasks: Tasks, box: Box, epilogue: Epilogue, target: View) -> None:
-        axes, sampling = self._axes, self._sampling.take(tasks.samples, axis=0)
-        source = self._source.read(tasks, source_box(sampling, axes, box))
-        if self.dtype != FLOAT32:
-            rounding = Operation(self.dtype, rounding=HALVES_TO_EVEN)
-            epilogue = Epilogue((rounding, *epilogue.operations), epilogue.extra_channels)
-        roles = axes[0], axes[1], self.layout.find("C")
-        add_resample(tasks, source, sampling, roles, box.shape, epilogue, target)

@@ -12,7 +12,7 @@ import types
 import numpy as np
 
 from cupy.host_kernels import ALLOCATIONS, FIRST_NUMBER, OFFSET_BITS, launcher
-from feedline._cuda.kernels.base import KERNELS
+from feedline._cuda.kernel import KERNELS
 
 GPUS = 2
 

@@ -17,7 +17,7 @@ import numpy as np
 from feedline._compiler import loader
 from feedline._compiler.processor import target_machine
 from feedline._cuda.binaries import cache_folder
-from feedline._cuda.kernels.base import BLOCK_SIZE
+from feedline._cuda.kernel import BLOCK_SIZE
 
 OFFSET_BITS, FIRST_NUMBER, MOST = 40, 1 << 10, 1 << 16
 

@@ -11,9 +11,9 @@ from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Hint, PerSample
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.epilogue.operations import FLOAT32, NARROW_TYPES
-from feedline._imaging.recipes.producers import Resampled
 from feedline._imaging.recipes.recipe import IMAGE_LAYOUTS, Recipe
 from feedline._imaging.resampling.filters import sampling_of, unchanged
+from feedline._imaging.resampling.resampled import Resampled
 from feedline._operators.context import Context
 from feedline._operators.image.cropping.windows import RandomWindow
 from feedline._operators.image.layouts import as_images, spatial_axes

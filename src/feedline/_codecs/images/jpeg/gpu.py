@@ -5,17 +5,24 @@ from typing import Any
 import numpy as np
 
 from feedline._codecs.images.decoded import Decoded
+from feedline._codecs.images.jpeg import gpu_kernels as kernels
 from feedline._codecs.images.jpeg import segments
 from feedline._codecs.images.jpeg.scan import NEVER
 from feedline._codecs.images.jpeg.window import count_mcus
 from feedline._compiler.kernel import DONE
 from feedline._core.data.buffers import address_of
 from feedline._core.enums import DALIImageType
-from feedline._cuda.kernels import jpeg as kernels
-from feedline._cuda.producers import OnHost, make_on_host, on_gpu, recast
-from feedline._cuda.stages import DeviceTasks, pixel_jobs, put_extents
-from feedline._imaging.copying.stages import add_transfer
+from feedline._imaging.copying.transfer_stage import add_transfer
+from feedline._imaging.epilogue.gpu import pixel_jobs
 from feedline._imaging.epilogue.operations import Epilogue
+from feedline._imaging.recipes.gpu import (
+    DeviceTasks,
+    OnHost,
+    make_on_host,
+    on_gpu,
+    put_extents,
+    recast,
+)
 from feedline._imaging.recipes.producers import Producer
 from feedline._imaging.recipes.views import Box, View
 from feedline._runtime.launch import Chain, Memory

@@ -1,11 +1,19 @@
-"""Copies a box of items between strided views, with a thread for each item."""
+"""Moves a box between strided views: item by item, or pixel by pixel through an epilogue."""
 
 import numpy as np
 
 from feedline._compiler.kernel import record
 from feedline._compiler.language import Record, span_of
-from feedline._cuda.kernels.base import EXTENT, device_kernel, elements, split_index
+from feedline._cuda.kernel import EXTENT, device_kernel, elements, split_index
 from feedline._imaging.copying import region
+from feedline._imaging.epilogue.gpu_kernels import (
+    load_pixel,
+    offset_of,
+    pixel_job,
+    place_of,
+    store_pixel,
+    stored_channels,
+)
 
 
 @device_kernel(record(threads=np.int64, source=EXTENT, target=EXTENT, box=region.JOB))
@@ -24,3 +32,10 @@ def copy_region(job: Record, index: int) -> None:
         elements(target, np.int32)[write >> 2] = elements(source, np.int32)[read >> 2]
     else:
         elements(target, np.int64)[write >> 3] = elements(source, np.int64)[read >> 3]
+
+
+@device_kernel(pixel_job())
+def transfer(job: Record, index: int) -> None:
+    place = place_of(job, index)
+    for channel in range(0, stored_channels(job), 3):
+        store_pixel(job, place, channel, load_pixel(job, offset_of(job.source, place), channel))

@@ -40,8 +40,8 @@ from feedline._compiler.language import (
     swap_bytes,
     transpose,
 )
-from feedline._cuda.kernels.base import EXTENT, device_kernel, elements, split_index
-from feedline._cuda.kernels.pixels import (
+from feedline._cuda.kernel import EXTENT, device_kernel, elements, split_index
+from feedline._imaging.epilogue.gpu_kernels import (
     COLUMNS,
     ROWS,
     black,

@@ -6,8 +6,8 @@ import numpy as np
 
 from feedline._compiler.kernel import record
 from feedline._compiler.language import Record, inline, multiply_add, span_of
-from feedline._cuda.kernels.base import EXTENT, device_kernel, elements
-from feedline._cuda.kernels.pixels import (
+from feedline._cuda.kernel import EXTENT, device_kernel, elements
+from feedline._imaging.epilogue.gpu_kernels import (
     COLUMNS,
     INNER,
     OUTER,

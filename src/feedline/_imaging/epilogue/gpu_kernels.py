@@ -27,7 +27,7 @@ from feedline._compiler.language import (
     stack,
     store,
 )
-from feedline._cuda.kernels.base import device_kernel, elements, split_index
+from feedline._cuda.kernel import elements, split_index
 from feedline._imaging.epilogue.kernel import (
     EPILOGUE,
     HALVES_AWAY,
@@ -173,10 +173,3 @@ def store_pixel(job: Record, place: tuple[int, int, int, int], channel: int, pix
         _store_value(job.target, at + apart, pixel[1])
     if count > 2:
         _store_value(job.target, at + 2 * apart, pixel[2])
-
-
-@device_kernel(pixel_job())
-def transfer(job: Record, index: int) -> None:
-    place = place_of(job, index)
-    for channel in range(0, stored_channels(job), 3):
-        store_pixel(job, place, channel, load_pixel(job, offset_of(job.source, place), channel))

@@ -9,9 +9,8 @@ import numpy as np
 from feedline._core.data.batch import Batch
 from feedline._cuda.driver import Array
 from feedline._cuda.gpu import Submission
-from feedline._cuda.producers import view_of
-from feedline._cuda.stages import DeviceTasks, is_on_gpu
 from feedline._imaging.copying.stages import add_copy
+from feedline._imaging.recipes.gpu import DeviceTasks, is_on_gpu, view_of
 from feedline._imaging.recipes.views import View
 from feedline._operators.context import Context
 from feedline._runtime.launch import Memory

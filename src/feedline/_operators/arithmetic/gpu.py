@@ -1,0 +1,63 @@
+"""The device form of arithmetic, which is array code."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from feedline._core.data.batch import Batch, volumes_of
+from feedline._cuda.driver import Array
+from feedline._imaging.copying.stages import add_copy
+from feedline._imaging.recipes.gpu import is_on_gpu
+from feedline._operators.arithmetic import operators as arithmetic
+from feedline._operators.context import Context, twin_of
+from feedline._operators.gpu import Arrays, array_of
+
+UFUNCS = {
+    name: function.compute.__name__
+    for name, function in arithmetic.FUNCTIONS.items()
+    if isinstance(function.compute, np.ufunc) and name not in ("<<", ">>")
+}
+"""The functions that mean the same in CuPy. CUDA leaves long shifts undefined."""
+
+
+def _flat(operand: arithmetic.Operand, output: Batch, arrays: Arrays) -> Array | np.ndarray:
+    """Return one value, or one for each element of the output."""
+    if not isinstance(operand, Batch):
+        return np.array([operand])
+    shape = (int(output.volumes.sum()),)
+    if is_on_gpu(operand) and operand.is_packed and (operand.volumes == output.volumes).all():
+        arrays.submission.hold(operand.buffer)
+        return array_of(operand, shape)
+    source, strides = arrays.view_of(operand), np.zeros_like(output.shapes)
+    strides[:, output.ndim - operand.ndim :] = source.strides * (operand.shapes != 1)
+    spread = arrays.submission.new_batch(output.shapes, operand.dtype, "")
+    add_copy(arrays.tasks, source._replace(strides=strides), output.shapes, arrays.view_of(spread))
+    return array_of(spread, shape)
+
+
+@twin_of(arithmetic.computed)
+def _computed(
+    function: str,
+    operands: Sequence[arithmetic.Operand],
+    shapes: np.ndarray,
+    dtype: np.dtype,
+    layout: str,
+    context: Context,
+) -> Batch | None:
+    compares = arithmetic.FUNCTIONS[function].result == "bool"
+    if compares and any(operand.dtype == np.uint64 for operand in operands):
+        return None  # NumPy alone compares it with signed integers exactly
+
+    def apply(xp: Any, *arrays: Any) -> None:
+        *values, out = arrays
+        if not compares:
+            values = [array.astype(dtype, copy=False) for array in values]
+        getattr(xp, UFUNCS[function])(*values, out=out)
+
+    arrays = Arrays(len(shapes), context)
+    output = arrays.submission.new_batch(shapes, dtype, layout)
+    flat = [_flat(operand, output, arrays) for operand in operands]
+    arrays.compute(apply, *flat, array_of(output, (int(volumes_of(shapes).sum()),)))
+    arrays.submission.send()
+    return output

@@ -13,7 +13,7 @@ import pytest
 from support import assert_same, pipeline, run, samples
 
 from feedline import fn, types
-from feedline._codecs.audio import libsndfile as audio
+from feedline._codecs.audio.libraries import libsndfile as audio
 
 soundfile = pytest.importorskip("soundfile")
 

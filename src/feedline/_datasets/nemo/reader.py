@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feedline._codecs.audio import libsndfile as audio
+from feedline._codecs.audio.decoder import Decoder
+from feedline._codecs.audio.libraries import libsndfile as audio
 from feedline._core.data import buffers
 from feedline._core.data.batch import Batch, Origins
 from feedline._core.enums import DALIDataType
@@ -17,7 +18,7 @@ from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._datasets.files.reader import Files
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.reader import Reader
-from feedline._operators.audio.decode import Decoder, check_decoding
+from feedline._operators.audio.decode import check_decoding
 from feedline._operators.context import Context
 
 _OPTIONAL_OUTPUTS = "read_sample_rate", "read_text", "read_idxs"
@@ -142,6 +143,6 @@ def nemo_asr(
     ]
     if not entries:
         raise PipelineError(f"there are no entries to read in {', '.join(manifest_filepaths)}.")
-    decoder = Decoder(sample_rate, downmix, dtype.numpy, quality, context)
+    decoder = Decoder(sample_rate, downmix, dtype.numpy, quality, context.threads, context.empty)
     outputs = [read_sample_rate, read_text, read_idxs]
     return Reader(Utterances(entries, decoder, outputs), sampling, context)

@@ -1,0 +1,1 @@
+"""The libraries that decode what the kernels do not."""

@@ -1,1 +1,0 @@
-"""Changes of sample rate."""

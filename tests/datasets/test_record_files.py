@@ -15,7 +15,6 @@ from support import assert_same, pipeline, run, samples
 from feedline import PipelineError, fn, tfrecord
 from feedline._datasets.records import framing
 from feedline._storage import cache as derived
-from feedline._storage import file_kernels
 
 PAYLOADS = [np.random.default_rng(n).bytes(n * 997 % 3001) for n in range(1, 14)]
 DATA = {"data": tfrecord.FixedLenFeature((), tfrecord.string, "")}
@@ -96,7 +95,7 @@ def test_a_file_cut_short_names_the_record(write, with_index):
 
 
 def test_the_limit_on_a_records_size(write, monkeypatch):
-    monkeypatch.setattr(file_kernels, "LARGEST_SAMPLE", 1500)
+    monkeypatch.setattr("feedline._datasets.records.files.LARGEST_SAMPLE", 1500)
     with pytest.raises(PipelineError, match=r"record 1 .*FEEDLINE_MAX_SAMPLE_BYTES"):
         read_all(**write(PAYLOADS))
 

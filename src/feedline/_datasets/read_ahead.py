@@ -18,10 +18,10 @@ import numpy as np
 from feedline._compiler.kernel import round_up
 from feedline._core.data.batch import Batch, starts_of
 from feedline._core.data.buffers import ALIGNMENT
+from feedline._core.data.sizes import LARGEST_SAMPLE
 from feedline._core.errors import SampleError
 from feedline._operators.context import Context
 from feedline._storage import named
-from feedline._storage.file_kernels import LARGEST_SAMPLE
 from feedline._storage.remote import objects, settings
 from feedline._storage.remote.faults import Fault
 from feedline._storage.remote.requests import Request

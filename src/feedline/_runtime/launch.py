@@ -10,6 +10,7 @@ import numpy as np
 
 from feedline._compiler.kernel import DONE, Kernel
 from feedline._core.data.buffers import OVERREAD, address_of
+from feedline._core.data.sizes import LARGEST_SCRATCH
 from feedline._core.data.tables import counting, largest
 from feedline._runtime.chain import CHAIN, KEPT_WORK_SIZE, OUTCOME, run_chain
 from feedline._runtime.threads import SharedWork, ThreadPool, thread_scratch
@@ -65,6 +66,8 @@ class Chain:
         return address_of(array)
 
     def _reserve(self, size: int) -> int:
+        if not 0 <= size <= LARGEST_SCRATCH:
+            raise MemoryError(f"one sample needs over {LARGEST_SCRATCH} bytes to be worked on")
         start = self._scratch_size
         self._scratch_size += size + -size % 64
         return start

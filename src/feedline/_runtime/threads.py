@@ -54,6 +54,8 @@ def yield_to_wakers() -> None:
 class SharedWork:
     """A function that any number of threads may run at once. Each returns when no task is left."""
 
+    blame: Callable[[BaseException], None] | None = None  # tells an error whose work this is
+
     def __init__(
         self, take_tasks: Callable[[], Any], finish: Callable[[], Any] | None = None
     ) -> None:
@@ -115,6 +117,8 @@ class SharedWork:
         """Wait for the work to end, and raise its error if it had one."""
         self._wait_for_end()
         if self._error is not None:
+            if self.blame:
+                self.blame(self._error)
             raise self._error
 
 

@@ -55,8 +55,6 @@ RANGES = record(system=SYSTEM, ranges=np.int64, count=np.int64, done=np.int64)
 
 FAILED, NO_ROOM = 1, 2
 
-LARGEST_SAMPLE = int(os.environ.get("FEEDLINE_MAX_SAMPLE_BYTES", 1 << 33))
-TOO_LARGE = f"it has over {LARGEST_SAMPLE} bytes (the limit set by FEEDLINE_MAX_SAMPLE_BYTES)"
 _LARGEST_READ = 1 << 30
 _FROM_START, _FROM_END = os.SEEK_SET, os.SEEK_END
 _WILL_NEED = getattr(os, "POSIX_FADV_WILLNEED", 0)

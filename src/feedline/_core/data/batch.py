@@ -8,6 +8,7 @@ from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 
 from feedline._core.data import buffers
+from feedline._core.data.sizes import require_possible
 from feedline._core.data.tables import filled, has_equal_rows, read_only, shared_if_uniform
 from feedline._core.errors import PipelineError, SampleError
 
@@ -103,7 +104,7 @@ def volumes_of(shapes: np.ndarray) -> np.ndarray:
 @shared_if_uniform
 def _end_to_end(shapes: np.ndarray, item_size: int) -> tuple[np.ndarray, np.ndarray, int]:
     """Return the samples' volumes and offsets, and the bytes of them all."""
-    volumes = volumes_of(shapes)
+    volumes = volumes_of(require_possible(shapes, item_size))
     sizes = volumes * item_size
     ends = np.add.accumulate(sizes)
     return read_only(volumes), read_only(ends - sizes), ends.item(-1) if len(ends) else 0

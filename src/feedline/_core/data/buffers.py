@@ -2,10 +2,13 @@
 
 import collections
 import ctypes
+import sys
 import threading
 from typing import Any
 
 import numpy as np
+
+from feedline._core.data.sizes import require_memory
 
 ALIGNMENT = 64
 
@@ -13,22 +16,41 @@ OVERREAD = 512
 """Bytes after every buffer that vector loads may read and ignore."""
 
 _SMALLEST_POOLED = 1 << 16
+_SURELY_FITS = 1 << 26
 _PATIENCE = 512  # requests that an idle block may be passed over for, before it is freed
 
 _word_at = ctypes.c_size_t.from_address
 _OBJECT_HEADER = object.__basicsize__
 
 
+def _has_pointer_at(place: int) -> bool:
+    """Return whether an array's struct has the address of its data at this place."""
+    if sys.implementation.name != "cpython":  # elsewhere, `id` is not an address
+        return False
+    if place + ctypes.sizeof(ctypes.c_size_t) > np.ndarray.__basicsize__:
+        return False
+    owner = np.empty((4, 4))
+    return all(_word_at(id(a) + place).value == a.ctypes.data for a in (owner, owner[1:, ::-1]))
+
+
+_READ_DIRECTLY = np.ndarray if _has_pointer_at(_OBJECT_HEADER) else None
+
+
 def address_of(array: np.ndarray) -> int:
-    """Read the data pointer, which NumPy's ABI puts first. `array.ctypes` is far slower."""
-    if type(array) is np.ndarray:
+    """Return the data pointer. It is read from the struct if it can be: `ctypes` is far slower."""
+    if type(array) is _READ_DIRECTLY:
         return _word_at(id(array) + _OBJECT_HEADER).value
     return array.ctypes.data
 
 
 def allocate(size: int) -> np.ndarray:
     """Return `size` new, aligned bytes."""
-    block = np.empty(size + ALIGNMENT + OVERREAD, np.uint8)
+    if size > _SURELY_FITS:
+        require_memory(size)
+    try:
+        block = np.empty(size + ALIGNMENT + OVERREAD, np.uint8)
+    except MemoryError:
+        raise MemoryError(f"{size} bytes are wanted") from None
     start = -address_of(block) % ALIGNMENT
     return block[start : start + size]
 
@@ -76,7 +98,12 @@ class BufferPool:
         with self._lock:
             block = self._take_idle(block_size(size))
         if block is None:
-            block = allocate(block_size(size + size // 8))
+            try:
+                block = allocate(block_size(size + size // 8))
+            except MemoryError:  # it may fit with no room to spare, and no idle blocks
+                with self._lock:
+                    self._idle.clear()
+                return allocate(size)
         return np.asarray(_Loan(block, size, self._returned))
 
     def _take_idle(self, size: int) -> np.ndarray | None:

@@ -10,6 +10,7 @@ from feedline import _storage as storage
 from feedline._compiler.kernel import BYTE
 from feedline._core.data.batch import Batch
 from feedline._core.data.buffers import address_of
+from feedline._core.data.sizes import LARGEST_SAMPLE, TOO_LARGE
 from feedline._core.data.tables import filled
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
@@ -60,9 +61,7 @@ class Files(RecordSource):
         try:
             with open(self._paths[number], "rb") as file:
                 file.seek(0, os.SEEK_END)
-                cause = (
-                    files.TOO_LARGE if file.tell() > files.LARGEST_SAMPLE else "reading it fails"
-                )
+                cause = TOO_LARGE if file.tell() > LARGEST_SAMPLE else "reading it fails"
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or str(error)
             if isinstance(self._paths, ListedPaths) and _LAST_NUMBER.search(self._paths[number]):
@@ -78,7 +77,7 @@ class Files(RecordSource):
         failures = 0
         while True:
             buffer, used = context.buffers.allocate(self._room), np.zeros(1, np.int64)
-            job = files.system_calls(), address_of(used), files.LARGEST_SAMPLE, 0, 0
+            job = files.system_calls(), address_of(used), LARGEST_SAMPLE, 0, 0
             jobs = np.array([job], kernel.job).repeat(count)
             target = np.array([[address_of(buffer), len(buffer)]]).repeat(count, axis=0)
             statuses = run_kernel(context.threads, kernel.address(), jobs, costs, paths, target)

@@ -10,6 +10,7 @@ import numpy as np
 from feedline._core.data.batch import Batch
 from feedline._core.data.convert import saturate
 from feedline._core.data.encoded import require_alike
+from feedline._core.data.sizes import LARGEST_SAMPLE, TOO_LARGE
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.extras import import_extra
@@ -18,7 +19,6 @@ from feedline._datasets.files.unlabelled import Listing, UnlabelledFiles
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.reader import Reader
 from feedline._operators.context import Context
-from feedline._storage.file_kernels import LARGEST_SAMPLE, TOO_LARGE
 
 
 def _image(units: Any, index: int, dtype: np.dtype | None) -> np.ndarray:

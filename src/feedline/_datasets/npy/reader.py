@@ -11,6 +11,7 @@ from feedline._core.data.batch import Batch, Origins, starts_of
 from feedline._core.data.buffers import address_of
 from feedline._core.data.encoded import require_alike
 from feedline._core.data.rows import owners_of, places_of
+from feedline._core.data.sizes import LARGEST_SAMPLE, TOO_LARGE
 from feedline._core.graph.arguments import Hint, PerSample
 from feedline._core.graph.schema import Arguments, Role, operator, require_one_of
 from feedline._datasets.files.unlabelled import Listing, UnlabelledFiles
@@ -100,8 +101,8 @@ class Arrays(UnlabelledFiles):
     ) -> Batch:
         """Read boxes that span the axes after `axis`. `stored` has offsets in the files."""
         sizes = box.shape.prod(axis=1) * stored.dtype.itemsize
-        if sizes.max() > kernels.LARGEST_SAMPLE:
-            raise self.unreadable(numbers[sizes.argmax()], kernels.TOO_LARGE)
+        if sizes.max() > LARGEST_SAMPLE:
+            raise self.unreadable(numbers[sizes.argmax()], TOO_LARGE)
         output, view = context.empty(box.shape, stored.dtype), view_of(stored).moved(box.start)
         counts = box.shape[:, :axis].prod(axis=1) * (sizes > 0)
         if not counts.any():

@@ -8,6 +8,7 @@ from feedline import _storage as storage
 from feedline._compiler.kernel import BYTE, Kernel, round_up
 from feedline._core.data.batch import Batch, starts_of
 from feedline._core.data.buffers import ALIGNMENT, address_of
+from feedline._core.data.sizes import LARGEST_SAMPLE, TOO_LARGE
 from feedline._core.data.tables import any_of
 from feedline._core.errors import PipelineError
 from feedline._datasets.files.paths import Paths
@@ -115,8 +116,8 @@ class RecordFiles(RecordSource):
         context: Context,
     ) -> list[Batch]:
         """Read ranges of each record's file: a row for each record, a column for each batch."""
-        if any_of(sizes > files.LARGEST_SAMPLE):
-            raise self.unreadable(numbers[sizes.max(axis=1).argmax()], files.TOO_LARGE)
+        if any_of(sizes > LARGEST_SAMPLE):
+            raise self.unreadable(numbers[sizes.max(axis=1).argmax()], TOO_LARGE)
         order, ranges, parts = numbers.argsort(), np.zeros(sizes.shape, files.RANGE), []
         ranges["offset"], ranges["size"] = offsets.take(order, 0), sizes.take(order, 0)
         for column, room in enumerate(round_up(sizes, alignment).T):

@@ -1,9 +1,12 @@
 """The values of one iteration, and the native work that is still filling them in."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from feedline._core.data.batch import Batch
+from feedline._core.data.sizes import require_possible
+from feedline._core.errors import PipelineError
 from feedline._core.graph.node import Port
 from feedline._engine.planning.plan import Plan
 from feedline._engine.running.step import Step, Value
@@ -12,6 +15,19 @@ from feedline._imaging.recipes.render import render
 from feedline._operators.context import Context
 from feedline._operators.tensors.regions import copied
 from feedline._runtime.threads import SharedWork
+
+
+def _blame(plan: Plan, step: Step, error: BaseException) -> None:
+    """Label an error. Memory is wanted by a whole chain, so a lack of it names all of its nodes."""
+    if not isinstance(error, MemoryError):
+        step.blame.mark(error)
+        return
+    chain = [step.node]
+    for node in chain:
+        chain += [port.node for port in node.inputs if port in plan.fused]
+    shortage = PipelineError(f"there is not enough memory: {str(error) or 'a request failed'}.")
+    shortage.operator = ", with ".join(map(repr, chain))
+    raise shortage from error
 
 
 class Iteration:
@@ -38,12 +54,13 @@ class Iteration:
         stays = isinstance(value, Recipe) and port.node not in self._plan.on_gpu
         return gpu.from_host(value) if stays else value
 
-    def _started(self, recipe: Recipe, port: Port, context: Context) -> Batch:
+    def _started(self, recipe: Recipe, port: Port, step: Step) -> Batch:
+        context = step.context
         if context.gpu:
             return context.render(recipe)
         batch, work = render(recipe, context.threads, context.buffers.allocate)
         if work:
-            self.unfinished[port] = work
+            self.unfinished[port], work.blame = work, functools.partial(_blame, self._plan, step)
         return batch
 
     def run(self, step: Step) -> Sequence[Port]:
@@ -62,12 +79,15 @@ class Iteration:
             tensors[name] = self.batch(port)
         try:  # `with step.blame` would add two calls to every step
             for port, value in zip(step.ports, step.run(inputs, tensors), strict=False):
-                if type(value) is Recipe and port not in self._plan.fused:
-                    stored = value.stored_batch
-                    value = self._started(value, port, context) if stored is None else stored
+                if type(value) is Recipe:
+                    if port in self._plan.fused:  # here, while it is known who asked for the size
+                        require_possible(value.shapes, value.dtype.itemsize)
+                    else:
+                        stored = value.stored_batch
+                        value = self._started(value, port, step) if stored is None else stored
                 values[port] = value
         except Exception as error:
-            step.blame.mark(error)
+            _blame(self._plan, step, error)
             raise
         for port in self._plan.last_read_by.get(node, ()):
             del values[port]

@@ -7,12 +7,12 @@ import numpy as np
 from feedline._core.data.batch import Batch, check_layout, starts_of
 from feedline._core.data.encoded import require_bytes
 from feedline._core.data.rows import owners_of, places_of
+from feedline._core.data.sizes import LARGEST_SAMPLE, TOO_LARGE
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Hint, PerSample, Ragged
 from feedline._core.graph.schema import Arguments, operator
 from feedline._operators.context import Context
-from feedline._storage.file_kernels import LARGEST_SAMPLE, TOO_LARGE
 
 _BYTES_PER_TASK = 1 << 18
 

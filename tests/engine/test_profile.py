@@ -32,7 +32,7 @@ def training(folder):
 
 def report_of(folder, read=(1, 1), compute=1, feed=0.1, wait=8, more=()):
     """Make up five steps of ten seconds. `read` is elapsed and busy; the rest is all busy."""
-    plan = training(folder)._plan()
+    plan = training(folder)._feedline.plan()
     reader, _, resize, source = plan.nodes
     events = []
     for start in range(0, 50, 10):
@@ -93,7 +93,7 @@ def test_figures_leave_out_the_first_batch_and_count_a_chain_once(folder):
 
 
 def test_a_stage_is_not_charged_for_waiting_on_its_input(folder):
-    plan = pipeline(lambda: fn.reductions.sum(fn.flip(fn.zeros(shape=[2, 2, 1]))))._plan()
+    plan = pipeline(lambda: fn.reductions.sum(fn.flip(fn.zeros(shape=[2, 2, 1]))))._feedline.plan()
     *_, flip, total = plan.nodes
     report = Profile(plan, 1)
     report._read(

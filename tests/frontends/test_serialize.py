@@ -244,7 +244,7 @@ def test_what_the_format_cannot_hold_is_refused(graph, message):
 def test_a_file_cannot_name_python_code(name):
     output = messages.Edge("x", "cpu")
     stored = messages.StoredOperator(name, "x", outputs=[output], arguments={"function": "print"})
-    settings = Pipeline(1)._settings | {"output_dtype": [None], "output_ndim": [None]}
+    settings = messages.StoredSettings(1, 1, None, None, False, 2, [None], [None])
     serialized = messages.encode_pipeline([messages.encode_operator(stored, 0)], [output], settings)
     with pytest.raises(PipelineError, match="cannot load such an operator"):
         Pipeline.deserialize(serialized)

@@ -9,7 +9,7 @@ import numpy as np
 from feedline._core.errors import PipelineError
 from feedline._frontends.graph.tensors import TensorList
 from feedline._frontends.iterators.epochs import Epochs, LastBatchPolicy, ReaderEpochs
-from feedline._frontends.pipeline.pipeline import Pipeline
+from feedline._frontends.pipeline.pipeline import Pipeline, built
 
 SAMPLE_ID = "sample_id"
 _AUTO_RESETS = {None: False, False: False, "no": False, True: True, "yes": True}
@@ -127,7 +127,7 @@ class BaseIterator:
         self._epochs = self._make_epochs(
             int(size), reader_name, last_batch_policy, last_batch_padded
         )
-        restored = self._pipes[0]._runtime.restored
+        restored = built(self._pipes[0]).restored
         if restored and restored.iterator:
             self._epochs.restore(restored.iterator)
         self._has_stepped = False
@@ -192,7 +192,7 @@ class BaseIterator:
         if failure:
             raise failure
         if self._epochs.size > 0 and any(len(batches[0]) != self.batch_size for batches in outputs):
-            is_last = self._epochs.is_over and self._pipes[0]._runtime.schedule.took_tail
+            is_last = self._epochs.is_over and built(self._pipes[0]).schedule.took_tail
             require(is_last, "With `size` or `reader_name`, every batch must be full.")
         return outputs
 
@@ -214,7 +214,7 @@ class BaseIterator:
             outputs = self._step()
             if (
                 self._epochs.policy is LastBatchPolicy.DROP
-                and self._pipes[0]._runtime.schedule.took_tail
+                and built(self._pipes[0]).schedule.took_tail
             ):
                 raise StopIteration
         except StopIteration:
@@ -253,7 +253,7 @@ class BaseIterator:
 
     def checkpoints(self) -> list[bytes]:
         """Return a checkpoint for each pipeline. An iterator over them resumes from here."""
-        return [pipe._checkpoint(self._epochs.state()) for pipe in self._pipes]
+        return [built(pipe).stored_checkpoint(self._epochs.state()) for pipe in self._pipes]
 
     @property
     def size(self) -> int:

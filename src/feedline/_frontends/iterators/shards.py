@@ -12,7 +12,7 @@ from feedline._datasets.order.sampler import WholeEpochs
 from feedline._datasets.reader import Reader
 from feedline._engine.running.resources import derived_seed
 from feedline._frontends.graph.tensors import TensorList
-from feedline._frontends.pipeline.pipeline import Pipeline
+from feedline._frontends.pipeline.pipeline import Pipeline, built, copy_of
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,8 @@ class Shard:
         """`seed` stands for the pipeline's. Each shard derives its own augmentations from it."""
         if pipeline.is_restored_from_checkpoint:
             raise PipelineError("A loader resumes with `load_state_dict`, not with `checkpoint`.")
-        self.pipeline = pipeline._copy(seed=derived_seed(seed, number), **settings)
-        runtime = self.pipeline._runtime
+        self.pipeline = copy_of(pipeline, seed=derived_seed(seed, number), **settings)
+        runtime = built(self.pipeline)
         readers = list(runtime.executor.readers.values())
         if runtime.schedule.feeds or not readers:
             raise PipelineError(
@@ -99,7 +99,7 @@ class Shard:
         self._division, self._part = division, division.part(self.samples, number)
 
     def _go_to(self, iteration: int) -> None:
-        schedule = self.pipeline._runtime.schedule
+        schedule = built(self.pipeline).schedule
         while len(schedule) and schedule.consumed != iteration:
             with contextlib.suppress(PipelineError):  # nobody asked for this batch
                 schedule.take()

@@ -1,1 +1,12 @@
-"""The `Pipeline` class and its parts."""
+"""The `Pipeline` class and its parts. In the order of a pipeline's life:
+
+- `pipeline` is the class: DALI's interface, and no state but its `Parts`. `decorator` makes one
+  from a function, and `attributes` shows the settings on it.
+- `settings` declares and checks the constructor's arguments.
+- `parts` holds those, the graph's outputs, and the `Runtime` once there is one.
+- `runtime` is what building makes: the engine's executor, the feeds and the schedule.
+- `feeding` gathers each external source's batches, and `schedule` keeps iterations in flight.
+- `checkpoint` stores the place of a run, and `storing` the graph.
+- `inspecting` and `dot` describe, profile and draw a pipeline.
+- `debug` is the pipeline that runs each operator as it is called.
+"""

@@ -23,8 +23,7 @@ class DebugPipeline(Pipeline):
 
     def __init__(self, graph: Callable[[], Sequence[Any]], **settings: Any) -> None:
         super().__init__(**settings)
-        if self.max_batch_size is None:
-            raise PipelineError("A pipeline needs a `batch_size`.")
+        self._feedline.settings.require_batch_size("run")
         self._graph = graph
         self._executor = EagerExecutor(self.max_batch_size, self.num_threads, self.seed)
         weakref.finalize(self, self._executor.close)

@@ -2,9 +2,9 @@
 
 import collections
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,9 +17,13 @@ from feedline._core.graph.node import Node
 from feedline._core.graph.schema import SCHEMAS
 from feedline._engine.running.step import blamed_on
 from feedline._frontends.graph.external_source import Source
+from feedline._frontends.pipeline.settings import Settings
 from feedline._frontends.workers.supply import Supply
 from feedline._operators.flow.external import FED_OPERATORS
 from feedline._runtime.threads import wait_interruptibly
+
+if TYPE_CHECKING:
+    from feedline._frontends.workers.pool import WorkerPool
 
 Place = tuple[int, int, bool]
 """A source's epoch, its next iteration in that epoch, and whether it has run out."""
@@ -156,31 +160,33 @@ class Feed:
         self._epoch, self._iteration, self.ran_out = place
 
 
-def _start_workers(feeds: Sequence[Feed], settings: Mapping[str, Any], allocate: Allocator) -> Any:
+def _start_workers(
+    feeds: Sequence[Feed], batch_size: int, settings: Settings, allocate: Allocator
+) -> "WorkerPool":
     # Most pipelines have no use for multiprocessing and cloudpickle, which are slow to import.
     from feedline._frontends.workers.pool import Assignment, ParallelSupply, WorkerPool
 
-    size = settings["py_num_workers"]
+    size = settings.py_num_workers
     if not hasattr(size, "__index__") or size < 1:
         raise PipelineError(
             f"{feeds[0].label}: `parallel=True` needs a positive `py_num_workers`; got {size!r}."
         )
-    assignments = [Assignment(feed.source, feed.label, settings["batch_size"]) for feed in feeds]
+    assignments = [Assignment(feed.source, feed.label, batch_size) for feed in feeds]
     pool = WorkerPool(
-        assignments, int(size), settings["py_start_method"], settings["py_callback_pickler"]
+        assignments, int(size), settings.py_start_method, settings.py_callback_pickler
     )
     for number, feed in enumerate(feeds):
         feed.supply = ParallelSupply(pool, number, allocate)
     return pool
 
 
-def open_feeds(nodes: Sequence[Node], settings: Mapping[str, Any]) -> tuple[list[Feed], Any]:
+def open_feeds(
+    nodes: Sequence[Node], batch_size: int, settings: Settings
+) -> "tuple[list[Feed], WorkerPool | None]":
     """Return the nodes' feeds, and the pool of their worker processes or None."""
     allocate = BufferPool().allocate
     feeds = [
-        Feed(node, source, settings["batch_size"], allocate)
-        for node in nodes
-        if (source := source_of(node))
+        Feed(node, source, batch_size, allocate) for node in nodes if (source := source_of(node))
     ]
     parallel = [feed for feed in feeds if feed.source.parallel]
-    return feeds, _start_workers(parallel, settings, allocate) if parallel else None
+    return feeds, _start_workers(parallel, batch_size, settings, allocate) if parallel else None

@@ -1,44 +1,48 @@
 """What `Pipeline` does to describe, profile and preview itself."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from feedline._core.errors import PipelineError
 from feedline._engine.profiling.profile import Profile
 from feedline._engine.profiling.timeline import Timeline
-from feedline._frontends.pipeline.definition import Definition
 from feedline._frontends.pipeline.feeding import source_of
+from feedline._frontends.pipeline.parts import Parts
+from feedline._frontends.pipeline.runtime import Runtime
 
 
-def describe(pipe: Definition, state: str, readers: Mapping[str, Mapping[str, Any]]) -> str:
+def describe(class_name: str, parts: Parts | None) -> str:
     """Return a summary that neither defines the graph nor builds it."""
-    settings = getattr(pipe, "_settings", {})  # a subclass may not have called the constructor yet
-    facts = [f"{name}={settings.get(name)}" for name in ("batch_size", "num_threads", "seed")]
-    lines = [f"<{type(pipe).__name__} {', '.join(facts)}; {state}"]
-    for name, meta in readers.items():
+    if parts is None:  # a subclass has not called the constructor yet
+        return f"<{class_name} batch_size=None, num_threads=None, seed=None; unbuilt>"
+    settings, runtime = parts.settings, parts.runtime
+    facts = f"batch_size={settings.batch_size}, num_threads={settings.threads}, seed={parts.seed}"
+    state = f"batches taken: {runtime.schedule.consumed}" if runtime else "unbuilt"
+    lines = [f"<{class_name} {facts}; {state}"]
+    for name, meta in runtime.readers.items() if runtime else ():
         shard = f"shard {meta['shard_id']} of {meta['number_of_shards']}"
         lines.append(f"reader {name!r}: {meta['epoch_size']:,} samples, {shard}")
-    for position, output in enumerate(pipe._output_nodes or ()):
+    for position, output in enumerate(parts.outputs):
         lines.append(f"output {position} on {output.device}: {output._port.node!r}")
     return "\n  ".join(lines) + ">"
 
 
-def can_copy(pipe: Definition) -> bool:
+def can_copy(parts: Parts) -> bool:
     """Return whether a copy would get data of its own, and take none of this pipeline's."""
     return all(
         source.takes_info
         or not (source.origin is None or source.is_called or hasattr(source.origin, "__next__"))
-        for source in filter(None, map(source_of, pipe._plan().nodes))
+        for source in filter(None, map(source_of, parts.plan().nodes))
     )
 
 
 @contextlib.contextmanager
-def profiling(pipe: Any) -> Iterator[Profile]:
-    executor = pipe._runtime.executor
+def profiling(runtime: Runtime, threads: int) -> Iterator[Profile]:
+    executor = runtime.executor
     if executor.timeline is not None:
         raise PipelineError("The pipeline is already being profiled.")
-    report, timeline = Profile(executor._plan, pipe.num_threads), Timeline()
+    report, timeline = Profile(executor._plan, threads), Timeline()
     executor.timeline = timeline
     try:
         yield report
@@ -47,27 +51,24 @@ def profiling(pipe: Any) -> Iterator[Profile]:
         report._read(timeline.events.copy())
 
 
-def profile(pipe: Any, batches: int) -> Profile:
-    if batches < 1:
-        raise PipelineError(f"`batches` must be positive; got {batches}.")
-    # The first batch, which may have to wait for the compiler, is not measured.
-    with profiling(pipe) as report, contextlib.suppress(StopIteration):
-        for _ in range(batches + 1):
+def run_batches(run: Callable[[], object], reset: Callable[[], None], count: int) -> None:
+    """Go on into the next epoch, unless that is empty."""
+    with contextlib.suppress(StopIteration):
+        for _ in range(count):
             try:
-                pipe.run()
+                run()
             except StopIteration:
-                pipe.reset()
-                pipe.run()
-    return report
+                reset()
+                run()
 
 
-def preview(pipe: Any, *options: Any) -> Any:
+def preview(parts: Parts, runtime: Runtime, *options: Any) -> Any:
+    """Draw the oldest scheduled batch."""
     from feedline._frontends.preview import outputs as preview  # Pillow is slow to import
 
-    pipe.schedule_run()
     try:
-        batches = pipe._runtime.schedule.take(removes=False)
+        batches = runtime.schedule.take(removes=False)
     except StopIteration:
         raise PipelineError("The epoch is over, so `reset` must come before a preview.") from None
-    ports = [node._port for node in pipe._defined_outputs()]
+    ports = [node._port for node in parts.outputs]
     return preview.preview(list(map(preview.Output, ports, batches)), *options)

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from feedline._core.data.batch import Batch
 from feedline._core.enums import to_dali_type
 from feedline._core.errors import PipelineError
 from feedline._core.graph.node import Node
@@ -16,20 +17,9 @@ from feedline._frontends.graph.tensors import TensorList, TensorListCPU, TensorL
 from feedline._frontends.pipeline.checkpoint import Checkpoint, describe
 from feedline._frontends.pipeline.feeding import Feed, open_feeds
 from feedline._frontends.pipeline.schedule import Schedule
+from feedline._frontends.pipeline.settings import DeclaredOutput, Settings
 from feedline._runtime.devices import note_gpu_work_on_cpu, obstacle_to_cuda
 from feedline._runtime.threads import ThreadPool
-
-
-def declared_outputs(settings: Mapping[str, Any], count: int) -> dict[str, list[Any]]:
-    expected = {}
-    for name in ("output_dtype", "output_ndim", "output_layout"):
-        if (value := settings[name]) is not None:
-            expected[name] = list(value) if isinstance(value, list | tuple) else [value] * count
-            if len(expected[name]) != count:
-                raise PipelineError(
-                    f"`{name}` has {len(expected[name])} entries, for {count} outputs."
-                )
-    return expected
 
 
 def unique_names(nodes: Sequence[Node]) -> dict[Node, str]:
@@ -63,7 +53,19 @@ def _warn_of_lost_places(feeds: Sequence[Feed]) -> None:
             )
 
 
-def placed(plan: Plan, settings: Mapping[str, Any], has_gpu_outputs: bool = False) -> Plan:
+def _check_output(position: int, batch: Batch, declared: DeclaredOutput) -> None:
+    for name, wanted, found in (
+        ("output_dtype", declared.dtype, to_dali_type(batch.dtype)),
+        ("output_ndim", declared.ndim, batch.ndim),
+        ("output_layout", declared.layout, batch.layout),
+    ):
+        if wanted is not None and found != wanted:
+            raise PipelineError(
+                f"Output {position} has {found!s}, where `{name}` asks for {wanted!s}."
+            )
+
+
+def placed(plan: Plan, settings: Settings, has_gpu_outputs: bool = False) -> Plan:
     """Return the plan with its steps on the GPU, if it asks for one and one can be used."""
     if not has_gpu_outputs and all(node.device == "cpu" for node in plan.nodes):
         return plan
@@ -75,7 +77,7 @@ def placed(plan: Plan, settings: Mapping[str, Any], has_gpu_outputs: bool = Fals
         except Exception as error:  # whatever a broken installation or driver raises
             obstacle = f"CUDA does not start ({' '.join(str(error).split())[:300]})"
         else:
-            return placement.place(plan, settings["device_id"])
+            return placement.place(plan, settings.device_id)
     note_gpu_work_on_cpu(obstacle)
     return plan
 
@@ -88,34 +90,34 @@ def _open_gpu(number: int, gpu_outputs: Sequence[bool], threads: ThreadPool) -> 
 
 class Runtime:
     def __init__(
-        self, plan: Plan, outputs: Sequence[DataNode], settings: Mapping[str, Any]
+        self, plan: Plan, outputs: Sequence[DataNode], settings: Settings, seed: int
     ) -> None:
-        batch_size = settings["batch_size"]
-        if batch_size is None:
-            raise PipelineError("A pipeline needs a `batch_size` before it is built.")
+        batch_size = settings.require_batch_size("built")
         self._classes = [
             TensorListCPU if node.device == "cpu" else TensorListGPU for node in outputs
         ]
-        self._expected = declared_outputs(settings, len(outputs))
+        self._declared = [
+            (position, declared)
+            for position, declared in enumerate(settings.declared_outputs(len(outputs)))
+            if declared != DeclaredOutput(None, None, None)
+        ]
         self._names = unique_names(plan.nodes)
         self.restored = (
-            None
-            if settings["checkpoint"] is None
-            else Checkpoint.from_bytes(settings["checkpoint"])
+            None if settings.checkpoint is None else Checkpoint.from_bytes(settings.checkpoint)
         )
-        self.seed = self.restored.seed if self.restored else settings["seed"]
+        self.seed = self.restored.seed if self.restored else seed
         self._batch_size = batch_size
         # Workers are forked before the readers' tables exist, which they would keep a copy of.
-        feeds, self._workers = open_feeds(plan.nodes, settings)
+        feeds, self._workers = open_feeds(plan.nodes, batch_size, settings)
         gpu_outputs = [node.device != "cpu" for node in outputs]
         plan = placed(plan, settings, any(gpu_outputs))  # CUDA too must start after the fork
         self.executor = Executor(
             plan,
             batch_size,
-            settings["num_threads"],
+            settings.threads,
             self.seed,
-            settings["exec_async"],
-            skips=settings["on_error"] == "skip",
+            settings.exec_async,
+            skips=settings.on_error == "skip",
             open_gpu=None
             if plan.gpu is None
             else functools.partial(_open_gpu, plan.gpu, gpu_outputs),
@@ -128,13 +130,10 @@ class Runtime:
         }
         if self.restored:
             _resume(feeds, self.restored.sources)
-        if settings["enable_checkpointing"]:
+        if settings.enable_checkpointing:
             _warn_of_lost_places(feeds)
-        depth = (
-            max(settings["cpu_queue_size"], settings["gpu_queue_size"])
-            if settings["exec_pipelined"]
-            else 1
-        )
+        depth = settings.queue_size if settings.exec_pipelined else 1
+        self._has_checkpoints = settings.enable_checkpointing
         self.schedule = Schedule(
             self.executor, feeds, depth, self.restored.iteration if self.restored else 0
         )
@@ -145,6 +144,20 @@ class Runtime:
         graph = describe(list(self._names), self.executor.readers)
         consumed, places = self.schedule.consumed, list(self.schedule.places)
         return Checkpoint(self.seed, consumed, self._batch_size, graph, iterator, places)
+
+    def stored_checkpoint(self, iterator: dict[str, Any] | None = None) -> bytes:
+        if not self._has_checkpoints:
+            raise PipelineError(
+                "Checkpoints need a pipeline made with `enable_checkpointing=True`."
+            )
+        return self.checkpoint(iterator).to_bytes()
+
+    def reader_meta(self, name: str) -> dict[str, Any]:
+        if name not in self.readers:
+            raise PipelineError(
+                f"There is no reader named {name!r}; the readers are {list(self.readers)}."
+            )
+        return dict(self.readers[name])
 
     def shared_memory(self) -> dict[str, list[int]]:
         sizes = self._workers.segment_sizes() if self._workers else []
@@ -175,12 +188,6 @@ class Runtime:
 
     def take(self) -> tuple[TensorList, ...]:
         batches = self.schedule.take()
-        for name, entries in self._expected.items():
-            for position, (batch, wanted) in enumerate(zip(batches, entries, strict=True)):
-                facts = {"output_dtype": to_dali_type(batch.dtype), "output_ndim": batch.ndim}
-                found = facts.get(name, batch.layout)
-                if wanted is not None and found != wanted:
-                    raise PipelineError(
-                        f"Output {position} has {found!s}, where `{name}` asks for {wanted!s}."
-                    )
+        for position, declared in self._declared:
+            _check_output(position, batches[position], declared)
         return tuple([kind(batch) for kind, batch in zip(self._classes, batches, strict=True)])

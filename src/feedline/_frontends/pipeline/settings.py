@@ -1,13 +1,14 @@
-"""A pipeline's constructor arguments, checked once and then read as properties."""
+"""A pipeline's constructor arguments, declared and checked once."""
 
 import enum
 import operator
 import os
-import secrets
 from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from feedline._core.enums import DALIDataType
+from feedline._core.errors import PipelineError
 
 CPU_ONLY_DEVICE_ID = -99999
 
@@ -30,6 +31,10 @@ def _positive(name: str, value: Any) -> int:
     return operator.index(value)
 
 
+def _positive_or_open(name: str, value: Any) -> int | None:
+    return None if value in (None, -1) else _positive(name, value)
+
+
 def _require_choice(name: str, value: Any, *choices: str) -> None:
     if value not in choices:
         raise ValueError(f"`{name}` must be {' or '.join(map(repr, choices))}; got {value!r}.")
@@ -39,10 +44,23 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _setting(name: str) -> Any:
-    return property(lambda self: self._settings[name])
+def _for_each_output(name: str, value: Any, count: int) -> list[Any]:
+    values = list(value) if isinstance(value, list | tuple) else [value] * count
+    if len(values) != count:
+        raise PipelineError(f"`{name}` has {len(values)} entries, for {count} outputs.")
+    return values
 
 
+@dataclass(frozen=True)
+class DeclaredOutput:
+    """What an output must be. None leaves that open."""
+
+    dtype: DALIDataType | None
+    ndim: int | None
+    layout: str | None
+
+
+@dataclass
 class Settings:
     """Parameters
     ----------
@@ -79,76 +97,57 @@ class Settings:
         Tuning hints for DALI. They have no effect here.
     """
 
-    def __init__(
-        self,
-        batch_size: int | None = None,
-        num_threads: int | None = None,
-        device_id: int | None = None,
-        seed: int | None = None,
-        exec_pipelined: bool = True,
-        prefetch_queue_depth: int | Mapping[str, int] = 2,
-        exec_async: bool = True,
-        bytes_per_sample: int = 0,
-        set_affinity: bool = False,
-        max_streams: int | None = None,
-        default_cuda_stream_priority: int | None = None,
-        *,
-        enable_memory_stats: bool = False,
-        enable_checkpointing: bool = False,
-        checkpoint: bytes | str | None = None,
-        py_num_workers: int = 1,
-        py_start_method: str = "fork",
-        py_callback_pickler: Any = None,
-        output_dtype: DALIDataType | Sequence[DALIDataType | None] | None = None,
-        output_ndim: int | Sequence[int | None] | None = None,
-        output_layout: str | Sequence[str | None] | None = None,
-        exec_dynamic: bool | None = None,
-        experimental_exec_dynamic: bool | None = None,
-        stream_policy: StreamPolicy | None = None,
-        concurrency: OperatorConcurrency | None = None,
-        optimize: bool = True,
-        on_error: str = "raise",
-    ) -> None:
-        settings = {name: value for name, value in locals().items() if name != "self"}
-        _require_choice("on_error", on_error, "raise", "skip")
-        _require_choice("py_start_method", py_start_method, "fork", "spawn", "forkserver")
-        separated = isinstance(prefetch_queue_depth, Mapping)
-        for side in ("cpu", "gpu"):
-            depth = (
-                settings["prefetch_queue_depth"][f"{side}_size"]
-                if separated
-                else prefetch_queue_depth
-            )
-            settings[f"{side}_queue_size"] = _positive("prefetch_queue_depth", depth)
-        settings.update(
-            batch_size=None if batch_size in (None, -1) else _positive("batch_size", batch_size),
-            num_threads=_usable_cores()
-            if num_threads in (None, -1)
-            else _positive("num_threads", num_threads),
-            device_id=None if device_id in (CPU_ONLY_DEVICE_ID, -1) else device_id,
-            seed=secrets.randbits(63) if seed is None or seed < 0 else int(seed),
-            seed_is_chosen=seed is not None and seed >= 0,
-            exec_separated=separated,
-        )
-        self._settings: dict[str, Any] = settings
+    batch_size: int | None = None
+    num_threads: int | None = None
+    device_id: int | None = None
+    seed: int | None = None
+    exec_pipelined: bool = True
+    prefetch_queue_depth: int | Mapping[str, int] = 2
+    exec_async: bool = True
+    bytes_per_sample: int = 0
+    set_affinity: bool = False
+    max_streams: int | None = None
+    default_cuda_stream_priority: int | None = None
+    _: KW_ONLY
+    enable_memory_stats: bool = False
+    enable_checkpointing: bool = False
+    checkpoint: bytes | str | None = None
+    py_num_workers: int = 1
+    py_start_method: str = "fork"
+    py_callback_pickler: Any = None
+    output_dtype: DALIDataType | Sequence[DALIDataType | None] | None = None
+    output_ndim: int | Sequence[int | None] | None = None
+    output_layout: str | Sequence[str | None] | None = None
+    exec_dynamic: bool | None = None
+    experimental_exec_dynamic: bool | None = None
+    stream_policy: StreamPolicy | None = None
+    concurrency: OperatorConcurrency | None = None
+    optimize: bool = True
+    on_error: str = "raise"
 
-    batch_size = max_batch_size = _setting("batch_size")
-    num_threads = _setting("num_threads")
-    device_id = _setting("device_id")
-    seed = _setting("seed")
-    exec_pipelined = _setting("exec_pipelined")
-    exec_async = _setting("exec_async")
-    exec_dynamic = _setting("exec_dynamic")
-    exec_separated = _setting("exec_separated")
-    prefetch_queue_depth = _setting("prefetch_queue_depth")
-    cpu_queue_size = _setting("cpu_queue_size")
-    gpu_queue_size = _setting("gpu_queue_size")
-    set_affinity = _setting("set_affinity")
-    max_streams = _setting("max_streams")
-    default_cuda_stream_priority = _setting("default_cuda_stream_priority")
-    enable_memory_stats = _setting("enable_memory_stats")
-    py_num_workers = _setting("py_num_workers")
-    py_start_method = _setting("py_start_method")
-    stream_policy = _setting("stream_policy")
-    concurrency = _setting("concurrency")
-    on_error = _setting("on_error")
+    def __post_init__(self) -> None:
+        """Check the values. DALI's old ways to leave one open, such as -1, become None."""
+        _require_choice("on_error", self.on_error, "raise", "skip")
+        _require_choice("py_start_method", self.py_start_method, "fork", "spawn", "forkserver")
+        depth = self.prefetch_queue_depth
+        self.exec_separated = isinstance(depth, Mapping)
+        self.cpu_queue_size, self.gpu_queue_size = (
+            _positive("prefetch_queue_depth", depth[side] if isinstance(depth, Mapping) else depth)
+            for side in ("cpu_size", "gpu_size")
+        )
+        self.queue_size = max(self.cpu_queue_size, self.gpu_queue_size)
+        self.batch_size = _positive_or_open("batch_size", self.batch_size)
+        self.threads = _positive_or_open("num_threads", self.num_threads) or _usable_cores()
+        self.device_id = None if self.device_id in (CPU_ONLY_DEVICE_ID, -1) else self.device_id
+        self.seed = None if self.seed is None or self.seed < 0 else int(self.seed)
+
+    def require_batch_size(self, before: str) -> int:
+        if self.batch_size is None:
+            raise PipelineError(f"A pipeline needs a `batch_size` before it is {before}.")
+        return self.batch_size
+
+    def declared_outputs(self, count: int) -> list[DeclaredOutput]:
+        dtypes = _for_each_output("output_dtype", self.output_dtype, count)
+        ndims = _for_each_output("output_ndim", self.output_ndim, count)
+        layouts = _for_each_output("output_layout", self.output_layout, count)
+        return list(map(DeclaredOutput, dtypes, ndims, layouts))

@@ -44,11 +44,29 @@ class StoredOperator:
     arguments: dict[str, Any] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class StoredSettings:
+    """The arguments of `Pipeline` that a file holds. None is one that was left open."""
+
+    batch_size: int | None
+    num_threads: int | None
+    device_id: int | None
+    seed: int | None
+    enable_checkpointing: bool | None
+    prefetch_queue_depth: int | None
+    output_dtype: list[DALIDataType | None]
+    output_ndim: list[int | None]
+
+    def arguments(self, **overrides: Any) -> dict[str, Any]:
+        pairs = *vars(self).items(), *overrides.items()
+        return {name: value for name, value in pairs if value is not None}
+
+
 @dataclass
 class StoredPipeline:
     operators: list[StoredOperator]
     outputs: list[Edge]
-    settings: dict[str, Any]  # arguments of `Pipeline`
+    settings: StoredSettings
 
 
 def _encode_values(name: str, kind: type, values: list[Any]) -> bytes:
@@ -151,23 +169,22 @@ def _decode_operator(message: Message) -> StoredOperator:
     return stored
 
 
-def encode_pipeline(operators: list[bytes], outputs: list[Edge], settings: dict[str, Any]) -> bytes:
-    """`settings` has `output_dtype` and `output_ndim` as lists, and `seed` None if it is open."""
-    declared = zip(outputs, settings["output_dtype"], settings["output_ndim"], strict=True)
+def encode_pipeline(operators: list[bytes], outputs: list[Edge], settings: StoredSettings) -> bytes:
+    declared = zip(outputs, settings.output_dtype, settings.output_ndim, strict=True)
     return encode(
         {
-            1: settings["num_threads"],
-            2: settings["batch_size"],
+            1: settings.num_threads,
+            2: settings.batch_size,
             5: operators,
             7: [
                 encode(_edge_fields(edge) | {5: dtype or -1, 6: -1 if ndim is None else ndim})
                 for edge, dtype, ndim in declared
             ],
-            8: _NO_DEVICE if settings["device_id"] is None else settings["device_id"],
-            9: settings["seed"],
-            10: bool(settings["enable_checkpointing"]),
+            8: _NO_DEVICE if settings.device_id is None else settings.device_id,
+            9: settings.seed,
+            10: settings.enable_checkpointing,
             11: _DYNAMIC_EXECUTOR,
-            **dict.fromkeys((13, 14), max(settings["cpu_queue_size"], settings["gpu_queue_size"])),
+            **dict.fromkeys((13, 14), settings.prefetch_queue_depth),
         }
     )
 
@@ -185,18 +202,18 @@ def decode_pipeline(data: bytes) -> StoredPipeline:
     if not outputs:
         raise WireError("it has no outputs")
     dtypes, ndims = ([output.get(number, int, -1) for output in outputs] for number in (5, 6))
-    settings = {
-        "num_threads": _count(message, 1, _MOST_THREADS),
-        "batch_size": _count(message, 2, 2**31 - 1),
-        "device_id": message.get(8, int),
-        "seed": message.get(9, int),
-        "enable_checkpointing": message.get(10, bool),
-        "prefetch_queue_depth": _count(message, 14, _DEEPEST_QUEUE),
-        "output_dtype": [None if dtype < 0 else DALIDataType(dtype) for dtype in dtypes],
-        "output_ndim": [None if ndim < 0 else ndim for ndim in ndims],
-    }
+    settings = StoredSettings(
+        num_threads=_count(message, 1, _MOST_THREADS),
+        batch_size=_count(message, 2, 2**31 - 1),
+        device_id=message.get(8, int),
+        seed=message.get(9, int),
+        enable_checkpointing=message.get(10, bool),
+        prefetch_queue_depth=_count(message, 14, _DEEPEST_QUEUE),
+        output_dtype=[None if dtype < 0 else DALIDataType(dtype) for dtype in dtypes],
+        output_ndim=[None if ndim < 0 else ndim for ndim in ndims],
+    )
     return StoredPipeline(
         list(map(_decode_operator, message.all(5, Message))),
         list(map(_decode_edge, outputs)),
-        {name: value for name, value in settings.items() if value is not None},
+        settings,
     )

@@ -15,6 +15,7 @@ from feedline._frontends.serialization.messages import (
     Edge,
     Items,
     StoredOperator,
+    StoredSettings,
     encode_operator,
     encode_pipeline,
 )
@@ -66,7 +67,7 @@ def serialize(
     names: Mapping[Node, str],
     outputs: Sequence[DataNode],
     preserved: Collection[Node],
-    settings: dict[str, Any],
+    settings: StoredSettings,
 ) -> bytes:
     """`names` has every node, in an order in which they can run."""
 

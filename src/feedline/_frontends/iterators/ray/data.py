@@ -8,7 +8,7 @@ import numpy as np
 from feedline._core.errors import PipelineError
 from feedline._frontends.iterators.loader import checked_names
 from feedline._frontends.iterators.ray.actors import plain_errors
-from feedline._frontends.pipeline.pipeline import Pipeline
+from feedline._frontends.pipeline.pipeline import Pipeline, built
 
 
 def _as_samples(column: np.ndarray) -> Any:
@@ -43,7 +43,7 @@ class PipelineStep:
     def __init__(self, make_pipeline: Callable[[], Pipeline], names: Sequence[str]) -> None:
         self._pipeline = pipeline = make_pipeline()
         self._names = checked_names(names, pipeline)
-        feeds = pipeline._runtime.schedule.feeds
+        feeds = built(pipeline).schedule.feeds
         self._inputs = [feed.node.name or "" for feed in feeds if not feed.has_source]
         if not self._inputs or not all(self._inputs):
             raise PipelineError(

@@ -21,7 +21,7 @@ from feedline._core.data import buffers
 from feedline._core.graph.node import Node
 from feedline._frontends.iterators.tensorflow.inputs import BoundInput, bind, unpadded
 from feedline._frontends.iterators.tensorflow.outputs import as_shape, checked_batches, dense
-from feedline._frontends.pipeline.pipeline import Pipeline
+from feedline._frontends.pipeline.pipeline import Pipeline, copy_of, defined
 
 _PATIENCE_AT_EXIT, _BETWEEN_CALLS = 30, 0.05  # seconds
 
@@ -171,12 +171,13 @@ class DALIDataset(tf.data.Dataset):
         self._spec = _element_spec(
             _either("dtypes", output_dtypes, dtypes), _either("shapes", output_shapes, shapes)
         )
-        sources = [n for n in pipeline._plan().nodes if n.schema.name == "_external_source"]
+        sources = [n for n in defined(pipeline).plan().nodes if n.schema.name == "_external_source"]
         inputs = self._bind_inputs(sources)
         if exec_separated:
             prefetch_queue_depth = max(cpu_prefetch_queue_depth, gpu_prefetch_queue_depth)
         make = functools.partial(
-            pipeline._copy,
+            copy_of,
+            pipeline,
             batch_size=batch_size,
             num_threads=num_threads,
             device_id=device_id,

@@ -18,7 +18,7 @@ from torch.utils.data._utils.collate import default_collate_fn_map
 from feedline._core.data.foreign import as_array, copy_as_batch
 from feedline._core.errors import PipelineError
 from feedline._frontends.graph.tensors import TensorGPU, TensorListCPU
-from feedline._frontends.pipeline.pipeline import Pipeline
+from feedline._frontends.pipeline.pipeline import Pipeline, built
 
 __all__ = [
     "DALIOutputBatchRef",
@@ -146,7 +146,7 @@ class DALIServer:
     def __init__(self, pipeline: Pipeline, deterministic: bool = False) -> None:
         if not isinstance(pipeline, Pipeline):
             raise TypeError(f"`pipeline` must be a Pipeline; got {pipeline!r:.100}.")
-        fed = [feed for feed in pipeline._runtime.schedule.feeds if not feed.has_source]
+        fed = [feed for feed in built(pipeline).schedule.feeds if not feed.has_source]
         names = [feed.node.name for feed in fed if feed.node.name]
         if not names or len(names) < len(fed):
             raise PipelineError("A proxy's pipeline needs external sources, each with a `name`.")
@@ -160,7 +160,7 @@ class DALIServer:
         if run.server == self._identity and not run.is_scheduled:
             run.is_scheduled = True
             try:
-                self._pipeline._runtime.feed_all(run.unpack())
+                built(self._pipeline).feed_all(run.unpack())
             except PipelineError as error:
                 run.result = error
             else:
@@ -218,7 +218,7 @@ class _Batches:
         return self
 
     def __next__(self) -> Any:
-        depth = self._server._pipeline._runtime.schedule.depth
+        depth = built(self._server._pipeline).schedule.depth
         while self._error is None and len(self._ahead) < depth:
             try:
                 self._ahead.append(next(self._collated))

@@ -13,7 +13,7 @@ from records import example, write_recordio, write_tfrecord
 from support import assert_same, pipeline, run, samples
 
 from feedline import PipelineError, fn, tfrecord
-from feedline._datasets.records import framing
+from feedline._datasets.records import scanning
 from feedline._storage import cache as derived
 
 PAYLOADS = [np.random.default_rng(n).bytes(n * 997 % 3001) for n in range(1, 14)]
@@ -54,8 +54,8 @@ def test_an_index_is_optional(write):
 
 
 def test_ranks_that_start_together_scan_once(write, monkeypatch):
-    path, scans, scan = write(PAYLOADS)["path"], [], framing.scan
-    monkeypatch.setattr(framing, "scan", lambda *args: scans.append(args) or scan(*args))
+    path, scans, scan = write(PAYLOADS)["path"], [], scanning.scan
+    monkeypatch.setattr(scanning, "scan", lambda *args: scans.append(args) or scan(*args))
     with ThreadPoolExecutor(4) as ranks:
         assert list(ranks.map(lambda _: read_all(path=path), range(4))) == [PAYLOADS] * 4
     assert len(scans) == 1
@@ -144,7 +144,7 @@ def test_insightface_bookkeeping_is_left_out_and_nothing_else(tmp_path):
 
 
 def test_recordio_in_parts_and_one_index_for_several_files(tmp_path):
-    magic = struct.pack("<I", framing.RECORDIO_MAGIC)
+    magic = struct.pack("<I", 0xCED7230A)
     parts = [(1, bytes(24) + b"abcd"), (2, b""), (3, b"xyz")]
     record = (
         b"".join(magic + struct.pack("<I", flag << 29 | len(p)) + p for flag, p in parts) + b"\0"

@@ -17,7 +17,9 @@ from records import example, write_recordio, write_tfrecord
 from support import pipeline
 
 from feedline import Pipeline, PipelineError, fn, tfrecord
-from feedline._datasets.records import framing
+from feedline._datasets.recordio.index import FRAMING as RECORDIO
+from feedline._datasets.records.scanning import scan
+from feedline._datasets.tfrecord.index import FRAMING as TFRECORD
 from feedline._frontends.pipeline import checkpoint
 
 FEATURES = {
@@ -75,7 +77,7 @@ def scanning(files, kind):
 
     def attempt(random):
         Path(files["path"]).write_bytes(mutated(original, random))
-        assert framing.scan(files["path"], kind, "it")[-1] == os.path.getsize(files["path"])
+        assert scan(files["path"], kind, "it")[-1] == os.path.getsize(files["path"])
 
     return attempt
 
@@ -106,7 +108,7 @@ def targets(folder):
         yield name, overwriting(*found)
     yield "Example", overwriting(*record_files(folder, "example")[1], with_checksums)
     indexed, scanned = record_files(folder, "index"), record_files(folder, "scan")
-    for place, kind in enumerate((framing.RECORDIO, framing.TFRECORD)):
+    for place, kind in enumerate((RECORDIO, TFRECORD)):
         yield f"{kind.name} index", rebuilding(indexed[place][0]["index_path"], indexed[place][1])
         yield f"{kind.name} scan", scanning(scanned[place][0], kind)
     (folder / "a b").write_text("file")

@@ -12,11 +12,12 @@ from tqdm import tqdm
 
 from feedline import Pipeline, PipelineError
 from feedline._cli import datasets
-from feedline._cli.containers import container_of, containers_in, index_name
-from feedline._cli.datasets import Choices, Part
 from feedline._cli.errors import plain_errors
+from feedline._cli.indexes import FORMAT_NAMES
 from feedline._cli.survey import Survey
 from feedline._core.data.buffers import BufferPool
+from feedline._datasets.contents import Choices, Part
+from feedline._datasets.records.formats import format_of, record_files_in
 from feedline._operators.context import Context
 from feedline._runtime.threads import ThreadPool
 
@@ -31,24 +32,24 @@ def _say(line: str) -> None:
 
 
 def _parts(path: Path, choices: Choices, context: Context, faults: list[str]) -> Iterator[Part]:
-    """Open what a path holds. A container or an index that cannot be used is only a fault."""
+    """Open what a path holds. A record file or an index that cannot be used is only a fault."""
     if path.is_dir():
         try:
             yield datasets.open_folder(path, context)
             return
         except PipelineError:
-            if not (containers := containers_in(path)):
+            if not (files := record_files_in(path)):
                 raise
-    elif kind := container_of(path):
-        containers = {path: kind}
+    elif kind := format_of(path):
+        files = {path: kind}
     else:
         yield datasets.open_list(path, choices, context)
         return
-    for file, kind in containers.items():
-        beside = file.with_name(index_name(file, kind))
+    for file, kind in files.items():
+        beside = file.with_name(kind.index_name(file))
         for index in [beside, None] if beside.exists() else [None]:
             try:
-                yield datasets.open_container(file, kind, index, choices, context)
+                yield kind.open_part(str(file), str(index) if index else None, choices)
                 break
             except PipelineError as error:
                 faults.append(error.args[0])
@@ -101,7 +102,7 @@ def _summary(survey: Survey, class_names: Sequence[str]) -> Iterator[tuple[str, 
         yield from [("  Hertz", _values(rates)), ("  Channels", _values(channels))]
 
 
-@click.command()
+@click.command(epilog=f"A record file is a {FORMAT_NAMES} file.")
 @click.argument("dataset", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--data", multiple=True, help="A TFRecord feature or tar extension to decode.")
 @click.option("--label", help="The TFRecord feature or tar extension that holds the class.")
@@ -117,8 +118,7 @@ def _summary(survey: Survey, class_names: Sequence[str]) -> Iterator[tuple[str, 
 def check(dataset: Sequence[Path], no_decode: bool, threads: int | None, **layout: Any) -> None:
     """Decode all of DATASET, name the damaged samples, and exit with 1 if there are any.
 
-    DATASET is a folder of class folders, a file list, or RecordIO, TFRecord or tar files, or a
-    folder of those.
+    DATASET is a folder of class folders, a file list, or record files, or a folder of those.
     """
     threads = Pipeline(num_threads=threads).num_threads
     step = threads * _SAMPLES_PER_THREAD

@@ -4,39 +4,27 @@ from pathlib import Path
 
 import click
 
-from feedline._cli.containers import Container, container_of, containers_in, index_name
 from feedline._cli.errors import plain_errors
-from feedline._datasets.records import framing
-from feedline._datasets.records.indexes import tfrecord_index
-from feedline._datasets.webdataset.index import index_text, read_archive
+from feedline._datasets.records.formats import FORMATS, RecordFormat, format_of, record_files_in
+from feedline._datasets.tfrecord.format import TFRECORD
+from feedline._datasets.webdataset.format import TAR
+
+FORMAT_NAMES = " or ".join(kind.name for kind in FORMATS)
 
 
-def _write(path: Path, kind: Container, target: Path) -> None:
-    if kind is Container.RecordIO:
-        offsets = framing.scan(str(path), framing.RECORDIO, str(path))[:-1].tolist()
-        target.write_text("".join(f"{key}\t{at}\n" for key, at in enumerate(offsets)), newline="\n")
-    elif kind is Container.TFRecord:
-        records = zip(*tfrecord_index(str(path))[:2], strict=True)
-        target.write_text("".join(f"{offset} {size}\n" for offset, size in records), newline="\n")
-    else:
-        target.write_bytes(index_text(read_archive(str(path)).components))
-
-
-def _containers(paths: tuple[Path, ...]) -> dict[Path, Container]:
-    found: dict[Path, Container] = {}
+def _record_files(paths: tuple[Path, ...]) -> dict[Path, RecordFormat]:
+    found: dict[Path, RecordFormat] = {}
     for path in paths:
-        if path.is_dir() and (inside := containers_in(path)):
+        if path.is_dir() and (inside := record_files_in(path)):
             found |= inside
-        elif path.is_file() and (kind := container_of(path)):
+        elif path.is_file() and (kind := format_of(path)):
             found[path] = kind
         else:
-            raise click.ClickException(
-                f"{path} neither is nor holds a RecordIO, TFRecord or tar file."
-            )
+            raise click.ClickException(f"{path} neither is nor holds a {FORMAT_NAMES} file.")
     return found
 
 
-@click.command()
+@click.command(epilog=f"A record file is a {FORMAT_NAMES} file.")
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option(
     "--into",
@@ -45,13 +33,13 @@ def _containers(paths: tuple[Path, ...]) -> dict[Path, Container]:
 )
 @click.option("--force", is_flag=True, help="Replace indexes that exist.")
 def index(files: tuple[Path, ...], into: Path | None, force: bool) -> None:
-    """Write an index for each RecordIO, TFRecord or tar file in FILES, which may be folders."""
+    """Write an index for each record file in FILES, which may be folders."""
     failures = 0
     with plain_errors():
-        containers = _containers(files)
+        kinds = _record_files(files)
         owners: dict[Path, Path] = {}
-        for path, kind in containers.items():
-            target = (into or path.parent) / index_name(path, kind)
+        for path, kind in kinds.items():
+            target = (into or path.parent) / kind.index_name(path)
             if owners.setdefault(target, path) != path:
                 raise click.ClickException(f"{owners[target]} and {path} would share {target}.")
         if into:
@@ -62,7 +50,7 @@ def index(files: tuple[Path, ...], into: Path | None, force: bool) -> None:
             continue
         try:
             with plain_errors():
-                _write(path, containers[path], target)
+                target.write_bytes(kinds[path].index_text(str(path)))
             click.echo(target)
         except click.ClickException as error:  # one bad shard should not hold up the others
             error.show()
@@ -79,7 +67,7 @@ def tfrecord2idx(tfrecord: Path, index: Path) -> None:
     if index.exists() and index.samefile(tfrecord):
         raise click.UsageError("INDEX would overwrite TFRECORD.")
     with plain_errors():
-        _write(tfrecord, Container.TFRecord, index)
+        index.write_bytes(TFRECORD.index_text(str(tfrecord)))
 
 
 @click.command()
@@ -92,4 +80,4 @@ def wds2idx(archive: Path, index: Path | None) -> None:
     if index.exists() and index.samefile(archive):
         raise click.UsageError("INDEX would overwrite ARCHIVE.")
     with plain_errors():
-        _write(archive, Container.tar, index)
+        index.write_bytes(TAR.index_text(str(archive)))

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from feedline._cli.datasets import SOUND_EXTENSIONS, Part
 from feedline._core.data.batch import Batch, Origins
 from feedline._core.enums import DALIImageType
 from feedline._core.errors import PipelineError
+from feedline._datasets.contents import SOUND_EXTENSIONS, Part
 from feedline._operators.audio.decode import decode_audio
 from feedline._operators.context import Context
 from feedline._operators.image.decode import Decoding

@@ -1,1 +1,15 @@
-"""Readers. Each format is a source of records; one sampler decides which to read."""
+"""The readers: operators that read a dataset. In the order of the work:
+
+- A format's folder opens a dataset as a `RecordSource`, whose samples can be read by number.
+- `order` decides which numbers make each batch, and `reader` joins the two.
+- `read_ahead` fetches remote samples before they are due.
+- `skipping` chooses substitutes for the samples that turn out to be bad.
+
+The formats:
+
+- A file for each sample: `files`, and on top of it `npy`, `fits`, `coco`, `nemo` and `sequence`.
+- Many records in a file: `recordio`, `tfrecord` and `webdataset`, which share `records`.
+- `caffe` has the LMDB databases, and `video` cuts clips from video files.
+
+`contents` describes a dataset to `feedline check`.
+"""

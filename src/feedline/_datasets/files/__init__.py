@@ -1,1 +1,7 @@
-"""Datasets that have a file for each sample."""
+"""Datasets that have a file for each sample. In the order of the work:
+
+- `listings` finds the files in a folder.
+- `paths` holds their names, and reads a file list with `list_kernels`.
+- `reader` is `readers.file`, and `unlabelled` is the base of the readers of arrays.
+- `read_by_name` is `io.file.read`, whose names come from the graph.
+"""

@@ -16,7 +16,7 @@ RECORD = record(
 
 NO_RECORD_HERE, CUT_SHORT, BAD_HEADER = 1, 2, 3
 
-_MAGIC = 0xCED7230A
+MAGIC = 0xCED7230A
 _WHOLE, _FIRST, _MIDDLE, _LAST = range(4)
 _FRAME_WORDS, _HEADER_SIZE = 2, 24
 
@@ -30,13 +30,13 @@ def parse_record(found: Record, data: Span, _target: Span, _work: Span) -> int:
         if read + _FRAME_WORDS > len(words):
             return CUT_SHORT
         flag, size = words[read + 1] >> 29, words[read + 1] & (1 << 29) - 1
-        if words[read] != _MAGIC or flag > _LAST or (flag <= _FIRST) != (read == 0):
+        if words[read] != MAGIC or flag > _LAST or (flag <= _FIRST) != (read == 0):
             return NO_RECORD_HERE
         body = 4 * (read + _FRAME_WORDS)
         if body + size > len(data):
             return CUT_SHORT
         if read:
-            words[end // 4] = _MAGIC
+            words[end // 4] = MAGIC
             end += 4
             for byte in range(size):
                 data[end + byte] = data[body + byte]

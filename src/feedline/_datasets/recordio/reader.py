@@ -8,8 +8,8 @@ from feedline._core.graph.schema import Role, operator
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.reader import Reader
 from feedline._datasets.recordio import parser as recordio
+from feedline._datasets.recordio.index import read_indexes
 from feedline._datasets.records.files import RecordFiles, part_of
-from feedline._datasets.records.indexes import read_recordio_indexes
 from feedline._operators.context import Context
 
 _FAULTS = {
@@ -53,5 +53,5 @@ def mxnet(
         one is scanned.
     """
     paths = list(map(storage.named, path))
-    indexes = read_recordio_indexes(paths, index_path, context.threads)
+    indexes = read_indexes(paths, index_path, context.threads)
     return Reader(RecordIO(paths, indexes, sampling), sampling, context)

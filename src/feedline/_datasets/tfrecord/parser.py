@@ -46,7 +46,7 @@ EXAMPLE = record(
 
 WRONG_LENGTH, WRONG_CHECKSUM, NOT_AN_EXAMPLE = 1, 2, 3
 
-FRAMING = 16
+FRAME_SIZE = 16  # the length and two checksums
 _FEATURE_SIZE = FEATURE.itemsize
 
 
@@ -111,7 +111,7 @@ def _read_entry(job: Record, entry: Span, data: Span) -> bool:
 
 @kernel(EXAMPLE)
 def find_features(job: Record, data: Span, _target: Span, _work: Span) -> int:
-    if len(data) < FRAMING or load_word(data, 0) != len(data) - FRAMING:
+    if len(data) < FRAME_SIZE or load_word(data, 0) != len(data) - FRAME_SIZE:
         return WRONG_LENGTH
     if not (_checksum_matches(data[:12]) and _checksum_matches(data[12:])):
         return WRONG_CHECKSUM

@@ -16,9 +16,10 @@ from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.reader import Reader
 from feedline._datasets.records import protobuf
 from feedline._datasets.records.files import RecordFiles, part_of
-from feedline._datasets.records.indexes import Index, read_tfrecord_indexes
+from feedline._datasets.records.indexes import Index
 from feedline._datasets.tfrecord import parser as kernels
 from feedline._datasets.tfrecord.features import Feature, FeatureType
+from feedline._datasets.tfrecord.index import read_indexes
 from feedline._operators.context import Context
 from feedline._runtime.launch import run_kernel
 
@@ -27,12 +28,12 @@ _FAULTS = {
     kernels.WRONG_CHECKSUM: "its checksum is wrong, so it is damaged",
     kernels.NOT_AN_EXAMPLE: "it is not a tf.train.Example",
 }
-_KINDS = {
+KINDS = {
     FeatureType.string: kernels.BYTES,
     FeatureType.float32: protobuf.FLOATS,
     FeatureType.int64: protobuf.INTEGERS,
 }
-_TYPE_NAMES = {kind: dtype.name for dtype, kind in _KINDS.items()}
+_TYPE_NAMES = {kind: dtype.name for dtype, kind in KINDS.items()}
 
 
 class TFRecords(RecordFiles):
@@ -61,7 +62,7 @@ class TFRecords(RecordFiles):
                 counts % size != 0,
                 f"a multiple of {size} of type {feature.dtype.name}",
             )
-        if len(wrong := (misfits | (present & (kinds != _KINDS[feature.dtype]))).nonzero()[0]):
+        if len(wrong := (misfits | (present & (kinds != KINDS[feature.dtype]))).nonzero()[0]):
             first = wrong[0]
             raise self.unreadable(
                 numbers[first],
@@ -163,5 +164,5 @@ def tfrecord(
     if not features or not all(isinstance(feature, Feature) for feature in features.values()):
         raise PipelineError("`features` takes a dict of FixedLenFeature and VarLenFeature values.")
     paths = list(map(storage.named, path))
-    indexes = read_tfrecord_indexes(paths, index_path, context.threads)
+    indexes = read_indexes(paths, index_path, context.threads)
     return Reader(TFRecords(paths, indexes, sampling, features), sampling, context)

@@ -9,7 +9,7 @@ import numpy as np
 from feedline import _storage as storage
 from feedline._core.errors import PipelineError
 from feedline._datasets.webdataset import tar
-from feedline._storage import cache as derived
+from feedline._storage import cache
 
 _LARGEST_IN_A_HEADER = 8**11 - 1
 _MEMBERS_PER_UPDATE = 1024
@@ -46,7 +46,7 @@ def _scan(path: str, shown_as: str) -> np.ndarray:
     places: dict[bytes, tuple[int, int] | None] = {}
     samples: dict[bytes, tuple[int, set[bytes]]] = {}
     count = 0
-    with storage.open_file(path) as file, derived.progress_bar("indexing", path) as bar:
+    with storage.open_file(path) as file, cache.progress_bar("indexing", path) as bar:
         for member in tar.members(file, 0, shown_as):
             if len(rows) % _MEMBERS_PER_UPDATE == 0:
                 bar.update(file.tell() - bar.n)
@@ -134,18 +134,18 @@ def _check(archive: Archive, path: str, index_path: str) -> None:
 def read_archive(path: str, index_path: str | None = None) -> Archive:
     with storage.open_file(path) as file:
         is_compressed = file.read(2) == b"\x1f\x8b" and not tar.header_at(file, 0)
-    stored = derived.unpacked(path) if is_compressed else path
+    stored = cache.unpacked(path) if is_compressed else path
     if index_path is None:
-        return Archive(derived.cached_array(stored, "tar", lambda: _scan(stored, path)), stored)
+        return Archive(cache.cached_array(stored, "tar", lambda: _scan(stored, path)), stored)
     archive = Archive(_parse_index(index_path), stored)
     _check(archive, path, index_path)
     return archive
 
 
-def index_text(components: np.ndarray) -> bytes:
+def index_text(path: str) -> bytes:
     """Return an index in DALI's format v1.2."""
     lines: dict[int, list[bytes]] = {}
-    for sample, *entry in components.tolist():
+    for sample, *entry in read_archive(path).components.tolist():
         if re.search(rb"[\r\n]", entry[-1]):
             raise PipelineError(f"an index cannot hold the name {entry[-1]!r}.")
         lines.setdefault(sample, []).append(b"%s %d %d %s" % tuple(entry))

@@ -15,7 +15,7 @@ from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.reader import Reader
 from feedline._datasets.records.files import RecordFiles
 from feedline._datasets.records.indexes import Index, existing_indexes
-from feedline._datasets.webdataset.index import read_archive
+from feedline._datasets.webdataset.index import Archive, read_archive
 from feedline._operators.context import Context
 
 _BEHAVIORS = "", "empty", "skip", "error"
@@ -36,10 +36,10 @@ class Samples(NamedTuple):
         return Index(starts, ends - starts, self.path)
 
 
-def _samples(
-    path: str, index_path: str | None, wanted: Sequence[str], is_exact: bool, behavior: str
+def samples_of(
+    path: str, archive: Archive, wanted: Sequence[str], is_exact: bool, behavior: str
 ) -> Samples:
-    components, stored = read_archive(path, index_path)
+    components, stored = archive
     owners, extensions = components["sample"], components["extension"]
     count = owners.max(initial=-1) + 1
     offsets, sizes = np.zeros((2, count, len(wanted)), np.int64)
@@ -152,7 +152,9 @@ def webdataset(
     choice = ext, case_sensitive_extensions, missing_component_behavior.lower()
     paths = tuple(map(storage.named, paths))
     indexes = existing_indexes(paths, index_paths)
-    samples = storage.map_files(lambda path, index: _samples(path, index, *choice), paths, indexes)
+    samples = storage.map_files(
+        lambda path, index: samples_of(path, read_archive(path, index), *choice), paths, indexes
+    )
     if not any(part.offsets.any() for part in samples):
         raise PipelineError(
             f"there are no samples with the components {list(ext)} in {', '.join(paths[:3])}."

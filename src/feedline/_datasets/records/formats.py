@@ -1,0 +1,50 @@
+"""The record formats that `feedline index` and `feedline check` know. Each declares itself."""
+
+import contextlib
+import re
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from feedline._datasets.contents import Choices, Part
+
+_HEAD = 1 << 14
+
+
+@dataclass(frozen=True)
+class RecordFormat:
+    name: str
+    ending: str  # a pattern for the end of its files' names
+    recognizes: Callable[[bytes], bool]  # given a file's first bytes, unpacked
+    index_text: Callable[[str], bytes]  # the contents of a file's index
+    open_part: Callable[[str, str | None, Choices], Part]  # a file, perhaps with an index
+    index_keeps_ending: bool = False
+
+    def index_name(self, path: Path) -> str:
+        stem = path.name if self.index_keeps_ending else re.sub(self.ending, "", path.name)
+        return f"{stem}.idx"
+
+
+FORMATS: list[RecordFormat] = []
+
+
+def declare(kind: RecordFormat) -> RecordFormat:
+    FORMATS.append(kind)
+    return kind
+
+
+def format_of(path: Path) -> RecordFormat | None:
+    """Go by a file's first bytes or, as those may be the damaged ones, by its name."""
+    with path.open("rb") as file:
+        head = file.read(_HEAD)
+    with contextlib.suppress(zlib.error):
+        head = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(head, _HEAD) or head
+    found = [kind for kind in FORMATS if kind.recognizes(head)]
+    found += [kind for kind in FORMATS if re.search(kind.ending, path.name, re.IGNORECASE)]
+    return found[0] if found else None
+
+
+def record_files_in(folder: Path) -> dict[Path, RecordFormat]:
+    files = sorted(p for p in folder.iterdir() if p.is_file() and not p.name.startswith("."))
+    return {path: kind for path in files if (kind := format_of(path))}

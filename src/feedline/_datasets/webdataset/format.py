@@ -1,0 +1,36 @@
+"""What `feedline index` and `feedline check` need to know of tar files."""
+
+import numpy as np
+
+from feedline._compiler.kernel import BYTE
+from feedline._core.errors import PipelineError
+from feedline._datasets.contents import SOUND_EXTENSIONS, Choices, Part, text_labels
+from feedline._datasets.order.sampler import Sampling
+from feedline._datasets.records.formats import RecordFormat, declare
+from feedline._datasets.webdataset.index import index_text, read_archive
+from feedline._datasets.webdataset.reader import Archives, samples_of
+
+_IMAGE_EXTENSIONS = "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp jxl avif"
+
+
+def _recognizes(head: bytes) -> bool:
+    return head[257:262] == b"ustar"
+
+
+def _open_part(path: str, index_path: str | None, choices: Choices) -> Part:
+    archive = read_archive(path, index_path)
+    extensions = np.unique(archive.components["extension"])
+    known = [name.decode(errors="surrogateescape") for name in extensions]
+    choices.require_among(known, "extension", path)
+    media = *_IMAGE_EXTENSIONS.split(), *SOUND_EXTENSIONS
+    data = choices.data or [name for name in known if name.rpartition(".")[2].lower() in media]
+    if not (data := list(data or known)):
+        raise PipelineError(f"there are no samples in {path}.")
+    label = choices.label or ("cls" if "cls" in known else None)
+    wanted = [*data, label] if label else data
+    samples = samples_of(path, archive, wanted, True, "empty")
+    source = Archives([path], [samples], [BYTE] * len(wanted), Sampling())
+    return Part(source, text_labels if label else None, samples.offsets[:, : len(data)] > 0, data)
+
+
+TAR = declare(RecordFormat("tar", r"\.(tar|tar\.gz|tgz)$", _recognizes, index_text, _open_part))

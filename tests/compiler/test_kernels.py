@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -49,9 +50,29 @@ def test_a_cache_that_cannot_be_written_does_not_stop_a_run(tmp_path):
 
 
 def test_a_kernel_depends_on_what_it_imports_and_no_more():
-    names = {path.name for path in sources_of(resample.__name__)}
-    assert {"resample.py", "taps.py", "epilogue.py", "language.py"} <= names
-    assert "tfrecord.py" not in names
+    names = {"/".join(path.parts[-2:]) for path in sources_of(resample.__name__)}
+    assert {"resampling/kernel.py", "resampling/taps.py", "epilogue/kernel.py"} <= names
+    assert "_compiler/language.py" in names and "tfrecord/parser.py" not in names
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "import {}.sizes",
+        "import os, {}.sizes as sizes",
+        "from . import sizes",
+        "from .sizes import (  # (with a comment)\n    WIDTH,\n)",
+        "if True:\n    from {} import \\\n        sizes",
+    ],
+)
+def test_every_form_of_import_is_a_dependency(statement, tmp_path, monkeypatch):
+    package = tmp_path / tmp_path.name
+    package.mkdir()
+    (package / "__init__.py").touch()
+    (package / "sizes.py").write_text("WIDTH = 3")
+    (package / "loops.py").write_text(statement.format(package.name))
+    monkeypatch.syspath_prepend(tmp_path)
+    assert package / "sizes.py" in sources_of(import_module(f"{package.name}.loops").__name__)
 
 
 @pytest.mark.parametrize("kind", ["jpeg", "progressive", "png"])

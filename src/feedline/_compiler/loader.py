@@ -1,12 +1,13 @@
 """Finds a kernel's machine code in memory, on disk, or else by compiling it."""
 
+import ast
 import atexit
 import functools
 import hashlib
-import re
+import importlib.util
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import llvmlite
@@ -19,8 +20,7 @@ from feedline._core.cache_folder import cache_root, publishing
 
 _PACKAGE = Path(__file__).parent.parent
 _DIGEST_SIZE = hashlib.sha256().digest_size
-_IMPORT = re.compile(r"^from (feedline\S*) import (\([^)]*|.*)", re.MULTILINE)
-compiling = threading.Lock()
+compiling = threading.RLock()
 _addresses: dict[str, int] = {}
 
 
@@ -45,16 +45,35 @@ def cache_folder() -> Path:
     return cache_root() / digest_of(facts, (_PACKAGE / "_compiler").rglob("*.py"))
 
 
+def _imported_by(node: ast.AST, package: str) -> Iterator[str]:
+    """Yield the names that may be modules. Imports in functions give a kernel no globals."""
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        parent = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+        yield from (parent, *(f"{parent}.{alias.name}" for alias in node.names))
+    elif not isinstance(node, ast.FunctionDef | ast.expr):
+        for child in ast.iter_child_nodes(node):
+            yield from _imported_by(child, package)
+
+
+@functools.cache
+def _imports_of(path: Path, package: str) -> list[str]:
+    """Return what a module imports from feedline, and from the package that it is part of."""
+    ours = "feedline", package.partition(".")[0]
+    names = _imported_by(ast.parse(path.read_bytes()), package)
+    return [name for name in names if name.partition(".")[0] in ours]
+
+
 def sources_of(module: str) -> set[Path]:
     """Return the files of a module and of all the modules of ours that it imports, in turn."""
     found: set[Path] = set()
     waiting = [module]
     while waiting:
-        file = getattr(sys.modules.get(waiting.pop()), "__file__", None)
-        if file and (path := Path(file)) not in found:
+        loaded = sys.modules.get(waiting.pop())
+        if loaded and loaded.__file__ and (path := Path(loaded.__file__)) not in found:
             found.add(path)
-            for parent, names in _IMPORT.findall(path.read_text("utf-8")):
-                waiting += [parent, *(f"{parent}.{name}" for name in re.findall(r"\w+", names))]
+            waiting += _imports_of(path, loaded.__package__ or "")
     return found
 
 

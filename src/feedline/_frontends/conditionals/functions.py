@@ -1,4 +1,4 @@
-"""Finds a function's source, and makes a twin of it whose conditions may be nodes."""
+"""Finds a function's source, and makes a copy of it whose conditions may be nodes."""
 
 import ast
 import copy
@@ -80,7 +80,7 @@ def _rewritten(code: types.CodeType, source: str) -> types.CodeType | None:
     return _last_code(_last_code(_last_code(module))).replace(co_qualname=code.co_qualname)
 
 
-def _twin(function: types.FunctionType) -> types.FunctionType:
+def _recompiled(function: types.FunctionType) -> types.FunctionType:
     original = function.__code__
     source = "".join(linecache.getlines(original.co_filename, function.__globals__))
     code = None if CONVERT in original.co_freevars else _rewritten(original, source)
@@ -89,9 +89,9 @@ def _twin(function: types.FunctionType) -> types.FunctionType:
     cells = dict(zip(original.co_freevars, function.__closure__ or (), strict=True))
     cells |= {CONTROL: types.CellType(control), CONVERT: types.CellType(convert)}
     closure = tuple(cells[name] for name in code.co_freevars)
-    twin = types.FunctionType(code, function.__globals__, None, function.__defaults__, closure)
-    twin.__kwdefaults__ = function.__kwdefaults__
-    return twin
+    rewritten = types.FunctionType(code, function.__globals__, None, function.__defaults__, closure)
+    rewritten.__kwdefaults__ = function.__kwdefaults__
+    return rewritten
 
 
 def convert(target: Any) -> Any:
@@ -99,7 +99,7 @@ def convert(target: Any) -> Any:
     if isinstance(target, types.FunctionType):
         package = target.__globals__.get("__name__", "").partition(".")[0]
         is_kept = package in _LIBRARIES or hasattr(target, "_feedline_keeps_source")
-        return target if is_kept else _twin(target)
+        return target if is_kept else _recompiled(target)
     if isinstance(target, types.MethodType):
         return types.MethodType(convert(target.__func__), target.__self__)
     if isinstance(target, functools.partial):

@@ -221,3 +221,31 @@ def test_conditions_need_conversion():
         run(elif_chain, NUMBERS)
     with pytest.raises(TypeError, match="no truth value"):
         branching(left_alone, NUMBERS)
+
+
+def test_batch_permutation_permutes_its_own_branch():
+    def graph():
+        index = fn.external_source(lambda info: np.int32(info.idx_in_batch), batch=False)
+        if index >= 2:
+            if index < 7:
+                index = fn.permute_batch(index, indices=fn.batch_permutation(no_fixed_points=True))
+        elif index > 99:
+            index = fn.batch_permutation()
+        return index
+
+    order = pipeline(graph, 9, enable_conditionals=True).run()[0].as_array()
+    assert sorted(order) == list(range(9))
+    assert np.flatnonzero(order != np.arange(9)).tolist() == [2, 3, 4, 5, 6]
+
+
+def test_a_function_with_no_inputs_is_called_only_for_its_branch():
+    numbers = iter(range(1, 99))
+
+    def graph():
+        index = fn.external_source(lambda info: np.int32(info.idx_in_batch), batch=False)
+        if index % 2 == 1:
+            index = fn.python_function(function=lambda: np.int32(-next(numbers)))
+        return index
+
+    outputs = pipeline(graph, 5, enable_conditionals=True).run()
+    assert outputs[0].as_array().tolist() == [0, -1, 2, -2, 4]

@@ -36,6 +36,7 @@ class Context:
     derived_seed: int  # from the pipeline's seed and the node's place in the graph
     max_batch_size: int
     skips_errors: bool = False  # whether `on_error` is "skip"
+    shares_draws: bool = False  # with the other nodes of a list of inputs
     batch_size: int = 0
     iteration: int = 0
     frame_counts: np.ndarray | None = None  # of each sequence, if the samples are their frames

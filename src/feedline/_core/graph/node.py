@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 
 from feedline._core.graph.schema import Outputs, Schema
 
+SCOPE = "_scope"
+"""The tensor that only tells a node with no inputs how many samples its branch has, as in DALI."""
+
 
 class Port(NamedTuple):
     """One output of a node."""
@@ -26,6 +29,7 @@ class Node:
     name: str | None
     spelling: str  # as the user wrote it, such as "ops.ImageDecoder"
     call_site: str
+    input_list: int | None = None  # equal for the nodes that one list of inputs made
     serial: int = field(default_factory=itertools.count().__next__)
 
     def __repr__(self) -> str:

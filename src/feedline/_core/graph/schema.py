@@ -66,6 +66,7 @@ class Schema:
     checks: tuple[Check, ...]
     makes_recipe: bool
     has_effects: bool  # so it runs for each batch, even if its inputs are constant or it is unused
+    spans_batch: bool  # whether a sample's result depends on how many samples there are
     by_frame: bool  # whether the body always gets a sequence's frames as separate samples
 
     @property
@@ -128,6 +129,7 @@ def operator(
     by_frame: bool = False,
     makes_recipe: bool = False,
     has_effects: bool = False,
+    spans_batch: bool = False,
 ) -> Callable[[Body], Body]:
     """Declare an operator by its body, which runs once for each batch.
 
@@ -164,6 +166,7 @@ def operator(
             checks=tuple(filter(None, checks)),
             makes_recipe=makes_recipe or role not in (Role.BATCH, Role.SOURCE),
             has_effects=has_effects,
+            spans_batch=spans_batch,
             by_frame=by_frame,
         )
         return body

@@ -30,13 +30,26 @@ class Resources:
         self.is_closed = False
         self._batch_size, self._seed, self._skips = batch_size, seed, skips
         self._random_nodes = 0
+        self._list_seeds: dict[int, int] = {}
         self._process: int | None = None
 
     def context_for(self, node: Node) -> Context:
-        """Return the next node's surroundings. Its seed depends on the random nodes before it."""
+        seed = self._next_seed(node)
+        context = Context(
+            repr(node), self.workers, self.buffers, seed, self._batch_size, self._skips
+        )
+        context.shares_draws = node.input_list is not None
+        return context
+
+    def _next_seed(self, node: Node) -> int:
+        """A seed depends on the random nodes before it. Those of a list of inputs count as one."""
+        if node.input_list in self._list_seeds:
+            return self._list_seeds[node.input_list]
         self._random_nodes += node.schema.is_random
         seed = derived_seed(self._seed, self._random_nodes)
-        return Context(repr(node), self.workers, self.buffers, seed, self._batch_size, self._skips)
+        if node.input_list is not None:
+            self._list_seeds[node.input_list] = seed
+        return seed
 
     def check_process(self) -> None:
         self._process = self._process or os.getpid()

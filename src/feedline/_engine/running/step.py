@@ -9,7 +9,7 @@ import numpy as np
 from feedline._core.data.batch import Batch
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Argument
-from feedline._core.graph.node import Node, Port
+from feedline._core.graph.node import SCOPE, Node, Port
 from feedline._core.graph.schema import Reads, Role
 from feedline._engine.running import frames
 from feedline._imaging.recipes.recipe import Recipe
@@ -108,7 +108,7 @@ class Step:
         if len(self._by_count) > _MOST_COUNTS:
             self._by_count.clear()
         schema, node = self.node.schema, self.node
-        values = dict.fromkeys(node.tensors) | dict(node.constants)
+        values = dict.fromkeys(node.tensors.keys() - {SCOPE}) | dict(node.constants)
         for name in self._repeated:
             values[name] = _from_constant(schema.arguments[name], values[name], count)
         made = self._by_count[count] = values, schema.bundle(values)
@@ -121,7 +121,11 @@ class Step:
         if not tensors:
             return bundled
         schema = self.node.schema
-        values = {name: _from_tensor(schema.arguments[name], t) for name, t in tensors.items()}
+        values = {
+            name: _from_tensor(schema.arguments[name], batch)
+            for name, batch in tensors.items()
+            if name != SCOPE
+        }
         return schema.bundle(constants | values) if self._tensors_in_groups else bundled | values
 
     def run(self, inputs: list[Value], tensors: Mapping[str, Batch]) -> tuple[Value, ...]:

@@ -96,6 +96,10 @@ class Branch:
         self._fork, self._output = fork, output
         self.place = fork.place
 
+    def samples(self) -> DataNode:
+        """Return some node with a sample for each of this branch's."""
+        return self.admit(self._fork.condition)
+
     def admit(self, node: DataNode) -> DataNode:
         """Return this branch's samples of a node that was made outside it."""
         half = self._fork.halves(node)[self._output]

@@ -1,6 +1,7 @@
 """Makes nodes from users' calls, and the `DataNode` handles by which they refer to outputs."""
 
 import difflib
+import itertools
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -11,7 +12,7 @@ import numpy as np
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import REQUIRED
-from feedline._core.graph.node import Node, Port
+from feedline._core.graph.node import SCOPE, Node, Port
 from feedline._core.graph.schema import SCHEMAS, Role, Schema
 from feedline._frontends.graph import (
     aliases,
@@ -27,6 +28,12 @@ _PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
 
 # Every operator accepts these. The first is a tuning hint; the second matters only if declared.
 _ALWAYS_ACCEPTED = "bytes_per_sample_hint", "seed"
+
+
+INPUT_LIST = "_input_list"
+"""A keyword of `invoke`: nodes that are given one number from `input_lists` share their draws."""
+
+input_lists = itertools.count()
 
 
 def call_site() -> str:
@@ -220,6 +227,11 @@ def _placement(schema: Schema, device: str | None, inputs: Sequence[DataNode]) -
     return device
 
 
+def _sees_its_branch(schema: Schema) -> bool:
+    """Return whether making a whole batch, and keeping a branch's part of it, would be wrong."""
+    return schema.spans_batch or (schema.has_effects and schema.role is not Role.SOURCE)
+
+
 def _make_node(
     schema: Schema, spelling: str, inputs: Sequence[Any], keywords: Mapping[str, Any]
 ) -> Any:
@@ -228,11 +240,17 @@ def _make_node(
         raise PipelineError(f"takes {' to '.join(map(str, counts))} inputs; got {len(inputs)}.")
     own = dict(keywords)
     name, device, preserve = (own.pop(common, None) for common in ("name", "device", "preserve"))
+    input_list, sized_by = own.pop(INPUT_LIST, None), own.pop(SCOPE, None)
     # Both sides' samples meet in a merge.
     nodes = list(inputs if schema.role is Role.MERGE else map(as_node, inputs))
     placement, (constants, tensors) = _placement(schema, device, nodes), _bind(schema, own)
     ports = tuple(node._port for node in nodes)
-    node = Node(schema, ports, constants, tensors, placement, name, spelling, call_site())
+    if scope.branch() and not (ports or tensors) and _sees_its_branch(schema):
+        sized_by = scope.branch().samples()
+    if sized_by is not None and schema.role is not Role.SOURCE:
+        tensors[SCOPE] = as_node(sized_by)._port
+    site = call_site()
+    node = Node(schema, ports, constants, tensors, placement, name, spelling, site, input_list)
     outputs, count = node.outputs, node.output_count
     # What takes no nodes makes a whole batch, which a branch splits as it does any other.
     branch = scope.branch() if node.dependencies else None
@@ -262,6 +280,14 @@ def _input_sets(inputs: Sequence[Any]) -> list[Sequence[Any]] | None:
     return [[column[number % len(column)] for column in columns] for number in range(count)]
 
 
+def _for_each_set(keywords: Mapping[str, Any], count: int) -> list[Mapping[str, Any]]:
+    """Return the keywords for each use: one set of draws for all, and a name for each."""
+    if count == 1:
+        return [keywords]
+    first, name = {**keywords, INPUT_LIST: next(input_lists)}, keywords.get("name")
+    return [first, *(first | {"name": name and f"{name}_{n}"} for n in range(1, count))]
+
+
 def invoke(
     schema: Schema, spelling: str, inputs: Sequence[Any], keywords: Mapping[str, Any]
 ) -> Any:
@@ -270,7 +296,8 @@ def invoke(
         sets = _input_sets(inputs)
         if sets is None:
             return _make_node(schema, spelling, inputs, keywords)
-        results = [_make_node(schema, spelling, each, keywords) for each in sets]
+        uses = zip(sets, _for_each_set(keywords, len(sets)), strict=True)
+        results = [_make_node(schema, spelling, *use) for use in uses]
     except (TypeError, PipelineError) as error:
         if getattr(error, "operator", None):  # in debug mode, from running it
             raise

@@ -88,7 +88,7 @@ def sequence_rearrange(
     return Batch(frames.buffer, offsets, shapes, input.dtype, input.layout)
 
 
-@operator("batch_permutation", devices=("cpu",))
+@operator("batch_permutation", devices=("cpu",), spans_batch=True)
 def batch_permutation(
     *,
     allow_repetitions: bool = False,
@@ -97,6 +97,8 @@ def batch_permutation(
     context: Context,
 ) -> Batch:
     """Draw an int32 index into the batch for each sample, as `permute_batch` takes them.
+
+    Inside an `if`, the batch is the samples that took that branch.
 
     Parameters
     ----------

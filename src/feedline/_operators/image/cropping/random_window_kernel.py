@@ -9,6 +9,7 @@ RULES = record(
     next_word=np.int64,  # a NumPy bit generator's function and state
     state=np.int64,
     attempts=np.int64,
+    keeps_step=np.int64,  # whether every sample takes as many draws, whatever its size
     least_area=np.float64,  # as shares of the image
     most_area=np.float64,
     narrowest=np.float64,
@@ -48,7 +49,7 @@ def _largest(rules: Record, height: int, width: int) -> tuple[int, int]:
 
 @inline
 def _shape(rules: Record, height: int, width: int) -> tuple[int, int]:
-    for _ in range(rules.attempts):
+    for attempt in range(rules.attempts):
         share = rules.least_area + _fraction(rules) * (rules.most_area - rules.least_area)
         ratio = rules.narrowest * _exponential(_fraction(rules) * rules.log_ratio_range)
         ideal = np.sqrt(share * height * width / ratio)
@@ -57,6 +58,8 @@ def _shape(rules: Record, height: int, width: int) -> tuple[int, int]:
             np.float32(rules.narrowest) <= np.float32(columns / rows) <= np.float32(rules.widest)
         )
         if rows <= height and columns <= width and is_allowed:
+            for _ in range(2 * (rules.attempts - 1 - attempt) * rules.keeps_step):
+                _fraction(rules)
             return rows, columns
     return _largest(rules, height, width)
 

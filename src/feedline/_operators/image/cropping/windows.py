@@ -203,7 +203,8 @@ class RandomWindow:
         areas, ratios = self._bounds("random_area"), self._bounds("random_aspect_ratio")
         bits = context.random(self.seed).bit_generator.ctypes
         words = ctypes.c_size_t.from_buffer(bits.next_uint64).value, bits.state_address
-        rules = *words, self.num_attempts, *areas, *ratios, math.log(ratios[1] / ratios[0])
+        attempts = self.num_attempts, context.shares_draws
+        rules = *words, *attempts, *areas, *ratios, math.log(ratios[1] / ratios[0])
         windows = np.empty((2, len(sizes), 2), np.int64)
         run_once(draw_windows, rules, [sizes], windows)
         return Box(windows[0], windows[1])

@@ -13,6 +13,7 @@ from support import KIT_DATA, assert_same, encode, photo, pipeline, public_data,
 from windows import assert_windows, no_library, window_reader, write_all  # noqa: F401
 
 from feedline import PipelineError, fn, types
+from feedline._codecs.images import encoded, header
 from feedline._codecs.images import libraries as images
 
 BY_LIBRARY = images.decode
@@ -21,7 +22,7 @@ SIZES = [(1, 1), (1, 70), (70, 1), (15, 15), (16, 16), (17, 33), (33, 5), (100, 
 
 
 def libpng(data, space=types.RGB):
-    return BY_LIBRARY(data, space, np.dtype(np.uint8))[0]
+    return BY_LIBRARY(data, header.Request(space))[0]
 
 
 def check_windows(folder, contents, pictures, space=types.ANY_DATA, epochs=3, **settings):
@@ -80,7 +81,7 @@ def test_one_large_picture_split_between_threads(tmp_path):
 def test_pngsuite(tmp_path, monkeypatch, space):
     contents = [path.read_bytes() for path in sorted(public_data("formats/png").glob("*.png"))]
     left = set()
-    monkeypatch.setattr(images, "decode", lambda x, **k: left.add(x) or BY_LIBRARY(x, **k))
+    monkeypatch.setattr(images, "decode", lambda x, *a: left.add(x) or BY_LIBRARY(x, *a))
     check_windows(tmp_path, contents, [libpng(data, space) for data in contents], space)
     for data in left:
         depth, has_colour, is_interlaced = data[24], data[25] & 2, data[28]
@@ -126,8 +127,8 @@ def flipped(data, at):
     return data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
 
 
-def top_of(encoded):
-    return fn.decoders.image_crop(encoded, crop=(8, 8), crop_pos_y=0.0)
+def top_of(files):
+    return fn.decoders.image_crop(files, crop=(8, 8), crop_pos_y=0.0)
 
 
 @pytest.mark.parametrize(
@@ -169,7 +170,7 @@ def test_damage_is_an_error_even_below_the_window(tmp_path, data):
 
 
 def test_the_limit_on_pixels(monkeypatch):
-    for module in (images, images.header):
+    for module in (encoded, header):
         monkeypatch.setattr(module, "MAX_PIXELS", 64 * 80 - 1)
     with pytest.raises(PipelineError, match="80 x 64 pixels"):
         run(top_of, [WHOLE])

@@ -19,8 +19,9 @@ from fuzzing import mutated
 from PIL import Image
 from support import encode, photo, pipeline, public_data, samples
 
-from feedline import fn, types
+from feedline import fn
 from feedline._codecs.images import libraries as images
+from feedline._codecs.images.header import Header, ImageError, Request
 
 BATCH = 250
 BY_LIBRARY = images.decode
@@ -137,8 +138,8 @@ def leniently(data):
 def strictly(data):
     header = None
     if not data.startswith(pngs.SIGNATURE):
-        header = images.Header(*leniently(data).shape)
-    return BY_LIBRARY(data, types.RGB, np.dtype(np.uint8), header)[0]
+        header = Header(*leniently(data).shape)
+    return BY_LIBRARY(data, Request(), header)[0]
 
 
 KINDS = {
@@ -152,9 +153,9 @@ def decline(data, declined, header):
     """Stand in for the library, whose errors would end the batch."""
     declined.add(data)
     if not header and data.startswith(pngs.SIGNATURE):
-        header = images.Header(int.from_bytes(data[20:24]), int.from_bytes(data[16:20]), 3)
+        header = Header(int.from_bytes(data[20:24]), int.from_bytes(data[16:20]), 3)
     is_small = header and 0 < header.height * header.width < 1 << 26
-    header = header if is_small else images.Header(1, 1, 3)
+    header = header if is_small else Header(1, 1, 3)
     return np.zeros((header.height, header.width, 3), np.uint8), header
 
 
@@ -169,7 +170,7 @@ def windows(paths):
 def is_right(reference, data, window, start, end):
     try:
         whole = reference(data)
-    except (images.ImageError, imagecodecs.Jpeg8Error):
+    except (ImageError, imagecodecs.Jpeg8Error):
         return False
     edges = np.float32([start, end]) * np.float32(whole.shape[:2])  # which decides the ties
     (top, left), (bottom, right) = np.int64(np.float64(edges) + 0.5)
@@ -181,7 +182,7 @@ def main(kind, count, seed=0):
     originals, mutate, reference = KINDS[kind]
     random, files, accepted = np.random.default_rng(seed), list(originals()), 0
     declined = set()
-    images.decode = lambda data, header, **_: decline(data, declined, header)
+    images.decode = lambda data, _, header: decline(data, declined, header)
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, str(number)) for number in range(BATCH)]
         pipe = pipeline(lambda: windows(paths), BATCH, prefetch_queue_depth=1, num_threads=1)

@@ -1,1 +1,13 @@
-"""Image codecs."""
+"""Image files to pixels: a window by our kernels where they can, else the whole by a library.
+
+In the order of the work:
+
+- `encoded` reads a batch's headers, and finds which kernel, if any, takes each file.
+- `decoded` is the producer. It turns the boxes that are asked for into the kernels' jobs, which
+  `window_job` describes, and `orientation` maps those boxes to the image as it is stored.
+- `whole_images` holds the images that no kernel takes, and `image_cache` keeps some for later.
+- `libraries` decodes one of those with its codec, and `colours` converts what that gives.
+
+Each folder is a codec. Its `codec.py` declares a `CODEC`, which `registry` defines and finds.
+`header` has the types that all codecs share.
+"""

@@ -2,112 +2,29 @@
 
 import copy
 import functools
-from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 import numpy as np
 
-from feedline._codecs.images import libraries as images
-from feedline._codecs.images.decoders import add_other_decoders
-from feedline._codecs.images.image_cache import Cached, ImageCache, checksum_of
-from feedline._codecs.images.jpeg import decode
-from feedline._codecs.images.jpeg.header import read_header
-from feedline._codecs.images.jpeg.seeking.slots import FEWEST_MCUS
+from feedline._codecs.images import orientation
+from feedline._codecs.images.encoded import EncodedImages
+from feedline._codecs.images.header import Request
+from feedline._codecs.images.image_cache import ImageCache
+from feedline._codecs.images.jpeg import decode as baseline
 from feedline._codecs.images.jpeg.seeking.store import SeekIndexes
-from feedline._codecs.images.jpeg.window import count_mcus
-from feedline._codecs.images.png.chunks import read_png_header
-from feedline._codecs.images.window_job import BASELINE, LIBRARY, PNG
-from feedline._core.data.batch import Batch, volumes_of
+from feedline._codecs.images.registry import codecs
+from feedline._codecs.images.whole_images import WholeImages
+from feedline._codecs.images.window_job import BASELINE
+from feedline._core.data.batch import volumes_of
 from feedline._core.data.buffers import address_of
-from feedline._core.data.tables import all_of, filled, largest
+from feedline._core.data.tables import all_of, any_of, filled, largest
 from feedline._core.enums import DALIImageType
-from feedline._core.errors import PipelineError, SampleError
 from feedline._imaging.epilogue.operations import Epilogue
 from feedline._imaging.recipes.producers import Producer
 from feedline._imaging.recipes.views import Box, Tasks, View
-from feedline._runtime.launch import Memory, run_kernel
+from feedline._runtime.launch import Memory
 from feedline._runtime.threads import ThreadPool
 
-Result = TypeVar("Result")
-
-# By EXIF orientation: whether the stored rows are the upright columns, then whether the stored
-# rows and columns run backwards.
-_TURNED = np.array([0, 0, 0, 0, 0, 1, 1, 1, 1], bool)
-_BACKWARDS = np.array(
-    [[0, 0], [0, 0], [0, 1], [1, 1], [1, 0], [0, 0], [1, 0], [1, 1], [0, 1]], bool
-)
-
-_OWN_SPACES = DALIImageType.RGB, DALIImageType.BGR, DALIImageType.GRAY, DALIImageType.ANY_DATA
-_CHANNELS = {DALIImageType.GRAY: 1, DALIImageType.ANY_DATA: None}
-_HEADER_COST = 500
-_HEADER_FIELDS = ["height", "width", "components", "orientation"]
-
-
-class EncodedImages:
-    """A batch of image files, with what their headers say."""
-
-    def __init__(self, batch: Batch, threads: ThreadPool, label: str) -> None:
-        if batch.dtype != np.uint8 or batch.ndim != 1:
-            raise PipelineError(
-                f"takes a file's bytes, as 1-D uint8; got {batch.ndim}-D {batch.dtype}."
-            )
-        self.batch, self._label = batch, label
-        self.headers = read_header.jobs(len(batch))
-        costs = filled(len(batch), _HEADER_COST)
-        run_kernel(threads, read_header.address(), self.headers, costs, batch.extents)
-        self.are_baseline = all_of(self.headers["decoder"] == BASELINE)
-        if not self.are_baseline:
-            self._sort_others(threads, costs)
-
-    def _sort_others(self, threads: ThreadPool, costs: np.ndarray) -> None:
-        """Find the decoders of the files that are not baseline JPEGs."""
-        headers, decoders = self.headers, self.headers["decoder"]
-        if not all_of(headers["is_jpeg"] != 0):
-            run_kernel(threads, read_png_header.address(), headers, costs, self.batch.extents)
-        areas = headers["height"].astype(np.int64) * headers["width"]
-        decoders[(decoders != BASELINE) & (areas > images.MAX_PIXELS)] = LIBRARY  # which refuses
-        for sample in np.flatnonzero((decoders == PNG) & (headers["orientation"] == 0)).tolist():
-            try:
-                self.note(sample, self._ask_library(images.peek, sample))
-            except SampleError:
-                decoders[sample] = LIBRARY
-
-    def _ask_library(self, function: Callable[[bytes], Result], sample: int) -> Result:
-        try:
-            return function(self.batch.sample(sample).tobytes())
-        except images.ImageError as fault:
-            error = self.batch.undecodable(sample, fault)
-            error.operator = self._label
-            raise error from fault.__cause__
-
-    def note(self, sample: int, header: images.Header) -> None:
-        self.headers[_HEADER_FIELDS][sample] = header
-
-    def peek_at_others(self) -> None:
-        """Read the headers that our kernels have not."""
-        unread = (self.headers["is_jpeg"] == 0) & (self.headers["decoder"] == LIBRARY)
-        for sample in np.flatnonzero(unread).tolist():
-            self.note(sample, self._ask_library(images.peek, sample))
-
-    def header_of(self, sample: int) -> images.Header:
-        return images.Header(*self.headers[_HEADER_FIELDS][sample].tolist())
-
-    def decode_whole(self, sample: int, space: DALIImageType, dtype: np.dtype) -> np.ndarray:
-        known = self.header_of(sample) if self.headers[sample]["is_jpeg"] else None
-        decoder = functools.partial(images.decode, space=space, dtype=dtype, header=known)
-        pixels, header = self._ask_library(decoder, sample)
-        self.note(sample, header)
-        return pixels
-
-    def shapes(self, space: DALIImageType, upright: bool) -> np.ndarray:
-        headers = self.headers
-        shapes = np.empty((len(headers), 3), np.int64)
-        shapes[:, 0], shapes[:, 1] = headers["height"], headers["width"]
-        shapes[:, 2] = _CHANNELS.get(space, 3) or headers["components"]
-        if upright and largest(headers["orientation"]) > 1:
-            turned = _TURNED[headers["orientation"]]
-            shapes[turned, :2] = shapes[turned, 1::-1]
-        return shapes
+_KERNEL_SPACES = DALIImageType.RGB, DALIImageType.BGR, DALIImageType.GRAY, DALIImageType.ANY_DATA
 
 
 class Decoded(Producer):
@@ -118,130 +35,78 @@ class Decoded(Producer):
     def __init__(
         self,
         encoded: EncodedImages,
-        space: DALIImageType,
-        dtype: np.dtype,
-        upright: bool,
+        request: Request,
         threads: ThreadPool,
         indexes: SeekIndexes,
         cache: ImageCache | None = None,
         may_reduce: bool = False,
     ) -> None:
-        self._encoded, self._space, self._upright, self._indexes = encoded, space, upright, indexes
-        self.dtype = dtype
-        self._ours = encoded.headers["decoder"].astype(bool)
-        if dtype != np.uint8 or space not in _OWN_SPACES:
-            self._ours[:] = False
-        if space is DALIImageType.GRAY and not encoded.are_baseline:
-            # A PNG stores no luma, and `images` has the one formula for it.
-            self._ours &= (encoded.headers["decoder"] != PNG) | (encoded.headers["components"] < 3)
-        self._whole: dict[int, np.ndarray] = {}
-        self.may_reduce, self._reduction = may_reduce, filled(len(self._ours), 1)
-        origins = encoded.batch.origins
-        numbers = origins.numbers.tolist() if cache and origins and len(origins.dataset) else []
-        if cache and numbers:
-            self._take_from(cache, numbers)
-        self._baseline = self._ours
+        self.encoded, self.request, self.indexes = encoded, request, indexes
+        self.dtype, headers = request.dtype, encoded.headers
+        self.by_kernel = headers["decoder"].astype(bool)
+        if request.dtype != np.uint8 or request.space not in _KERNEL_SPACES:
+            self.by_kernel[:] = False
+        if request.space is DALIImageType.GRAY and not encoded.are_baseline:
+            # Only a JPEG stores luma, and `colours` has the one formula for it.
+            self.by_kernel &= (headers["is_jpeg"] != 0) | (headers["components"] < 3)
+        self._whole_images = WholeImages(encoded, request)
+        if cache:
+            self.by_kernel = ~self._whole_images.decode_with_cache(~self.by_kernel, cache, threads)
+        elif others := (~self.by_kernel).nonzero()[0].tolist():
+            self._whole_images.decode(others, threads)
+        self.baseline = self.by_kernel
         if not encoded.are_baseline:
-            self._baseline = self._ours & (encoded.headers["decoder"] == BASELINE)
-        if others := [s for s in (~self._ours).nonzero()[0].tolist() if s not in self._whole]:
-            _raise_together(threads.map(self._decode_whole, others))
-        for sample in others if cache and numbers else ():
-            checksum = checksum_of(encoded.batch.sample(sample))
-            cached = Cached(checksum, encoded.header_of(sample), self._whole[sample])
-            cache.add(numbers[sample], cached)  # type: ignore[union-attr]
-        self.shapes = encoded.shapes(space, upright)
-
-    def _take_from(self, cache: ImageCache, numbers: list[int]) -> None:
-        """Use the cache's pixels, and leave those that it has room for to be decoded whole."""
-        encoded = self._encoded
-        sizes = encoded.shapes(self._space, upright=False).prod(axis=1) * self.dtype.itemsize
-        for sample, (number, size) in enumerate(zip(numbers, sizes.tolist(), strict=True)):
-            if cached := cache.find(number, encoded.batch.sample(sample)):
-                self._whole[sample] = cached.pixels
-                encoded.note(sample, cached.header)
-            self._ours[sample] &= not (cached or cache.wants(number, size))
+            self.baseline = self.by_kernel & (headers["decoder"] == BASELINE)
+        self.may_reduce, self.reduction = may_reduce, filled(len(headers), 1)
+        self.shapes = encoded.shapes(request)
 
     def reduced(self, scales: np.ndarray) -> tuple["Decoded", np.ndarray, np.ndarray]:
-        """Return the pictures shrunk by up to `scales`, the factors, and where each now starts.
+        """Return the images shrunk by up to `scales`, the factors, and where each now starts.
 
         A partial block counts as whole, which moves the start of an axis that is stored backwards.
         """
-        factors = np.where(self._baseline & (scales >= 4), np.where(scales >= 8, 8, 4), 1)[:, None]
-        twin = copy.copy(self)
-        twin.shapes, twin._reduction, twin._whole = (
-            self.shapes.copy(),
-            factors[:, 0],
-            dict(self._whole),
-        )
-        twin.shapes[:, :2] = -(-self.shapes[:, :2] // factors)
-        orientation = self._encoded.headers["orientation"] * self._upright
-        backwards = _BACKWARDS[orientation]
-        backwards = np.where(_TURNED[orientation][:, None], backwards[:, ::-1], backwards)
-        return twin, factors, (twin.shapes[:, :2] * factors - self.shapes[:, :2]) * backwards
-
-    def _decode_whole(self, sample: int) -> SampleError | None:
-        try:
-            pixels = self._encoded.decode_whole(sample, self._space, self.dtype)
-        except SampleError as error:
-            return error.detached()
-        factor = int(self._reduction[sample])
-        self._whole[sample] = pixels if factor == 1 else _block_means(pixels, factor)
-        return None
+        factors = np.where(self.baseline & (scales >= 4), np.where(scales >= 8, 8, 4), 1)[:, None]
+        smaller = copy.copy(self)
+        smaller.shapes, smaller.reduction = self.shapes.copy(), factors[:, 0]
+        smaller.shapes[:, :2] = -(-self.shapes[:, :2] // factors)
+        orientations = self.encoded.headers["orientation"] * self.request.upright
+        added = smaller.shapes[:, :2] * factors - self.shapes[:, :2]
+        return smaller, factors, added * orientation.backward_axes(orientations)
 
     def costs(self, volumes: np.ndarray) -> np.ndarray:
-        share = volumes / volumes_of(self.shapes)
-        return (volumes // 4 + self._ours * self._encoded.batch.volumes * (1 + 3 * share)).astype(
-            np.int64
-        )
+        share, file_sizes = volumes / volumes_of(self.shapes), self.encoded.batch.volumes
+        return (volumes // 4 + self.by_kernel * file_sizes * (1 + 3 * share)).astype(np.int64)
 
-    def _use_whole(self, samples: np.ndarray, jobs: np.ndarray, chosen: np.ndarray) -> None:
+    def as_stored(self, samples: np.ndarray, box: Box, target: View) -> tuple[Box, View]:
+        """Return the same box and target, in the coordinates of the image as its file has it."""
+        orientations = self.encoded.headers["orientation"]
+        if not self.request.upright or largest(orientations) == 1:
+            return box, target
+        return orientation.stored_window(orientations[samples], self.shapes[samples], box, target)
+
+    def _leave_to_library(
+        self, samples: np.ndarray, jobs: np.ndarray, kept: list[np.ndarray], chosen: np.ndarray
+    ) -> None:
         """Have the chosen jobs copy from a library's pixels. It also mends irregular streams."""
         wanted = samples[chosen].tolist()
-        _raise_together(self._decode_whole(s) for s in wanted if s not in self._whole)
+        self._whole_images.decode(wanted)
         for task, sample in zip(chosen.tolist(), wanted, strict=True):
-            pixels = self._whole[sample]
+            pixels, factor = self._whole_images.pixels[sample], int(self.reduction[sample])
+            kept.append(pixels := pixels if factor == 1 else _block_means(pixels, factor))
             jobs["decoded"][task], jobs["decoded_size"][task] = address_of(pixels), pixels.nbytes
-
-    def _as_stored(self, samples: np.ndarray, box: Box, target: View) -> tuple[Box, View]:
-        """Return the same request, in the coordinates of the picture as its file has it."""
-        orientation = self._encoded.headers["orientation"]
-        if not self._upright or largest(orientation) == 1:
-            return box, target
-        orientation = orientation[samples]
-        turned = _TURNED[orientation][:, None]
-        start, shape, strides, sizes = (
-            np.where(turned, a[:, [1, 0, 2]], a)
-            for a in (*box, target.strides, self.shapes[samples])
-        )
-        backwards = np.pad(_BACKWARDS[orientation], [(0, 0), (0, 1)])
-        start = np.where(backwards, sizes - start - shape, start)
-        return Box(start, shape), target._replace(strides=strides).flipped(backwards, shape)
-
-    def _add_indexes(self, tasks: Tasks, jobs: np.ndarray, ours: np.ndarray) -> np.ndarray:
-        """Give the jobs their seek indexes, and return how many MCUs each file has."""
-        batch, headers = self._encoded.batch, jobs["header"]
-        down = count_mcus(headers["height"], np.maximum(headers["blocks_down"], 1))
-        mcus = (
-            down.astype(np.int64)
-            * count_mcus(headers["width"], np.maximum(headers["blocks_across"], 1))
-            * ours
-        )
-        if largest(mcus) >= FEWEST_MCUS:
-            jobs["index"], jobs["mark_interval"] = self._indexes.find(batch, tasks, mcus)
-        return mcus
 
     def write(self, tasks: Tasks, box: Box, epilogue: Epilogue, target: View) -> None:
         interleaved = all_of(target.strides[:, 2] == self.dtype.itemsize)
         if epilogue or target.dtype != self.dtype or not interleaved:
             super().write(tasks, box, epilogue, target)
             return
-        batch, samples = self._encoded.batch, tasks.samples
-        headers, ours = tasks.rows(self._encoded.headers), tasks.rows(self._ours)
-        (start, shape), target = self._as_stored(samples, box, target)
-        jobs = decode.decode_window.jobs(
+        files, samples, are_baseline = self.encoded.batch, tasks.samples, self.encoded.are_baseline
+        headers, by_kernel = tasks.rows(self.encoded.headers), tasks.rows(self.by_kernel)
+        (start, shape), target = self.as_stored(samples, box, target)
+        jobs = baseline.decode_window.jobs(
             len(tasks),
             header=headers,
-            reduction=(reduction := tasks.rows(self._reduction)),
+            reduction=(reduction := tasks.rows(self.reduction)),
             top=start[:, 0],
             left=start[:, 1],
             height=shape[:, 0],
@@ -250,22 +115,35 @@ class Decoded(Producer):
             row_stride=target.strides[:, 0],
             pixel_stride=target.strides[:, 1],
             pixel_size=shape[:, 2] * self.dtype.itemsize,
-            as_bgr=self._space is DALIImageType.BGR,
+            as_bgr=self.request.space is DALIImageType.BGR,
             checks_rest=tasks.are_samples or _lowest_bands(samples, Box(start, shape)),
         )
-        are_baseline = self._encoded.are_baseline
-        mcus = self._add_indexes(tasks, jobs, ours if are_baseline else ours & headers["is_jpeg"])
-        use_whole = functools.partial(self._use_whole, samples, jobs)  # it keeps our memory alive
-        if not all_of(ours):
-            use_whole(np.flatnonzero(~ours))
-        widest = largest(shape[:, 1] * reduction)
-        work = decode.work_size(largest(batch.volumes), widest, largest(mcus))
-        source = Memory(tasks.rows(batch.extents))
+        jpegs = by_kernel if are_baseline else by_kernel & headers["is_jpeg"]
+        mcus = self.indexes.attach(files, tasks, jobs, jpegs)
+        mend = functools.partial(self._leave_to_library, samples, jobs, [])  # keeps memory alive
+        if not all_of(by_kernel):
+            mend(np.flatnonzero(~by_kernel))
+        source = Memory(tasks.rows(files.extents))
         if not are_baseline:
-            jobs["header"]["decoder"] *= ours
-            if not add_other_decoders(tasks, jobs, source, target.memory, use_whole):
+            jobs["header"]["decoder"] *= by_kernel
+            for codec in codecs():
+                if codec.add_stages:
+                    codec.add_stages(tasks, jobs, source, target.memory, mend)
+            if not any_of(jobs["header"]["decoder"] <= BASELINE):
                 return
-        tasks.add(decode.decode_window.address(), jobs, source, target.memory, work, use_whole)
+        widest = largest(shape[:, 1] * reduction)
+        work = baseline.work_size(largest(files.volumes), widest, largest(mcus))
+        tasks.add(baseline.decode_window.address(), jobs, source, target.memory, work, mend)
+
+    # The names that `jpeg.gpu` still uses.
+    _encoded = property(lambda self: self.encoded)
+    _baseline = property(lambda self: self.baseline)
+    _reduction = property(lambda self: self.reduction)
+    _space = property(lambda self: self.request.space)
+    _as_stored = as_stored
+
+    def _add_indexes(self, tasks: Tasks, jobs: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        return self.indexes.attach(self.encoded.batch, tasks, jobs, chosen)
 
 
 def _block_means(pixels: np.ndarray, factor: int) -> np.ndarray:
@@ -273,13 +151,6 @@ def _block_means(pixels: np.ndarray, factor: int) -> np.ndarray:
 
     planes = [Image.fromarray(plane).reduce(factor) for plane in np.moveaxis(pixels, -1, 0)]
     return np.dstack(list(map(np.asarray, planes)))
-
-
-def _raise_together(outcomes: Iterable[SampleError | None]) -> None:
-    """Raise the first error with the samples of all, so that skipping them takes one more run."""
-    if errors := list(filter(None, outcomes)):
-        errors[0].samples = [sample for error in errors for sample in error.samples]
-        raise errors[0]
 
 
 def _lowest_bands(samples: np.ndarray, box: Box) -> np.ndarray:

@@ -5,13 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-MAX_PIXELS = int(os.environ.get("FEEDLINE_MAX_IMAGE_PIXELS", 1 << 30))
+from feedline._core.enums import DALIImageType
 
-ORIENTATION_TAG = 0x0112
+MAX_PIXELS = int(os.environ.get("FEEDLINE_MAX_IMAGE_PIXELS", 1 << 30))
 
 
 class ImageError(ValueError):
     """Why some bytes are not an image, worded to follow the name of their file."""
+
+
+class Request(NamedTuple):
+    """What a decoder is asked for."""
+
+    space: DALIImageType = DALIImageType.RGB
+    dtype: np.dtype = np.dtype(np.uint8)
+    upright: bool = True
 
 
 class Header(NamedTuple):
@@ -34,10 +42,6 @@ class Pixels(NamedTuple):
 
 def white_of(dtype: np.dtype) -> float:
     return np.iinfo(dtype).max if dtype.kind in "iu" else 1
-
-
-def valid_orientation(value: object) -> int:
-    return value if isinstance(value, int) and 1 <= value <= 8 else 1
 
 
 def check_size(header: Header) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feedline._codecs.images.libraries import Header
+from feedline._codecs.images.header import Header
 
 
 class Cached(NamedTuple):

@@ -5,8 +5,8 @@ import numpy as np
 from feedline._compiler.kernel import record
 from feedline._compiler.language import Record, Span, copy, inline, span_at
 
-# Which kernel takes a file.
-LIBRARY, BASELINE, PROGRESSIVE, PNG = range(4)
+# Which kernel takes a file. Other codecs number theirs by three or four letters of their name.
+LIBRARY, BASELINE, PROGRESSIVE = range(3)
 
 MAX_COMPONENTS = 3
 """Of a JPEG that we decode."""
@@ -34,8 +34,8 @@ HEADER = record(
 
 JOB = record(
     header=HEADER,
-    reduction=np.int64,  # 1, or 4 or 8 for a picture with that many times fewer rows and columns
-    # The window, in that picture as it is stored.
+    reduction=np.int64,  # 1, or 4 or 8 for an image with that many times fewer rows and columns
+    # The window, in that image as it is stored.
     top=np.int64,
     left=np.int64,
     height=np.int64,
@@ -49,7 +49,7 @@ JOB = record(
     checks_rest=np.int64,  # whether a pass without an index reads on to the end, to find damage
     index=np.int64,  # the address of the seek index, or 0: an int64 state, then the marks
     mark_interval=np.int64,
-    # If a library has decoded the picture already, the window is copied from here.
+    # If a library has decoded the image already, the window is copied from here.
     decoded=np.int64,
     decoded_size=np.int64,
 )
@@ -72,12 +72,12 @@ def place_row(job: Record, pixels: Span, y: int, target: Span) -> None:
 
 @inline
 def _copy_decoded(job: Record, target: Span) -> None:
-    picture = span_at(job.decoded, job.decoded_size)
+    image = span_at(job.decoded, job.decoded_size)
     for y in range(job.height):
         start = (
             (job.top + y) * ((job.header.width - 1) // job.reduction + 1) + job.left
         ) * job.pixel_size
-        place_row(job, picture[start:], y, target)
+        place_row(job, image[start:], y, target)
 
 
 @inline

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from feedline._codecs.images.decoded import Decoded, EncodedImages
+from feedline._codecs.images.decoded import Decoded
+from feedline._codecs.images.encoded import EncodedImages
+from feedline._codecs.images.header import Request
 from feedline._codecs.images.image_cache import ImageCache
 from feedline._codecs.images.jpeg.seeking.store import SeekIndexes
 from feedline._core.data.batch import Batch
@@ -31,7 +33,7 @@ class Decoding:
     dtype
         The output's type. Values are scaled to its range, which for floats is 0 to 1.
     adjust_orientation
-        Whether to turn the picture upright, as its EXIF data says.
+        Whether to turn the image upright, as its EXIF data says.
     reduced_scale
         Whether a JPEG may be decoded at a quarter or an eighth of its size, if it goes straight
         to a resize that shrinks it at least as much. That is quicker, and changes the pixels a
@@ -60,9 +62,7 @@ class Decoding:
     def apply(self, input: Batch, context: Context, cache: ImageCache | None = None) -> Recipe:
         decoded = Decoded(
             EncodedImages(input, context.threads, context.label),
-            self.output_type,
-            self.dtype.numpy,
-            self.adjust_orientation,
+            Request(self.output_type, self.dtype.numpy, self.adjust_orientation),
             context.threads,
             context.state(SeekIndexes),
             cache,
@@ -163,4 +163,5 @@ def peek_image_shape(
     """
     encoded = EncodedImages(input, context.threads, context.label)
     encoded.peek_at_others()
-    return Batch.from_dense(saturate(encoded.shapes(image_type, adjust_orientation), dtype.numpy))
+    shapes = encoded.shapes(Request(image_type, upright=adjust_orientation))
+    return Batch.from_dense(saturate(shapes, dtype.numpy))

@@ -4,12 +4,17 @@ import io
 import re
 
 import numpy as np
-import simplejpeg
 
-from feedline._codecs.images.header import Header, ImageError, Pixels
+from feedline._codecs.images.header import Header, ImageError, Pixels, Request
+from feedline._codecs.images.jpeg.progressive import decode as progressive
+from feedline._codecs.images.registry import Codec
+from feedline._codecs.images.window_job import PROGRESSIVE
+from feedline._core.data.tables import any_of, largest
 from feedline._core.enums import DALIImageType
+from feedline._imaging.recipes.views import Tasks
+from feedline._runtime.launch import Memory, Mender
 
-# Warnings about a header, after which the picture is still whole. Spare bytes before a restart
+# Warnings about a header, after which the image is still whole. Spare bytes before a restart
 # marker or the end (0xd0 to 0xd9) are not among them: they mean that blocks were lost.
 _HARMLESS = re.compile(
     r"extraneous bytes before marker 0x(?!d[0-9])|Invalid SOS parameters"
@@ -48,20 +53,22 @@ def _tidied(data: bytes) -> bytes:
 
 
 def _decode(data: bytes, colourspace: str, strict: bool) -> Pixels:
+    import simplejpeg
+
     samples = simplejpeg.decode_jpeg(data, colourspace, strict=strict)
     return Pixels(255 - samples if colourspace == "CMYK" else samples, 255)  # stored as lack of ink
 
 
-def read_pixels(data: bytes, header: Header, space: DALIImageType) -> Pixels:
-    colourspace = "GRAY" if header.channels == 1 or space is DALIImageType.GRAY else "RGB"
-    if header.channels == 4 and space is DALIImageType.ANY_DATA:
+def read_pixels(data: bytes, header: Header, request: Request) -> Pixels:
+    colourspace = "GRAY" if header.channels == 1 or request.space is DALIImageType.GRAY else "RGB"
+    if header.channels == 4 and request.space is DALIImageType.ANY_DATA:
         colourspace = "CMYK"
     try:
         return _decode(data, colourspace, strict=True)
     except ValueError as error:
         fault = str(error)
     if (tidy := _tidied(data)) != data:
-        return read_pixels(tidy, header, space)
+        return read_pixels(tidy, header, request)
     if _HARMLESS.search(fault):
         _require_end(data)
         return _decode(data, colourspace, strict=False)
@@ -76,3 +83,21 @@ def read_pixels(data: bytes, header: Header, space: DALIImageType) -> Pixels:
         image = JpegImagePlugin.JpegImageFile(io.BytesIO(data))
         return Pixels(np.asarray(image.convert("CMYK" if colourspace == "CMYK" else "RGB")), 255)
     raise ImageError(f"it is a damaged JPEG ({fault})")
+
+
+def add_stages(
+    tasks: Tasks, jobs: np.ndarray, source: Memory, target: Memory, mend: Mender
+) -> None:
+    """Add the progressive kernel. `Decoded` itself adds the baseline one."""
+    if any_of(chosen := jobs["header"]["decoder"] == PROGRESSIVE):
+        work = progressive.work_size(largest(source.extents[chosen, 1]), jobs[chosen])
+        tasks.add(progressive.decode_progressive.address(), jobs, source, target, work, mend)
+
+
+CODEC = Codec(
+    signature=rb"\xff\xd8",
+    extensions=("jpg", "jpeg", "jpe", "jfif", "jif", "mpo"),
+    read_header=read_header,
+    read_pixels=read_pixels,
+    add_stages=add_stages,
+)

@@ -132,7 +132,7 @@ def _is_grey_or_ycbcr(frame: Span, has_jfif: bool, adobe_transform: int) -> bool
 
 @inline
 def _is_plausible(header: Record, file_size: int) -> bool:
-    """A block takes at least two bits, so a short file cannot claim a huge picture."""
+    """A block takes at least two bits, so a short file cannot claim a huge image."""
     blocks = (header.height // 8) * (header.width // 8)
     small = max(header.height, header.width) <= _LARGEST_SIDE and file_size < _LARGEST_FILE
     return small and blocks <= 4 * (file_size - header.scan_start)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from feedline._codecs.images.png.checksums import crc32
-from feedline._codecs.images.window_job import HEADER, PNG
+from feedline._codecs.images.window_job import HEADER
 from feedline._compiler.kernel import DONE, kernel
 from feedline._compiler.language import (
     Record,
@@ -16,6 +16,9 @@ from feedline._compiler.language import (
     swap_bytes,
     unsigned_shift,
 )
+
+PNG = int.from_bytes(b"PNG")
+"""The `decoder` of a file that our kernel takes."""
 
 _SIGNATURE = int.from_bytes(b"\x89PNG\r\n\x1a\n", "little")
 _HEADER, _PALETTE, _DATA, _END, _EXIF, _ANIMATION, _FRAME, _FRAME_DATA = (

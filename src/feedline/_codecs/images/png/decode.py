@@ -17,7 +17,7 @@ from feedline._codecs.images.png.inflate import (
     inflate,
     start_inflating,
 )
-from feedline._codecs.images.window_job import IRREGULAR, JOB, PNG, is_settled, place_row
+from feedline._codecs.images.window_job import IRREGULAR, JOB, is_settled, place_row
 from feedline._compiler.kernel import DONE, carve, kernel, round_up
 from feedline._compiler.language import Record, Span, clear, copy, inline, reinterpret, span_of
 
@@ -33,7 +33,7 @@ def _buffer_sizes(row_size: Any) -> tuple[Any, Any]:
 
 
 def work_size(file_size: int, width: int) -> int:
-    """Return enough work memory for a picture `width` wide; `decode_png` carves it up."""
+    """Return enough work memory for an image `width` wide; `decode_png` carves it up."""
     inflated, pitch = _buffer_sizes(4 * width)
     fixed = _INFLATER_SIZE + TABLE_SIZE + filters.WORK_SIZE + ADLER_WORK_SIZE + 512
     return fixed + inflated + (ROWS + 2) * pitch + file_size + CRC_SLACK + PADDING
@@ -41,7 +41,7 @@ def work_size(file_size: int, width: int) -> int:
 
 @kernel(JOB)
 def decode_png(job: Record, data: Span, target: Span, work: Span) -> int:
-    if is_settled(job, PNG, target):
+    if is_settled(job, chunks.PNG, target):
         return DONE
     header, depth, colour_type = job.header, data[chunks.DEPTH_AT], data[chunks.COLOUR_TYPE_AT]
     samples = span_of(chunks.SAMPLES_BY_COLOUR_TYPE)[colour_type]

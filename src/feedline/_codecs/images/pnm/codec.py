@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from feedline._codecs.images.header import Header, ImageError, Pixels
-from feedline._core.enums import DALIImageType
+from feedline._codecs.images.header import Header, ImageError, Pixels, Request
+from feedline._codecs.images.registry import Codec
 
 _COMMENT = rb"#[^\r\n]*+"
 _NUMBER = re.compile(rb"(?:\s|" + _COMMENT + rb")++(\d{1,10})")
@@ -31,7 +31,7 @@ def read_header(data: bytes) -> Header:
     return Header(height, width, 3 if data[1] in _COLOURED else 1)
 
 
-def read_pixels(data: bytes, header: Header, _space: DALIImageType) -> Pixels:
+def read_pixels(data: bytes, header: Header, _request: Request) -> Pixels:
     width, height, white, start = _fields(data)
     count, is_bitmap = height * width * header.channels, data[1] in _BITMAPS
     samples: np.ndarray
@@ -45,3 +45,11 @@ def read_pixels(data: bytes, header: Header, _space: DALIImageType) -> Pixels:
         samples = np.frombuffer(data, np.uint8 if white < 256 else ">u2", count, start)
     samples = samples.reshape(height, width, header.channels)
     return Pixels(1 - samples if is_bitmap else samples, white)
+
+
+CODEC = Codec(
+    signature=rb"P[1-6]",
+    extensions=("pnm", "pbm", "pgm", "ppm"),
+    read_header=read_header,
+    read_pixels=read_pixels,
+)

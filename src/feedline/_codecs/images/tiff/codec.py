@@ -3,18 +3,16 @@
 import io
 from typing import Any
 
-import imagecodecs
 import numpy as np
-from PIL import TiffImagePlugin as tiff
 
 from feedline._codecs.images.header import (
-    ORIENTATION_TAG,
     Header,
     Pixels,
-    valid_orientation,
+    Request,
     white_of,
 )
-from feedline._core.enums import DALIImageType
+from feedline._codecs.images.orientation import ORIENTATION_TAG, valid_orientation
+from feedline._codecs.images.registry import Codec
 
 _WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _PALETTE, _CMYK = 0, 1, 2, 3, 5
 _JPEG_COMPRESSIONS = 6, 7
@@ -22,6 +20,8 @@ _SEPARATE_PLANES = 2
 
 
 def _tags(data: bytes) -> Any:
+    from PIL import TiffImagePlugin as tiff
+
     is_big = b"+" in data[2:4]
     tags, file = tiff.ImageFileDirectory_v2(data[: 16 if is_big else 8]), io.BytesIO(data)
     file.seek(tags.next)
@@ -30,6 +30,8 @@ def _tags(data: bytes) -> Any:
 
 
 def read_header(data: bytes) -> Header:
+    from PIL import TiffImagePlugin as tiff
+
     tags = _tags(data)
     is_plain = tags.get(tiff.PHOTOMETRIC_INTERPRETATION, _BLACK_IS_ZERO) <= _RGB
     channels = tags.get(tiff.SAMPLESPERPIXEL, 1) if is_plain else 3
@@ -43,7 +45,10 @@ def _as_stored(rgba: np.ndarray, orientation: int) -> np.ndarray:
     return np.flip(rgba, tuple(flips.get(orientation, [])))
 
 
-def read_pixels(data: bytes, header: Header, _space: DALIImageType) -> Pixels:
+def read_pixels(data: bytes, header: Header, _request: Request) -> Pixels:
+    import imagecodecs
+    from PIL import TiffImagePlugin as tiff
+
     tags = _tags(data)
     meaning = tags.get(tiff.PHOTOMETRIC_INTERPRETATION, _BLACK_IS_ZERO)
     if meaning >= _CMYK or tags.get(tiff.COMPRESSION) in _JPEG_COMPRESSIONS:
@@ -63,3 +68,11 @@ def read_pixels(data: bytes, header: Header, _space: DALIImageType) -> Pixels:
         indices = samples if samples.ndim == 2 else samples[..., 0]
         return Pixels((palette >> 8).astype(np.uint8)[indices], 255)
     return Pixels(white - samples if meaning == _WHITE_IS_ZERO else samples, white)
+
+
+CODEC = Codec(
+    signature=rb"II[*+]\0|MM\0[*+]",
+    extensions=("tif", "tiff"),
+    read_header=read_header,
+    read_pixels=read_pixels,
+)

@@ -11,9 +11,11 @@ import os
 import numpy as np
 
 from feedline._codecs.images.jpeg.seeking import repeated_files
-from feedline._codecs.images.jpeg.seeking.slots import SLOT, find_indexes
+from feedline._codecs.images.jpeg.seeking.slots import FEWEST_MCUS, SLOT, find_indexes
+from feedline._codecs.images.jpeg.window import count_mcus
 from feedline._core.data.batch import Batch
 from feedline._core.data.buffers import address_of
+from feedline._core.data.tables import largest
 from feedline._imaging.recipes.views import Tasks
 from feedline._runtime.launch import run_once
 
@@ -58,7 +60,19 @@ class SeekIndexes:
         self._arena = _untouched(min(BUDGET, capacity * _MOST_PER_SAMPLE) // 8 * 8 + 8, np.int64)
         self._arena[0] = 1
 
-    def find(self, files: Batch, tasks: Tasks, mcus: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def attach(
+        self, files: Batch, tasks: Tasks, jobs: np.ndarray, chosen: np.ndarray
+    ) -> np.ndarray:
+        """Give the chosen jobs their seek indexes, and return how many MCUs each one's file has."""
+        headers = jobs["header"]
+        down = count_mcus(headers["height"], np.maximum(headers["blocks_down"], 1))
+        across = count_mcus(headers["width"], np.maximum(headers["blocks_across"], 1))
+        mcus = down.astype(np.int64) * across * chosen
+        if largest(mcus) >= FEWEST_MCUS:
+            jobs["index"], jobs["mark_interval"] = self._find(files, tasks, mcus)
+        return mcus
+
+    def _find(self, files: Batch, tasks: Tasks, mcus: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the address of each task's index, or 0, and the MCUs between its marks."""
         if files.origins and (capacity := len(files.origins.dataset)):
             numbers, dataset_size = files.origins.numbers, capacity

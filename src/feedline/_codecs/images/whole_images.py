@@ -1,0 +1,58 @@
+"""The images of a batch that are decoded whole: by a library now, or earlier for a cache."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from feedline._codecs.images.encoded import EncodedImages
+from feedline._codecs.images.header import Request
+from feedline._codecs.images.image_cache import Cached, ImageCache, checksum_of
+from feedline._core.errors import SampleError
+from feedline._runtime.threads import ThreadPool
+
+
+class WholeImages:
+    def __init__(self, encoded: EncodedImages, request: Request) -> None:
+        self._encoded, self._request = encoded, request
+        self.pixels: dict[int, np.ndarray] = {}  # as stored, by sample
+
+    def _decode(self, sample: int) -> SampleError | None:
+        try:
+            self.pixels[sample] = self._encoded.decode_whole(sample, self._request)
+        except SampleError as error:
+            return error.detached()
+        return None
+
+    def decode(self, samples: Iterable[int], threads: ThreadPool | None = None) -> None:
+        """Decode those that are not here yet.
+
+        The first error has the samples of all, so that skipping them takes only one more run.
+        """
+        missing = [sample for sample in dict.fromkeys(samples) if sample not in self.pixels]
+        outcomes = (threads.map if threads and missing else map)(self._decode, missing)
+        if errors := list(filter(None, outcomes)):
+            errors[0].samples = [sample for error in errors for sample in error.samples]
+            raise errors[0]
+
+    def decode_with_cache(
+        self, needed: np.ndarray, cache: ImageCache, threads: ThreadPool
+    ) -> np.ndarray:
+        """Decode the needed samples, and those that the cache has room for, unless it has them.
+
+        Return which samples are here then.
+        """
+        encoded, files, here = self._encoded, self._encoded.batch, needed.copy()
+        numbers = files.origins.numbers.tolist() if files.origins and files.origins.dataset else []
+        sizes = encoded.shapes(self._request).prod(axis=1) * self._request.dtype.itemsize
+        for sample, number in enumerate(numbers):
+            if cached := cache.find(number, files.sample(sample)):
+                self.pixels[sample] = cached.pixels
+                encoded.note(sample, cached.header)
+            here[sample] |= bool(cached) or cache.wants(number, sizes[sample])
+        new = [sample for sample in np.flatnonzero(here).tolist() if sample not in self.pixels]
+        self.decode(new, threads)
+        for sample in new if numbers else ():
+            checksum = checksum_of(files.sample(sample))
+            cached = Cached(checksum, encoded.header_of(sample), self.pixels[sample])
+            cache.add(numbers[sample], cached)
+        return here

@@ -1,9 +1,12 @@
 """A list of inputs is one use of an operator for each, with one set of random draws."""
 
+import warnings
+
 import numpy as np
 import pytest
 from support import assert_same, encode, photo, pipeline, samples
 
+import feedline
 from feedline import fn, ops, types
 from feedline.pipeline import experimental
 
@@ -74,6 +77,36 @@ def test_after_a_checkpoint():
     resumed = pipeline(cropped_pair, 8, enable_checkpointing=True, checkpoint=first.checkpoint())
     assert_shared(outputs := resumed.run())
     assert_same(samples(outputs[0]), samples(first.run()[0]))
+
+
+def test_after_serializing():
+    original = pipeline(cropped_pair, 8)
+    loaded = feedline.Pipeline.deserialize(original.serialize())
+    assert_shared(outputs := loaded.run())
+    assert_same(samples(outputs[0]), samples(original.run()[0]))
+
+
+@pytest.mark.parametrize("we_write", [False, True])
+def test_dali_stores_lists_and_branches_in_the_same_way(we_write):
+    with warnings.catch_warnings(action="ignore"):
+        theirs = pytest.importorskip("nvidia.dali")
+        writer, loader = (feedline, theirs) if we_write else (theirs, feedline)
+
+        @writer.pipeline_def(batch_size=8, num_threads=1, device_id=None, enable_conditionals=True)
+        def graph():
+            pixels = writer.types.Constant(IMAGE, layout="HWC")
+            one, other = writer.fn.random_resized_crop([pixels, writer.fn.copy(pixels)], size=8)
+            chosen = writer.fn.random.coin_flip()
+            if chosen:
+                place = writer.fn.batch_permutation()
+            else:
+                place = writer.fn.random.uniform(values=[-1], dtype=writer.types.INT32)
+            return one, other, chosen, place
+
+        one, other, chosen, place = loader.Pipeline.deserialize(graph().serialize()).run()
+    assert_shared([one, other])
+    places = place.as_array()[chosen.as_array() == 1]
+    assert sorted(places) == list(range(len(places)))
 
 
 def test_a_smaller_mask_gets_the_same_part_of_the_picture():

@@ -42,6 +42,7 @@ class StoredOperator:
     tensors: dict[str, Edge] = field(default_factory=dict)
     outputs: list[Edge] = field(default_factory=list)
     arguments: dict[str, Any] = field(default_factory=dict)
+    call: int = -1  # as it was read: the operators of one list of inputs have the same
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,7 @@ def _decode_edge(message: Message) -> Edge:
     return edge
 
 
-def encode_operator(stored: StoredOperator, number: int) -> bytes:
+def encode_operator(stored: StoredOperator, call: int) -> bytes:
     inputs = [_edge_fields(edge) for edge in stored.inputs]
     inputs += [_edge_fields(edge, name) for name, edge in stored.tensors.items()]
     return encode(
@@ -152,13 +153,14 @@ def encode_operator(stored: StoredOperator, number: int) -> bytes:
             3: [encode(_edge_fields(edge)) for edge in stored.outputs],
             4: [_encode_argument(name, value) for name, value in stored.arguments.items()],
             5: stored.name,
-            6: number,  # DALI gives one seed to the operators that share this
+            6: call,  # DALI gives one seed to the operators that share this
         }
     )
 
 
 def _decode_operator(message: Message) -> StoredOperator:
     stored = StoredOperator(message.required(1, str), message.get(5, str, ""))
+    stored.call = message.get(6, int, -1)
     for edge in message.all(2, Message):
         if edge.get(3, bool):
             stored.tensors[edge.required(4, str)] = _decode_edge(edge)

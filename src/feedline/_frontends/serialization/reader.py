@@ -4,6 +4,7 @@ The bytes are not trusted. They can only name declared operators, and give them 
 that pass the same checks as a user's arguments.
 """
 
+import collections
 import collections.abc
 import functools
 import typing
@@ -14,7 +15,7 @@ from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import REQUIRED
 from feedline._core.graph.schema import SCHEMAS, Schema, class_name_for
 from feedline._frontends.graph import aliases
-from feedline._frontends.graph.nodes import DataNode, invoke
+from feedline._frontends.graph.nodes import INPUT_LIST, DataNode, input_lists, invoke
 from feedline._frontends.serialization import special
 from feedline._frontends.serialization.messages import (
     Edge,
@@ -73,6 +74,8 @@ def define(stored: StoredPipeline) -> list[DataNode]:
     """Add the stored operators to the current pipeline, and return its outputs."""
     rules = _rules()
     made: dict[str, DataNode] = {}
+    uses = collections.Counter((each.operator, each.call) for each in stored.operators)
+    lists = {key: next(input_lists) for key, count in uses.items() if count > 1 and key[1] >= 0}
 
     def node_for(edge: Edge) -> DataNode:
         if edge.name not in made:
@@ -90,6 +93,7 @@ def define(stored: StoredPipeline) -> list[DataNode]:
         }
         arguments |= {name: node_for(edge) for name, edge in operator.tensors.items()}
         arguments["name"] = operator.name or None
+        arguments[INPUT_LIST] = lists.get((operator.operator, operator.call))
         inputs = list(map(node_for, operator.inputs))
         try:
             result = rules[_key(operator.operator)](spelling, inputs, arguments)

@@ -76,6 +76,7 @@ def serialize(
         return Edge(name if port.node.output_count == 1 else f"{name}[{port.output}]", device)
 
     encoded: list[bytes] = []
+    calls: dict[int, int] = {}
     for node, name in names.items():
         schema, device = node.schema, output_device(node.device)
         common = {
@@ -95,7 +96,10 @@ def serialize(
             _refuse_what_dali_would_ignore(node, stored.arguments)
             rule = special.WRITING.get(schema.name)
             for part in rule(node, stored) if rule else [stored]:
-                encoded.append(encode_operator(part, len(encoded)))
+                call = len(encoded)
+                if node.input_list is not None and part is stored:
+                    call = calls.setdefault(node.input_list, call)
+                encoded.append(encode_operator(part, call))
         except (TypeError, ValueError, OverflowError) as error:
             raise PipelineError(f"{node!r} cannot be serialized: {error}") from None
     return encode_pipeline(encoded, [edge(node._port, node.device) for node in outputs], settings)

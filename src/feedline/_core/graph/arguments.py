@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import math
 import numbers
 import os
 import types
@@ -44,6 +45,17 @@ _EXACT = "not to be truncated"
 Exact = Annotated[T, _EXACT]
 """Integers that are data. Other integer arguments drop a fraction, as they do in DALI."""
 
+_ELEMENT = "a value for a tensor"
+Element = Annotated[T, _ELEMENT]
+"""Any number, as a fill value may be. Other floats must be finite, and integers fit in int64."""
+
+_LIMIT = "a limit"
+Limit = Annotated[T, _LIMIT]
+"""A float that may be infinite, though not NaN."""
+
+_MARKERS = {_HINT: "hint", _EXACT: "exact", _ELEMENT: "element", _LIMIT: "limit"}
+_LARGEST_FLOAT = float(np.finfo(np.float32).max)
+
 REQUIRED: Any = object()
 
 
@@ -53,6 +65,12 @@ def _number(value: Any) -> Any:
     if not isinstance(value, numbers.Real | np.bool_):
         raise TypeError
     return value
+
+
+def _to_float32(value: Any) -> float:
+    """DALI holds floats so, which shows wherever they are later rounded to whole pixels."""
+    with np.errstate(over="ignore"):
+        return float(np.float32(_number(value)))
 
 
 def _to_enum(kind: type[enum.Enum]) -> Callable[[Any], Any]:
@@ -78,8 +96,7 @@ def _to_list(convert_item: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, .
 
 _SCALARS: dict[Any, tuple[str, Callable[[Any], Any]]] = {
     int: ("an int", lambda value: int(_number(value))),
-    # DALI holds these as float32, which shows wherever they are later rounded to whole pixels.
-    float: ("a number", lambda value: float(np.float32(_number(value)))),
+    float: ("a number", _to_float32),
     bool: ("a bool", lambda value: bool(_number(value))),
     str: ("a string", os.fsdecode),
 }
@@ -118,6 +135,8 @@ class Argument:
     per_frame: bool = False
     hint: bool = False
     exact: bool = False
+    element: bool = False
+    limit: bool = False
 
     @classmethod
     def declared(cls, name: str, annotation: Any, default: Any) -> "Argument":
@@ -125,7 +144,7 @@ class Argument:
         while True:
             origin, members = typing.get_origin(annotation), typing.get_args(annotation)
             if origin is Annotated:
-                markers["hint" if _HINT in members else "exact"] = True
+                markers.update((_MARKERS[marker], True) for marker in members[1:])
             elif origin is PerSample or origin is Ragged:
                 markers.update(per_sample=True, ragged=origin is Ragged)
             elif origin is PerFrame:
@@ -147,7 +166,27 @@ class Argument:
         item = typing.get_args(self.kind)[0] if self.is_list else self.kind
         return np.dtype(np.float64 if item is float else np.int64)
 
+    def require_usable(self, values: np.ndarray) -> None:
+        """Refuse floats that are NaN, or infinite in float32, unless they are declared to be so."""
+        if values.size and not self.element:
+            most = math.inf if self.limit else _LARGEST_FLOAT
+            low, high = values.item(values.argmin()), values.item(values.argmax())  # or NaN
+            if not -most <= low <= high <= most:
+                wanted = "a number" if self.limit else "finite"
+                raise PipelineError(
+                    f"`{self.name}` must be {wanted}; got {high if low >= -most else low}."
+                )
+
     def convert(self, value: Any) -> Any:
+        converted = self._converted(value)
+        items = converted if self.is_list else (converted,)
+        if not items or self.hint or self.element or self.name.endswith("seed"):
+            return converted
+        if type(items[0]) is int and not -(2**63) <= min(items) <= max(items) < 2**63:
+            raise PipelineError(f"`{self.name}` must fit in 64 bits; got {value!r:.200}.")
+        return converted
+
+    def _converted(self, value: Any) -> Any:
         description, convert = _converter(self.kind)
         try:
             converted = convert(value)

@@ -11,7 +11,7 @@ from feedline._core.data.buffers import address_of
 from feedline._core.data.convert import round_away
 from feedline._core.data.rows import from_rows, places_of, select_rows
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import PerSample
+from feedline._core.graph.arguments import Limit, PerSample
 from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
@@ -58,7 +58,7 @@ class Search:
     all_boxes_above_threshold: bool = True
     allow_no_crop: bool = True
     scaling: tuple[float, ...] = (1.0, 1.0)
-    aspect_ratio: tuple[float, ...] = (1.0, 1.0)
+    aspect_ratio: Limit[tuple[float, ...]] = (1.0, 1.0)
     num_attempts: int = 1
     total_num_attempts: int = -1
     quiet: bool = False

@@ -9,7 +9,7 @@ from feedline._core.data.batch import Batch, starts_of
 from feedline._core.data.rows import from_rows, numbers_in_runs, owners_of, places_of
 from feedline._core.data.tables import all_of, any_of
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import Hint, PerSample, Ragged
+from feedline._core.graph.arguments import Hint, Limit, PerSample, Ragged
 from feedline._core.graph.schema import Arguments, operator
 from feedline._operators.context import Context
 from feedline._operators.detection.blobs import Blobs, find_blobs, strides_of
@@ -99,7 +99,7 @@ def random_mask_pixel(
     /,
     *,
     foreground: PerSample[int] = 0,
-    threshold: PerSample[float] = 0.0,
+    threshold: Limit[PerSample[float]] = 0.0,
     value: PerSample[int] | None = None,
     seed: int = -1,
     context: Context,

@@ -10,7 +10,7 @@ from feedline._core.data.convert import saturate
 from feedline._core.data.tables import any_of
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import PerSample, Ragged
+from feedline._core.graph.arguments import Element, PerSample, Ragged
 from feedline._core.graph.schema import operator
 from feedline._imaging.epilogue.operations import FLOAT32, NARROW_TYPES
 from feedline._operators.context import Context, generator
@@ -64,7 +64,7 @@ def uniform(
     /,
     *,
     range: PerSample[tuple[float, ...]] = (-1.0, 1.0),
-    values: Ragged[tuple[float, ...]] | None = None,
+    values: Element[Ragged[tuple[float, ...]]] | None = None,
     draws: Draws,
     context: Context,
 ) -> Batch:

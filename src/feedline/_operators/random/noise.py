@@ -7,7 +7,7 @@ import numpy as np
 from feedline._core.data.batch import Batch, starts_of, volumes_of
 from feedline._core.data.convert import saturate
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import PerSample
+from feedline._core.graph.arguments import Element, PerSample
 from feedline._core.graph.schema import operator
 from feedline._imaging.epilogue.operations import NARROW_TYPES
 from feedline._operators.context import Context
@@ -87,8 +87,8 @@ def salt_and_pepper(
     *,
     prob: PerSample[float] = 0.05,
     salt_vs_pepper: PerSample[float] = 0.5,
-    salt_val: PerSample[float] | None = None,
-    pepper_val: PerSample[float] | None = None,
+    salt_val: Element[PerSample[float]] | None = None,
+    pepper_val: Element[PerSample[float]] | None = None,
     per_channel: bool = False,
     seed: int = -1,
     context: Context,

@@ -5,7 +5,7 @@ import numpy as np
 from feedline._core.data.batch import Batch, starts_of
 from feedline._core.data.tables import any_of, largest
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import PerSample, Ragged
+from feedline._core.graph.arguments import Element, Limit, PerSample, Ragged
 from feedline._core.graph.schema import Arguments, operator
 from feedline._imaging.recipes.views import Box
 from feedline._operators.context import Context
@@ -26,10 +26,10 @@ def erase(
     /,
     *,
     anchor: Ragged[tuple[float, ...]] = (),
-    shape: Ragged[tuple[float, ...]] = (),
+    shape: Limit[Ragged[tuple[float, ...]]] = (),
     axes: tuple[int, ...] | None = None,
     axis_names: str | None = None,
-    fill_value: PerSample[tuple[float, ...]] = (0.0,),
+    fill_value: Element[PerSample[tuple[float, ...]]] = (0.0,),
     normalized: bool = False,
     normalized_anchor: bool = False,
     normalized_shape: bool = False,

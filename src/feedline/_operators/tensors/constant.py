@@ -8,7 +8,7 @@ from feedline._core.data.batch import Batch, Shaped, check_layout
 from feedline._core.data.convert import saturate
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import PerSample
+from feedline._core.graph.arguments import Element, PerSample
 from feedline._core.graph.schema import operator
 from feedline._operators.context import Context
 from feedline._operators.tensors.cast import converted_batch
@@ -34,8 +34,8 @@ def shaped(values: np.ndarray, shape: tuple[int, ...] | None) -> np.ndarray:
 @operator("constant")
 def constant(
     *,
-    fdata: tuple[float, ...] | None = None,
-    idata: tuple[int, ...] | None = None,
+    fdata: Element[tuple[float, ...]] | None = None,
+    idata: Element[tuple[int, ...]] | None = None,
     shape: tuple[int, ...] | None = None,
     dtype: DALIDataType | None = None,
     layout: str = "",

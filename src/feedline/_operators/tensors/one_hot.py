@@ -7,6 +7,7 @@ import numpy as np
 from feedline._core.data.batch import Batch, starts_of, volumes_of
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
+from feedline._core.graph.arguments import Element
 from feedline._core.graph.schema import Arguments, operator
 from feedline._operators.context import Context
 from feedline._operators.tensors import one_hot_kernel as kernels
@@ -44,8 +45,8 @@ def one_hot(
     num_classes: int = 0,
     axis: int | None = None,
     axis_name: str | None = None,
-    on_value: float = 1.0,
-    off_value: float = 0.0,
+    on_value: Element[float] = 1.0,
+    off_value: Element[float] = 0.0,
     dtype: DALIDataType = DALIDataType.FLOAT,
     context: Context,
 ) -> Batch:

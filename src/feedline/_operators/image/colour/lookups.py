@@ -5,7 +5,7 @@ import numpy as np
 from feedline._core.data.convert import saturate
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import Hint
+from feedline._core.graph.arguments import Element, Hint, Limit
 from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._imaging.colour.lookups import Equalized, LocallyEqualized, LookedUp
 from feedline._imaging.recipes.recipe import IMAGE_LAYOUTS, Recipe
@@ -31,8 +31,8 @@ def lookup_table(
     /,
     *,
     keys: tuple[int, ...] = (),
-    values: tuple[float, ...] = (),
-    default_value: float = 0.0,
+    values: Element[tuple[float, ...]] = (),
+    default_value: Element[float] = 0.0,
     dtype: DALIDataType = DALIDataType.FLOAT,
     context: Context,
 ) -> Recipe:
@@ -83,7 +83,7 @@ def clahe(
     *,
     tiles_x: int,
     tiles_y: int,
-    clip_limit: float,
+    clip_limit: Limit[float],
     luma_only: bool = True,
     bins: Hint[int] = 256,
 ) -> Recipe:

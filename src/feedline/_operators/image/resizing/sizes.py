@@ -9,7 +9,7 @@ import numpy as np
 from feedline._core.data.convert import round_away
 from feedline._core.data.tables import all_of, filled, largest
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import PerSample
+from feedline._core.graph.arguments import Limit, PerSample
 from feedline._core.graph.schema import Arguments, require_one_of
 
 _THINNEST_REGION = 1e-3
@@ -62,7 +62,7 @@ class OutputSize:
     resize_shorter: PerSample[float] | None = None
     resize_longer: PerSample[float] | None = None
     mode: Literal["default", "stretch", "not_larger", "not_smaller"] = "default"
-    max_size: tuple[float, ...] | None = None
+    max_size: Limit[tuple[float, ...]] | None = None
     roi_start: PerSample[tuple[float, ...]] | None = None
     roi_end: PerSample[tuple[float, ...]] | None = None
     roi_relative: bool = False

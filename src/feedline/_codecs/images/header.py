@@ -1,13 +1,13 @@
 """What every image format reports, and the limit on an image's size."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
 
 from feedline._core.enums import DALIImageType
+from feedline._core.environment import number_setting
 
-MAX_PIXELS = int(os.environ.get("FEEDLINE_MAX_IMAGE_PIXELS", 1 << 30))
+MAX_PIXELS = number_setting("FEEDLINE_MAX_IMAGE_PIXELS", 1 << 30)
 
 
 class ImageError(ValueError):

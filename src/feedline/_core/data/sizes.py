@@ -9,16 +9,16 @@
 import contextlib
 import functools
 import math
-import os
 from pathlib import Path
 
 import numpy as np
 
+from feedline._core.environment import number_setting
 from feedline._core.errors import PipelineError
 
 _USUAL_LARGEST = 1 << 33
 
-LARGEST_SAMPLE = int(float(os.environ.get("FEEDLINE_MAX_SAMPLE_BYTES") or _USUAL_LARGEST))
+LARGEST_SAMPLE = number_setting("FEEDLINE_MAX_SAMPLE_BYTES", _USUAL_LARGEST)
 """The most bytes in a file, in a record, and in a sample that an operator makes."""
 
 TOO_LARGE = f"it has over {LARGEST_SAMPLE} bytes (the limit set by FEEDLINE_MAX_SAMPLE_BYTES)"

@@ -23,6 +23,7 @@ from feedline._frontends.serialization.messages import (
     StoredPipeline,
     decode_pipeline,
 )
+from feedline._frontends.serialization.writer import OWN_PREFIX
 
 _Rule = Callable[[str, list[DataNode], dict[str, Any]], Any]
 
@@ -38,7 +39,7 @@ def parse(serialized: object) -> StoredPipeline:
 
 def _key(name: str) -> str:
     """DALI's releases differ in the underscores by which they nest and hide operators."""
-    return name.replace("_", "").replace(".", "").lower()
+    return name.removeprefix(OWN_PREFIX).replace("_", "").replace(".", "").lower()
 
 
 def _takes_python_object(schema: Schema) -> bool:

@@ -25,6 +25,11 @@ from feedline._runtime.devices import output_device
 _STAYS_WHERE_MADE = {"cast_like": 1, "filter": 1, "slice": 1, "warp_affine": 1}
 _ON_THE_CPU = {"reinterpret": 1, "reshape": 1}
 _READ_NO_ELEMENTS = "shapes", "get_property"
+# DALI would ignore these arguments, and give something else.
+_ONLY_IN_FEEDLINE = [("pages", "all"), ("expand_palette", False)]
+
+OWN_PREFIX = "feedline__"
+"""Starts the stored name of an operator that has such an argument, so that DALI refuses it."""
 
 
 def _input_device(node: Node, position: int) -> str:
@@ -94,6 +99,8 @@ def serialize(
         )
         try:
             _refuse_what_dali_would_ignore(node, stored.arguments)
+            if any(stored.arguments.get(name) == value for name, value in _ONLY_IN_FEEDLINE):
+                stored.operator = OWN_PREFIX + stored.operator
             rule = special.WRITING.get(schema.name)
             for part in rule(node, stored) if rule else [stored]:
                 call = len(encoded)

@@ -6,7 +6,6 @@ Files that no reader has numbered are known by their content, and get an index w
 """
 
 import mmap
-import os
 
 import numpy as np
 
@@ -16,10 +15,11 @@ from feedline._codecs.images.jpeg.window import count_mcus
 from feedline._core.data.batch import Batch
 from feedline._core.data.buffers import address_of
 from feedline._core.data.tables import largest
+from feedline._core.environment import number_setting
 from feedline._imaging.recipes.views import Tasks
 from feedline._runtime.launch import run_once
 
-BUDGET = int(float(os.environ.get("FEEDLINE_SEEK_INDEX_MB", 1024)) * 2**20)
+BUDGET = number_setting("FEEDLINE_SEEK_INDEX_MB", 1024, least=0, unit=1 << 20)
 
 _MOST_PER_SAMPLE = 4 << 20
 

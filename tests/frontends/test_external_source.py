@@ -175,7 +175,9 @@ def test_a_checkpoint_resumes_a_callable_at_its_position(done, parallel):
     pipe = resumable(parallel)
     events(pipe, done)
     resumed = resumable(parallel, checkpoint=pipe.checkpoint(), seed=99)
-    assert events(resumed, 6) == events(pipe, 6)
+    rest = events(pipe, 7)
+    rest = rest[1:] if rest[0] is None else rest[:-1]  # what has ended is not ended again
+    assert events(resumed, 6) == rest
 
 
 @pytest.mark.parametrize("places", [[], [None], [[0, -1, False]], [["0", 1, False]], 7])

@@ -9,11 +9,13 @@ from feedline._frontends.iterators.paddle import (
     recursive_length,
     to_paddle_type,
 )
+from feedline.plugin.base_iterator import _DaliBaseIterator
 
 __all__ = [
     "DALIClassificationIterator",
     "DALIGenericIterator",
     "LastBatchPolicy",
+    "_DaliBaseIterator",
     "feed_ndarray",
     "lod_tensor_clip",
     "recursive_length",

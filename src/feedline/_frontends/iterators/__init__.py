@@ -3,7 +3,7 @@
 DALI's iterators run the user's own pipelines:
 
 - `epochs` counts samples, to say where an epoch ends.
-- `base` steps through the pipelines by that count.
+- `base` steps through the pipelines by that count, and `named` gives the outputs their names.
 - `pytorch`, `paddle` and `jax` make each framework's tensors. `coordinates` is for sparse ones.
 
 The plain loaders run copies, and do the sharding themselves:

@@ -32,8 +32,12 @@ class Epochs:
         self.size, self.counted, self.policy = size, 0, policy
         self._batch_size, self._pipelines = batch_size, pipelines
         self._per_step = batch_size * pipelines
-        # What fills an unpadded last batch comes from the next epoch, and so counts towards it.
-        self._borrows = policy is LastBatchPolicy.FILL and not padded
+        self.is_padded = padded
+
+    @property
+    def _borrows(self) -> bool:
+        """What fills an unpadded last batch comes from the next epoch, and so counts towards it."""
+        return self.policy is LastBatchPolicy.FILL and not self.is_padded
 
     def __len__(self) -> int:
         if self.size < 0:
@@ -42,10 +46,9 @@ class Epochs:
             return self.size // self._per_step
         return -(-self.size // self._per_step)
 
-    @property
-    def is_over(self) -> bool:
-        """Whether the epoch has no more steps to yield."""
-        left = self.size - self.counted
+    def is_over(self, after_steps: int = 0) -> bool:
+        """Return whether the epoch has no more steps to yield, now or after so many more."""
+        left = self.size - self.counted - after_steps * self._per_step
         return self.size >= 0 and left < (
             self._per_step if self.policy is LastBatchPolicy.DROP else 1
         )
@@ -105,18 +108,18 @@ class ReaderEpochs(Epochs):
                     f"The readers must agree on `{key}`; got {[r[key] for r in readers]}."
                 )
         count, shards, padded = meta["epoch_size"], meta["number_of_shards"], meta["pad_last_batch"]
-        self._shard_sizes = [count * (s + 1) // shards - count * s // shards for s in range(shards)]
+        self.shard_sizes = [count * (s + 1) // shards - count * s // shards for s in range(shards)]
         self._rotates = not meta["stick_to_shard"]
-        largest = max(self._shard_sizes)
+        largest = max(self.shard_sizes)
         if policy is LastBatchPolicy.DROP:
-            size = min(self._shard_sizes)
+            size = min(self.shard_sizes)
         else:
             size = largest if padded else _round_up(largest, batch_size)
         super().__init__(size, batch_size, 1, policy, padded)
         self._padded_size = largest if padded else 0
         self.shard_ids = [reader["shard_id"] for reader in readers]
         # For every rank: the size of its shard, and how much of that the last epoch has used.
-        self.upcoming, self.borrowed = list(self._shard_sizes), [0] * shards
+        self.upcoming, self.borrowed = list(self.shard_sizes), [0] * shards
 
     @property
     def has_leftovers(self) -> bool:
@@ -124,7 +127,7 @@ class ReaderEpochs(Epochs):
 
     def own_samples(self) -> list[int]:
         before = self.counted - self._batch_size
-        return [self._within_batch(self._shard_sizes[shard] - before) for shard in self.shard_ids]
+        return [self._within_batch(self.shard_sizes[shard] - before) for shard in self.shard_ids]
 
     def kept(self) -> list[int] | None:
         return self.own_samples() if self.policy is LastBatchPolicy.PARTIAL else None

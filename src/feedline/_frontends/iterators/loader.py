@@ -4,11 +4,12 @@ import abc
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, Self
 
 from feedline._core.errors import PipelineError
 from feedline._frontends.graph.tensors import TensorList
 from feedline._frontends.iterators.shards import Division
+from feedline._frontends.pipeline.lock import SharingLock
 from feedline._frontends.pipeline.pipeline import Pipeline
 
 _COUNTS = "epoch", "step", "seed", "pipeline_seed"
@@ -34,6 +35,20 @@ def by_name(
         except PipelineError as error:
             raise PipelineError(f"Output {name!r}: {error} Resize, crop or pad them.") from None
     return converted
+
+
+class _Loop:
+    """One loop over a loader. Threads may share it, which a bare generator does not allow."""
+
+    def __init__(self, batches: Iterator[dict[str, Any]], lock: SharingLock) -> None:
+        self._batches, self._lock = batches, lock
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> dict[str, Any]:
+        with self._lock:
+            return next(self._batches)
 
 
 class BaseLoader(abc.ABC):
@@ -74,6 +89,8 @@ class BaseLoader(abc.ABC):
         self._pipeline_seed: int = pipeline.seed
         self._epoch = self._step = 0
         self._resumes = False
+        self._loops = 0  # begun so far
+        self._lock = SharingLock()
 
     @abc.abstractmethod
     def __len__(self) -> int:
@@ -93,22 +110,28 @@ class BaseLoader(abc.ABC):
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Yield a new epoch, even after a `break`, or the rest of one that was just loaded."""
+        return _Loop(self._batches(), self._lock)
+
+    def _batches(self) -> Iterator[dict[str, Any]]:
+        self._loops = loop = self._loops + 1
         if self._step and not self._resumes:
             self._epoch, self._step = self._epoch + 1, 0
         epoch, steps, self._resumes = self._epoch, len(self), False
         for step in range(self._step, steps):
             batch = self._batch(epoch, step)
-            self._epoch, self._step = (epoch, step + 1) if step + 1 < steps else (epoch + 1, 0)
+            if loop == self._loops:  # or an older loop would take the place back to its own epoch
+                self._epoch, self._step = (epoch, step + 1) if step + 1 < steps else (epoch + 1, 0)
             yield batch
 
     def state_dict(self) -> dict[str, Any]:
         """Return the place after the latest batch, as plain data. Training ranks agree on it."""
-        return asdict(self._division) | {
-            "epoch": self._epoch,
-            "step": self._step,
-            "pipeline_seed": self._pipeline_seed,
-            "dataset": copy.deepcopy(self._dataset),
-        }
+        with self._lock:
+            return asdict(self._division) | {
+                "epoch": self._epoch,
+                "step": self._step,
+                "pipeline_seed": self._pipeline_seed,
+                "dataset": copy.deepcopy(self._dataset),
+            }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Go on from a saved place. Between epochs, the data, batch size and shards may change."""
@@ -123,8 +146,9 @@ class BaseLoader(abc.ABC):
             raise PipelineError(f"The state is for {name}={state[name]}; this has {own[name]}.")
         if state["step"] >= len(self):
             raise PipelineError(f"The state is at step {state['step']}, of only {len(self)}.")
-        if (state["seed"], state["pipeline_seed"]) != (own["seed"], own["pipeline_seed"]):
-            self._division = replace(self._division, seed=state["seed"])
-            self._pipeline_seed = state["pipeline_seed"]
-            self._open()
-        self._epoch, self._step, self._resumes = state["epoch"], state["step"], True
+        with self._lock:
+            if (state["seed"], state["pipeline_seed"]) != (own["seed"], own["pipeline_seed"]):
+                self._division = replace(self._division, seed=state["seed"])
+                self._pipeline_seed = state["pipeline_seed"]
+                self._open()
+            self._epoch, self._step, self._resumes = state["epoch"], state["step"], True

@@ -13,7 +13,7 @@ from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._frontends.graph.scalars import as_array
 from feedline._frontends.graph.tensors import TensorGPU, TensorList, TensorListGPU
-from feedline._frontends.iterators.base import BaseIterator
+from feedline._frontends.iterators.named import NamedIterator
 from feedline._frontends.pipeline.pipeline import Pipeline
 
 _core = paddle.framework.core
@@ -88,7 +88,7 @@ def _has_gpu() -> bool:
     return paddle.is_compiled_with_cuda() and paddle.device.cuda.device_count() > 0
 
 
-class DALIGenericIterator(BaseIterator):
+class DALIGenericIterator(NamedIterator):
     """Yields a list with a dict of `DenseTensor`s for each pipeline.
 
     An entry of `output_map` may be a pair of a name and a level of detail: the number of leading
@@ -106,17 +106,17 @@ class DALIGenericIterator(BaseIterator):
         **kwargs: Any,
     ) -> None:
         pairs = [(entry, 0) if isinstance(entry, str) else entry for entry in output_map]
-        self._levels = [levels for _, levels in pairs]
+        self._levels_of_detail = [levels for _, levels in pairs]
         super().__init__(pipelines, [name for name, _ in pairs], *args, **kwargs)
 
-    def _convert(
+    def _convert_output(
         self, pipeline: Pipeline, position: int, output: TensorList, count: int | None
     ) -> Any:
         to_paddle_type(output)
         on_gpu = isinstance(output, TensorListGPU) and _has_gpu()
-        gpu, levels = pipeline.device_id or 0 if on_gpu else None, self._levels[position]
+        gpu, levels = pipeline.device_id or 0 if on_gpu else None, self._levels_of_detail[position]
         if not levels:
-            return _tensor(self._dense(position, output)[:count], [], gpu)
+            return _tensor(self._dense_output(position, output)[:count], [], gpu)
         batch = output._batch
         lengths, inner = _lengths(batch.shapes[:count], levels), batch.shapes[:, levels:]
         if (inner != inner[0]).any():

@@ -13,8 +13,8 @@ from feedline._core.enums import DALIDataType, to_dali_type
 from feedline._core.errors import PipelineError
 from feedline._frontends.graph.scalars import as_array
 from feedline._frontends.graph.tensors import TensorList, TensorListGPU, device_array
-from feedline._frontends.iterators.base import BaseIterator
 from feedline._frontends.iterators.coordinates import coordinates
+from feedline._frontends.iterators.named import NamedIterator
 from feedline._frontends.pipeline.pipeline import Pipeline
 
 to_torch_type = {
@@ -71,16 +71,16 @@ def as_tensor(output: TensorList, pipeline: Pipeline, count: int | None = None) 
     return _delivered(torch.from_numpy(output._batch.dense()[:count]), output, pipeline)
 
 
-class DALIGenericIterator(BaseIterator):
+class DALIGenericIterator(NamedIterator):
     """Yields a list with a dict of dense tensors for each pipeline."""
 
     _RAGGED_ADVICE = "Resize, crop or pad them, or use DALIRaggedIterator."
 
-    def _convert(
+    def _convert_output(
         self, pipeline: Pipeline, position: int, output: TensorList, count: int | None
     ) -> Any:
         if not output.is_dense_tensor():
-            self._dense(position, output)  # for its error
+            self._dense_output(position, output)  # for its error
         return as_tensor(output, pipeline, count)
 
 
@@ -118,22 +118,22 @@ class DALIRaggedIterator(DALIGenericIterator):
         *args: Any,
         **kwargs: Any,
     ) -> None:
-        self._tags = (
+        self._output_tags = (
             [self.DENSE_TAG] * len(output_map) if output_types is None else list(output_types)
         )
         known = self.DENSE_TAG, self.SPARSE_LIST_TAG, self.SPARSE_COO_TAG
-        if len(self._tags) != len(output_map) or not set(self._tags) <= set(known):
+        if len(self._output_tags) != len(output_map) or not set(self._output_tags) <= set(known):
             raise PipelineError(
                 f"`output_types` takes one of {known} for each output; got {output_types}."
             )
         super().__init__(pipelines, output_map, size, reader_name, *args, **kwargs)
 
-    def _convert(
+    def _convert_output(
         self, pipeline: Pipeline, position: int, output: TensorList, count: int | None
     ) -> Any:
-        if self._tags[position] == self.DENSE_TAG:
-            return super()._convert(pipeline, position, output, count)
-        if self._tags[position] == self.SPARSE_COO_TAG:
+        if self._output_tags[position] == self.DENSE_TAG:
+            return super()._convert_output(pipeline, position, output, count)
+        if self._output_tags[position] == self.SPARSE_COO_TAG:
             return _delivered(_sparse(output._batch, count), output, pipeline)
         if _has_gpu() and (arrays := list(filter(None, map(device_array, output)))):
             return list(map(_copied, arrays[:count]))
@@ -141,4 +141,4 @@ class DALIRaggedIterator(DALIGenericIterator):
         return [_delivered(torch.from_numpy(sample), output, pipeline) for sample in samples]
 
 
-DALIGenericIterator.__doc__ = f"{DALIGenericIterator.__doc__}\n\n{inspect.getdoc(BaseIterator)}"
+DALIGenericIterator.__doc__ = f"{DALIGenericIterator.__doc__}\n\n{inspect.getdoc(NamedIterator)}"

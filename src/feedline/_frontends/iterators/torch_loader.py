@@ -10,8 +10,8 @@ import torch
 from feedline._core.errors import PipelineError
 from feedline._datasets.skipping import Skipped
 from feedline._frontends.graph.tensors import TensorList
-from feedline._frontends.iterators.base import SAMPLE_ID, check_sample_ids, ids_of
 from feedline._frontends.iterators.loader import BaseLoader, by_name
+from feedline._frontends.iterators.named import SAMPLE_ID, check_sample_ids, ids_of
 from feedline._frontends.iterators.pytorch import as_tensor
 from feedline._frontends.iterators.shards import Shard
 from feedline._frontends.pipeline.pipeline import Pipeline

@@ -6,7 +6,9 @@
 - `parts` holds those, the graph's outputs, and the `Runtime` once there is one.
 - `runtime` is what building makes: the engine's executor, the feeds and the schedule.
 - `feeding` gathers each external source's batches, and `schedule` keeps iterations in flight.
+- `lock` lets threads share all that.
 - `checkpoint` stores the place of a run, and `storing` the graph.
 - `inspecting` and `dot` describe, profile and draw a pipeline.
 - `debug` is the pipeline that runs each operator as it is called.
+- `dali_names` has DALI's underscore names, for pipelines and for iterators.
 """

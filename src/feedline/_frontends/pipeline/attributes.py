@@ -29,7 +29,7 @@ def setting(name: str) -> Any:
 
 
 class assignable(Generic[Value]):
-    """A property that DALI does not have, so that a subclass may use the name for its own ends."""
+    """A property that gives way to a subclass that assigns to the name for its own ends."""
 
     def __init__(self, getter: Callable[[Any], Value]) -> None:
         self._getter, self.__doc__ = getter, getter.__doc__

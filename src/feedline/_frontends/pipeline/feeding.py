@@ -17,10 +17,10 @@ from feedline._core.graph.node import Node
 from feedline._core.graph.schema import SCHEMAS
 from feedline._engine.running.step import blamed_on
 from feedline._frontends.graph.external_source import Source
+from feedline._frontends.pipeline.lock import LONGEST_WAIT
 from feedline._frontends.pipeline.settings import Settings
 from feedline._frontends.workers.supply import Supply
 from feedline._operators.flow.external import FED_OPERATORS
-from feedline._runtime.threads import wait_interruptibly
 
 if TYPE_CHECKING:
     from feedline._frontends.workers.pool import WorkerPool
@@ -103,7 +103,7 @@ class Feed:
             return split(batch, self.node.constants, self._batch_size) if split else [batch]
 
     def enqueue(self, batches: Sequence[Batch]) -> None:
-        self._queue.extend((batch,) for batch in batches)
+        self._queue.extend([(batch,) for batch in batches])  # at once, as threads may race
         self._fed.set()
 
     def put(self, outputs: Sequence[Any], layout: str | None = None) -> None:
@@ -130,7 +130,7 @@ class Feed:
 
     def wait_until_fed(self) -> None:
         while not self.is_ready(True):
-            wait_interruptibly(self._fed)
+            self._fed.wait(LONGEST_WAIT)  # of several threads that wait, one may miss the signal
             self._fed.clear()
 
     def take(self) -> tuple[Batch, ...]:

@@ -9,6 +9,7 @@ from feedline._core.errors import PipelineError
 from feedline._core.graph.node import Node
 from feedline._engine.planning.plan import Plan, make_plan
 from feedline._frontends.graph.nodes import DataNode, as_node
+from feedline._frontends.pipeline.lock import SharingLock
 from feedline._frontends.pipeline.runtime import Runtime
 from feedline._frontends.pipeline.settings import DeclaredOutput, Settings
 
@@ -28,6 +29,7 @@ class Parts:
         self.outputs: tuple[DataNode, ...] = ()
         self.sinks: tuple[Node, ...] = ()  # run although no output needs them
         self.runtime: Runtime | None = None  # until it is built
+        self.lock = SharingLock()
 
     def set_outputs(self, values: Sequence[Any]) -> None:
         if self.runtime:
@@ -56,9 +58,11 @@ class Parts:
         copy.is_defined, copy.outputs, copy.sinks = True, self.outputs, self.sinks
         return copy
 
+    def change(self, **changes: Any) -> None:
+        self.settings = replace(self.settings, **changes)
+        self.seed = self.seed if self.settings.seed is None else self.settings.seed
+
     def adopt(self, stored: Settings) -> None:
         """Take from a serialized pipeline's settings those that are open here."""
         names = "batch_size", "device_id", "output_dtype", "output_ndim", "seed"
-        adopted = {n: getattr(stored, n) for n in names if getattr(self.settings, n) is None}
-        self.settings = replace(self.settings, **adopted)
-        self.seed = self.seed if self.settings.seed is None else self.settings.seed
+        self.change(**{n: getattr(stored, n) for n in names if getattr(self.settings, n) is None})

@@ -16,6 +16,7 @@ from feedline._frontends.graph.nodes import DataNode
 from feedline._frontends.graph.tensors import TensorList
 from feedline._frontends.pipeline import inspecting, storing
 from feedline._frontends.pipeline.attributes import assignable, setting, takes_settings
+from feedline._frontends.pipeline.dali_names import PipelineNames
 from feedline._frontends.pipeline.dot import to_dot
 from feedline._frontends.pipeline.parts import Parts
 from feedline._frontends.pipeline.runtime import Runtime, placed, unique_names
@@ -23,11 +24,12 @@ from feedline._frontends.pipeline.settings import Settings
 from feedline._frontends.serialization import reader
 
 
-class Pipeline:
+class Pipeline(PipelineNames):
     """A graph of operators, and the threads that run it.
 
     Define the graph with `@pipeline_def`, inside `with pipe:` ending in `set_outputs`, or by
     overriding `define_graph`. Then call `run` for each batch, or use a framework's iterator.
+    Threads may share one: they take turns, and each batch goes to one of them.
     """
 
     @takes_settings
@@ -174,7 +176,7 @@ class Pipeline:
         With the CUDA back end, a "gpu" source first waits for `cuda_stream`. `use_copy_kernel` is
         a hint.
         """
-        feed = built(self).feed(data_node)
+        feed = built(self).feed(data_node)  # with no lock, which a `run` may hold for long
         feed.enqueue(feed.prepared(data, layout, cuda_stream))
 
     def input_feed_count(self, input_name: str) -> int:
@@ -187,18 +189,21 @@ class Pipeline:
 
         StopIteration means that an external source has ended its epoch; `reset` starts the next.
         """
-        if pipeline_inputs:
-            built(self).feed_all(pipeline_inputs)
-        self.schedule_run()
-        return self.share_outputs()
+        with self._feedline.lock:
+            if pipeline_inputs:
+                built(self).feed_all(pipeline_inputs)
+            self.schedule_run()
+            return self.share_outputs()
 
     def schedule_run(self) -> None:
         """Start work on the next batches, as far as the prefetch queue has room."""
-        built(self).schedule.fill(self.iter_setup)
+        with self._feedline.lock:
+            built(self).schedule.fill(self.iter_setup)
 
     def share_outputs(self, cuda_stream: Any = None) -> tuple[TensorList, ...]:
         """Wait for the oldest scheduled batch, and return it."""
-        return built(self).take()
+        with self._feedline.lock:
+            return _scheduled(self).take()
 
     outputs = share_outputs
 
@@ -207,7 +212,8 @@ class Pipeline:
 
     def reset(self) -> None:
         """Start the external sources' next epoch, if they have ended this one."""
-        built(self).schedule.start_epoch()
+        with self._feedline.lock:
+            built(self).schedule.start_epoch()
 
     def empty(self) -> bool:
         """Return whether no batch is scheduled."""
@@ -288,9 +294,10 @@ class Pipeline:
             "xyXY" for corners, "xyWH" for a corner and extents, or "uvWH" for the centre and
             extents. By default it is read from the graph.
         """
-        self.schedule_run()
         options = samples, columns, class_names, box_layout
-        picture = inspecting.preview(self._feedline, built(self), *options)
+        with self._feedline.lock:
+            self.schedule_run()
+            picture = inspecting.preview(self._feedline, _scheduled(self), *options)
         if path is not None:
             picture.save(path)
         return picture
@@ -341,7 +348,8 @@ class Pipeline:
 
     def checkpoint(self, filename: str | Path | None = None) -> bytes:
         """Return, and perhaps write, the state after the last batch that was returned."""
-        stored = built(self).stored_checkpoint()
+        with self._feedline.lock:
+            stored = built(self).stored_checkpoint()
         if filename is not None:
             Path(filename).write_bytes(stored)
         return stored
@@ -366,7 +374,9 @@ def defined(pipe: Pipeline) -> Parts:
     """Return a pipeline's parts, once they have outputs."""
     parts = pipe._feedline
     if not parts.is_defined:
-        _define(pipe, pipe.define_graph)
+        with parts.lock:
+            if not parts.is_defined:  # by a thread that came first
+                _define(pipe, pipe.define_graph)
     if not parts.outputs:
         raise PipelineError("The pipeline has no outputs.")
     return parts
@@ -374,10 +384,21 @@ def defined(pipe: Pipeline) -> Parts:
 
 def built(pipe: Pipeline) -> Runtime:
     """Return what runs a pipeline, which is built if need be."""
-    runtime = pipe._feedline.runtime
-    if runtime is None:
+    parts = pipe._feedline
+    if parts.runtime:
+        return parts.runtime
+    with parts.lock:
+        if parts.runtime:  # by a thread that came first
+            return parts.runtime
         runtime = defined(pipe).build()
         weakref.finalize(pipe, runtime.executor.close)
+        return runtime
+
+
+def _scheduled(pipe: Pipeline) -> Runtime:
+    runtime = pipe._feedline.runtime or built(pipe)
+    if not runtime.schedule.in_flight:
+        runtime.schedule.catch_up(pipe.iter_setup, pipe._feedline.lock)
     return runtime
 
 

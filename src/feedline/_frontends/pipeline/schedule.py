@@ -12,6 +12,7 @@ from feedline._core.errors import PipelineError
 from feedline._engine.profiling.spans import Consumer
 from feedline._engine.running.executor import Executor, Pending
 from feedline._frontends.pipeline.feeding import Feed, Place
+from feedline._frontends.pipeline.lock import SharingLock
 
 _SMALL_BATCH = 8 << 20  # bytes
 
@@ -33,15 +34,22 @@ class Schedule:
         self._executor, self.feeds, self.depth = executor, feeds, depth
         self._room = depth
         self._sources = [(feed.node, feed.pull) for feed in feeds]
-        self._in_flight: collections.deque[_InFlight] = collections.deque()
+        self.in_flight: collections.deque[_InFlight] = collections.deque()
         self._failure: Exception | None = None  # of the iteration after those in flight
-        self._epoch_ended = False
+        self._deferred = 0  # calls of `fill` that found the queue full
+        self.epoch_ended = False  # for the sources; batches of it may still be in flight
+        self._is_resuming = iteration > 0
         self.consumed = iteration
         self.places = self._current_places()  # after the last batch taken
         self.took_tail = False  # whether a source ran out in the middle of the last batch taken
 
     def __len__(self) -> int:
-        return len(self._in_flight) + (self._failure is not None)
+        return len(self.in_flight) + (self._failure is not None)
+
+    @property
+    def only_tail_is_left(self) -> bool:
+        """Whether the next batch is the short one in which a source ran out."""
+        return bool(self.in_flight) and self.in_flight[0].is_tail
 
     def _current_places(self) -> list[Place | None]:
         return [feed.place for feed in self.feeds]
@@ -58,14 +66,14 @@ class Schedule:
             try:
                 self._timed(subject, pull)
             except StopIteration:
-                self._epoch_ended = True
+                self.epoch_ended = True
 
     def _submit(self) -> bool:
-        if self._epoch_ended:
+        if self.epoch_ended:
             return False
         for feed in self.feeds:
             # Repeating a batch ahead of time would put it before data that has yet to be fed.
-            if not feed.is_ready(not self._in_flight):
+            if not feed.is_ready(not self.in_flight):
                 return False
         fed, tails, counts = {}, [], set[int]()
         for feed in self.feeds:
@@ -81,8 +89,8 @@ class Schedule:
                 f"{node!r} gave {[len(b) for b in batches]}" for node, batches in fed.items()
             )
             raise PipelineError(f"External sources gave batches of different sizes: {sizes}.")
-        pending = self._executor.submit(self.consumed + len(self._in_flight), fed)
-        self._in_flight.append(_InFlight(pending, bool(tails), self._current_places()))
+        pending = self._executor.submit(self.consumed + len(self.in_flight), fed)
+        self.in_flight.append(_InFlight(pending, bool(tails), self._current_places()))
         return True
 
     def fill(self, iter_setup: Callable[[], None]) -> None:
@@ -94,47 +102,63 @@ class Schedule:
         self._timed(Consumer.SCHEDULING, self._fill, iter_setup)
 
     def _fill(self, iter_setup: Callable[[], None]) -> None:
-        while len(self._in_flight) < self._room and not self._epoch_ended and self._failure is None:
+        self._deferred += len(self.in_flight) >= self._room
+        while len(self.in_flight) < self._room and not self.epoch_ended and self._failure is None:
             try:
                 self._pull(iter_setup)
+                if self._is_resuming:
+                    self._is_resuming = False
+                    if self.epoch_ended and any(place and place[1] for place in self.places):
+                        self.start_epoch()  # the checkpoint came after its epoch's last batch
+                        continue
                 if not self._submit():
                     return
             except Exception as error:
                 self._failure = error
 
-    def _submit_when_fed(self) -> None:
-        starved = [feed for feed in self.feeds if not feed.is_ready(True)]
-        for feed in starved:
+    def catch_up(self, iter_setup: Callable[[], None], lock: SharingLock) -> None:
+        """With nothing in flight, start a run that was put off, or wait for blocking sources."""
+        if self._deferred:
+            self._deferred -= 1
+            self.fill(iter_setup)
+        blocks = any(feed.source.blocking for feed in self.feeds)
+        while blocks and not (len(self) or self.epoch_ended):
+            starved = self._starved()
+            if not all(feed.source.blocking for feed in starved):
+                return
+            with lock.released():  # the thread that is to feed may first want to schedule
+                for feed in starved:
+                    feed.wait_until_fed()
+            self.fill(iter_setup)
+
+    def _starved(self) -> list[Feed]:
+        return [feed for feed in self.feeds if not (feed.has_source or feed.is_ready(True))]
+
+    def _why_idle(self) -> str:
+        for feed in self._starved():
             if not feed.source.blocking:
-                raise PipelineError(
-                    f"{feed.label}: it has no data; call `feed_input` before each run."
-                )
-        for feed in starved:
-            feed.wait_until_fed()
-        if not (any(feed.source.blocking for feed in self.feeds) and self._submit()):
-            raise PipelineError("No run is scheduled; call `schedule_run` first.")
+                return f"{feed.label}: it has no data; call `feed_input` before each run."
+        return "No run is scheduled; call `schedule_run` first."
 
     def _wait_for(self, pending: Pending) -> None:
         self._executor.yield_if_needed()
         pending.wait()
 
     def _oldest(self, removes: bool) -> list[Batch]:
-        if not self._in_flight:
+        if not self.in_flight:
             if (failure := self._failure) is not None:
                 self._failure = None if removes else failure
                 raise CallbackError(failure)
-            if self._epoch_ended:
+            if self.epoch_ended:
                 raise StopIteration
-            self._submit_when_fed()
-        pending = self._in_flight[0].pending
+            raise PipelineError(self._why_idle())
+        pending = self.in_flight[0].pending
         if not removes:
             pending.wait()
             return pending.outputs
         try:
-            self._timed(
-                Consumer.WAITING, self._wait_for, pending
-            )  # Ctrl-C leaves the batch in the queue
-        except Exception:
+            self._timed(Consumer.WAITING, self._wait_for, pending)
+        except Exception:  # Ctrl-C leaves the batch in the queue
             self._drop_oldest()
             raise
         self._drop_oldest()
@@ -161,13 +185,13 @@ class Schedule:
             del error  # a cycle through this frame would keep the pipeline's workers alive
 
     def _drop_oldest(self) -> None:
-        _, self.took_tail, self.places = self._in_flight.popleft()
+        _, self.took_tail, self.places = self.in_flight.popleft()
         self.consumed += 1
 
     def start_epoch(self) -> None:
-        if self._epoch_ended:
-            self._epoch_ended = False
+        if self.epoch_ended:
+            self.epoch_ended = False
             for feed in self.feeds:
                 feed.start_epoch()
-            places = self._in_flight[-1].places if self._in_flight else self.places
+            places = self.in_flight[-1].places if self.in_flight else self.places
             places[:] = self._current_places()

@@ -9,6 +9,7 @@ from feedline._frontends.iterators.pytorch import (
     to_torch_type,
 )
 from feedline._frontends.iterators.torch_loader import Loader
+from feedline.plugin.base_iterator import _DaliBaseIterator
 from feedline.plugin.pytorch import fn
 from feedline.plugin.pytorch._function import TorchPythonFunction
 
@@ -19,6 +20,7 @@ __all__ = [
     "LastBatchPolicy",
     "Loader",
     "TorchPythonFunction",
+    "_DaliBaseIterator",
     "feed_ndarray",
     "fn",
     "to_torch_type",

@@ -9,14 +9,15 @@ import numpy as np
 
 from feedline._core.errors import PipelineError
 from feedline._frontends.graph.tensors import TensorList, TensorListGPU, device_array
-from feedline._frontends.iterators.base import SAMPLE_ID, BaseIterator, require
+from feedline._frontends.iterators.base import Step, require
 from feedline._frontends.iterators.epochs import LastBatchPolicy
 from feedline._frontends.iterators.jax import arrays
+from feedline._frontends.iterators.named import SAMPLE_ID, NamedIterator, ids_of
 from feedline._frontends.pipeline.decorator import pipeline_def
 from feedline._frontends.pipeline.pipeline import Pipeline
 
 
-class DALIGenericIterator(BaseIterator):
+class DALIGenericIterator(NamedIterator):
     """Yields a dict with one array for each output, which holds the batches of all the pipelines.
 
     With `sharding`, the batches are joined along the first axis and laid out so. Otherwise those
@@ -64,7 +65,9 @@ class DALIGenericIterator(BaseIterator):
         name = f"Output {self.output_map[position]!r}"
         parts = [arrays.on_same_gpu(device_array(batch)) for batch in batches]
         if any(part is None for part in parts):
-            parts = [arrays.narrowed(self._dense(position, batch), name) for batch in batches]
+            parts = [
+                arrays.narrowed(self._dense_output(position, batch), name) for batch in batches
+            ]
         if len(shapes := {part.shape for part in parts}) > 1:
             raise PipelineError(f"{name} differs in shape between pipelines: {sorted(shapes)}.")
         if self._sharding is not None:
@@ -77,14 +80,15 @@ class DALIGenericIterator(BaseIterator):
             return arrays.stacked(parts, devices)
         return jax.device_put(parts[0], devices[0])
 
-    def _assemble(self, outputs: list[tuple[TensorList, ...]]) -> dict[str, jax.Array]:
+    def _convert_step(self, outputs: Step, counts: Sequence[int | None]) -> dict[str, jax.Array]:
         step = {
             name: self._joined(position, [batches[position] for batches in outputs])
             for position, name in enumerate(self.output_map)
         }
-        if self._sample_ids:
+        if kind := self._sample_id_kind:
             stacks = self._sharding is None and (len(outputs) > 1 or self._always_stacks)
-            step[SAMPLE_ID] = (np.stack if stacks else np.concatenate)([*map(self._ids, outputs)])
+            ids = [ids_of(batches, kind) for batches in outputs]
+            step[SAMPLE_ID] = np.stack(ids) if stacks else np.concatenate(ids)
         return step
 
 

@@ -1,7 +1,6 @@
 """The iterator that CLU's training loops, such as T5X's, expect."""
 
 import concurrent.futures
-import threading
 from typing import Any, Self
 
 import jax
@@ -24,7 +23,6 @@ class DALIGenericPeekableIterator(DALIGenericIterator):
     """A `DALIGenericIterator` that can show its next step early. Shapes and types must not vary."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self._lock = threading.RLock()
         self._peeker = concurrent.futures.ThreadPoolExecutor(1)  # its thread starts on first use
         self._peeked: Step | None = None
         self._spec: dict[str, ArraySpec] | None = None
@@ -32,7 +30,7 @@ class DALIGenericPeekableIterator(DALIGenericIterator):
 
     def peek(self) -> Step:
         """Return the next step without using it up."""
-        with self._lock:
+        with self._feedline_lock:
             if self._peeked is None:
                 step = super().__next__()
                 spec = {name: get_spec_for_array(array) for name, array in step.items()}
@@ -47,17 +45,19 @@ class DALIGenericPeekableIterator(DALIGenericIterator):
         return self._peeker.submit(self.peek)
 
     def __iter__(self) -> Self:
-        return super().__iter__() if self._peeked is None else self
+        with self._feedline_lock:
+            return super().__iter__() if self._peeked is None else self
 
     def __next__(self) -> Step:
-        with self._lock:
+        with self._feedline_lock:
             step, self._peeked = self.peek(), None
             return step
 
     def checkpoints(self) -> list[bytes]:
-        if self._peeked is not None:
-            raise PipelineError("A checkpoint would skip the peeked step; call `next` first.")
-        return super().checkpoints()
+        with self._feedline_lock:
+            if self._peeked is not None:
+                raise PipelineError("A checkpoint would skip the peeked step; call `next` first.")
+            return super().checkpoints()
 
     @property
     def element_spec(self) -> dict[str, ArraySpec]:
@@ -69,7 +69,9 @@ class DALIGenericPeekableIterator(DALIGenericIterator):
     @property
     def is_nonpadding(self) -> Any:
         """For each sample of the latest step, whether it belongs to the epoch."""
-        masks = [np.arange(self.batch_size) < count for count in self._epochs.own_samples()]
+        masks = [
+            np.arange(self.batch_size) < count for count in self._feedline_epochs.own_samples()
+        ]
         if self._sharding is None:
             return np.concatenate(masks)
         return arrays.sharded(masks, self._sharding)

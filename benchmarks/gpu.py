@@ -264,7 +264,7 @@ def copy_rates(gpu, size):
 
 
 def stage_report(pipe, batches):
-    gpu, runs = pipe._runtime.executor.gpu.gpu, 10
+    gpu, runs = pipe._runtime.executor.backend.gpu, 10
     time.sleep(0.5)  # until the queue is full, so that whole batches are counted
     gpu.spans = spans = []
     size = max(next(batches).nbytes for _ in range(runs))

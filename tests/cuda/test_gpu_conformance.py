@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import feedline
-from feedline._cuda.placement import has_gpu_form
+from feedline._core.graph.device_forms import form_of
 from feedline._frontends.pipeline import runtime
 
 KIT = Path(__file__).parents[1] / "conformance"
@@ -25,10 +25,10 @@ def everything_on_gpu(monkeypatch):
     """The cases name no devices, so their nodes are moved as each pipeline is built."""
     placed = runtime.placed
 
-    def move_and_place(plan, settings, has_gpu_outputs):
-        for node in filter(has_gpu_form, plan.nodes):
+    def move_and_place(plan, device_id, gpu_outputs):
+        for node in filter(form_of, plan.nodes):
             object.__setattr__(node, "device", node.schema.devices[-1])
-        plan = placed(plan, settings, has_gpu_outputs)
+        plan = placed(plan, device_id, gpu_outputs)
         if not plan.on_gpu:
             raise NothingForTheGpu
         return plan

@@ -14,10 +14,14 @@ from cupy.host_kernels import launcher
 from support import photo, pipeline, samples
 
 from feedline import fn
-from feedline._cuda import back_end, binaries, placement
+from feedline._core.graph.device_forms import DEVICE_FORMS
+from feedline._cuda import binaries, self_test
 from feedline._cuda.compiler import compile_ptx
 from feedline._cuda.kernel import KERNELS
 from feedline._imaging.copying.gpu_kernels import copy_region
+
+# Importing every device form finds any that is misnamed, and declares all the kernels.
+FORMS = [form.code for form in list(DEVICE_FORMS.values()) if form.module]
 
 
 @pytest.mark.parametrize("kernel", KERNELS.values(), ids=KERNELS)
@@ -57,7 +61,7 @@ def python(code, **variables):
 
 
 def test_the_real_cupy_has_the_names_that_the_stand_in_has():
-    driver = Path(back_end.__file__).with_name("driver.py").read_text()
+    driver = Path(binaries.__file__).with_name("driver.py").read_text()
     names = {*cupy.FUNCTIONS, "fft.rfft", "cuda.Module.load", "cuda.Module.get_function"}
     names |= {"cuda.Event.done", "cuda.Device.compute_capability", "cuda.MemoryPool.set_limit"}
     names |= {*re.findall(r"\bcupy\.([\w.]+)", driver)}
@@ -98,11 +102,11 @@ def test_the_real_cupy_with_no_gpu_leaves_the_work_on_the_cpu():
 def untested(monkeypatch, tmp_path):
     """Have the self-test run. Return a function that adds to the start of its process."""
     monkeypatch.setenv("FEEDLINE_CUDA", "1")
-    monkeypatch.setattr(placement, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(self_test, "cache_folder", lambda: tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    placement._passes_self_test.cache_clear()
+    self_test.passes.cache_clear()
     yield lambda code: (tmp_path / "sitecustomize.py").write_text(f"import pretend\n{code}")
-    placement._passes_self_test.cache_clear()
+    self_test.passes.cache_clear()
 
 
 def run_and_find_gpu():
@@ -120,7 +124,7 @@ def test_a_gpu_that_passes_is_tested_once(untested, tmp_path, caplog):
     untested("")
     assert run_and_find_gpu()
     untested("import os; os._exit(1)")
-    placement._passes_self_test.cache_clear()
+    self_test.passes.cache_clear()
     assert run_and_find_gpu() and not caplog.text and len(list(tmp_path.glob("*.passed"))) == 2
 
 

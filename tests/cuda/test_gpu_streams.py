@@ -12,7 +12,7 @@ from support import pipeline, samples
 
 from feedline import fn
 from feedline._core.errors import PipelineError
-from feedline._cuda import back_end, driver, gpu, memory
+from feedline._cuda import backend, driver, gpu, memory
 from feedline.plugin.pytorch import DALIGenericIterator, DALIRaggedIterator, feed_ndarray
 
 SHAPE = 2, 40, 50, 3
@@ -79,14 +79,14 @@ def nothing(*_):
 
 def forgetful_loan(self, block, pool, original=memory.Loan.__init__):
     original(self, block, pool)
-    self.readers, self.reads = set(), []
+    self.consumers, self.reads = set(), []
 
 
 @pytest.mark.parametrize(
     ("owner", "name", "fault", "read", "is_late"),
     [
         (driver.Driver, "follow", nothing, by_copy, False),  # kernels, for their uploads
-        (back_end._Completion, "wait", nothing, by_copy, False),  # the consumer, for the kernels
+        (backend._Completion, "wait", nothing, by_copy, False),  # the consumer, for the kernels
         (gpu.Gpu, "hold", nothing, by_copy, False),  # the next use of memory, for our own work
         (memory.Loan, "__init__", forgetful_loan, by_copy, True),  # and for the consumer's
         (memory.Loan, "__init__", forgetful_loan, by_dlpack, True),
@@ -109,7 +109,7 @@ def test_no_stalls_and_no_growth_however_late_the_consumer_is(counts):
     copies = []
     for step in range(60):
         copies.append((by_copy, by_dlpack)[step % 2](pipe.run()[0], stream))
-        sizes.append(pipe._runtime.executor.gpu.gpu.memory.size)
+        sizes.append(pipe._runtime.executor.backend.gpu.memory.size)
     assert counts["stalls"] == 0
     assert sizes[-1] < 4 << 20
     stream.synchronize()

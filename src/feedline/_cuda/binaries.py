@@ -11,11 +11,15 @@ from feedline._cuda.kernel import DeviceKernel
 
 @functools.cache
 def cache_folder() -> Path:
-    """Return the folder for this version of the back end and of the code that it shares."""
-    package = Path(__file__).parent
-    folders = package, package.parent / "_codecs", package.parent / "_imaging"
-    sources = [path for folder in folders for path in folder.rglob("*.py")]
+    """Return the folder for this compiler and this back end: any edit selects a new one."""
+    sources = Path(__file__).parent.glob("*.py")
     return loader.cache_folder() / f"cuda-{loader.digest_of(llvmlite.__version__, sources)}"
+
+
+def cache_path(kernel: DeviceKernel, ending: str) -> Path:
+    """Return a path that depends on the kernel's module, and on all that it imports."""
+    version = loader.digest_of(kernel.name, loader.sources_of(kernel.function.__module__))
+    return cache_folder() / f"{kernel.name}.{version}.{ending}"
 
 
 def assemble(ptx: str, architecture: str) -> bytes:
@@ -31,4 +35,4 @@ def cubin_of(kernel: DeviceKernel, architecture: str) -> bytes:
         return assemble(compile_ptx(kernel), architecture)
 
     with loader.compiling:
-        return loader.cached(cache_folder() / f"{kernel.name}.{architecture}.cubin", build)
+        return loader.cached(cache_path(kernel, f"{architecture}.cubin"), build)

@@ -100,15 +100,20 @@ class Buffer(DeviceBuffer):
         if wait:
             copied.synchronize()
 
-    def note_reader(self, stream: int | None) -> None:
-        self._loan.readers.add(stream)
+    def note_consumer(self, stream: int | None) -> None:
+        self._loan.consumers.add(stream)
 
     def idle_stream(self) -> int:
-        self.note_reader(stream := self._gpu.downloads.ptr)
+        self.note_consumer(stream := self._gpu.downloads.ptr)
         return int(stream)
 
     def export(self, start: int, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
         return self._driver.export(Array(self.address + start, shape, dtype, self), **options)
+
+
+def address_on_gpu(batch: Batch) -> int:
+    assert isinstance(batch.buffer, DeviceBuffer)
+    return batch.buffer.address
 
 
 @dataclass(eq=False)

@@ -10,7 +10,7 @@ from feedline._core.data.device import DLPACK_CUDA, DeviceArray, stream_handle
 from feedline._core.data.foreign import layout_of, require_one_kind
 from feedline._core.errors import PipelineError
 from feedline._cuda.driver import Array
-from feedline._cuda.gpu import Buffer, Gpu
+from feedline._cuda.gpu import Buffer, Gpu, address_on_gpu
 
 
 def _is_on(value: Any, number: int) -> bool:
@@ -63,7 +63,7 @@ def copy_in(data: Any, stream: Any, gpu: Gpu) -> Batch | None:
         return Buffer(gpu, size)
 
     batch = Batch.empty(shapes, arrays[0].dtype, layout_of(data[0]) if is_list else "", allocate)
-    target = batch.buffer.address  # type: ignore[attr-defined]
+    target = address_on_gpu(batch)
     for array in arrays:
         gpu.driver.copy(target, array.address, array.nbytes, gpu.inputs.ptr)
         target += array.nbytes

@@ -40,7 +40,9 @@ KERNELS: dict[str, DeviceKernel] = {}
 def device_kernel(job: np.dtype) -> Callable[[Callable[[Record, int], None]], DeviceKernel]:
     def declare(function: Callable[[Record, int], None]) -> DeviceKernel:
         kernel = DeviceKernel(function, job)
-        return KERNELS.setdefault(kernel.name, kernel)
+        if KERNELS.setdefault(kernel.name, kernel) is not kernel:  # the name finds the code
+            raise ValueError(f"another GPU kernel is called {function.__name__}.")
+        return kernel
 
     return declare
 

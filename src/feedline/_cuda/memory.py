@@ -21,7 +21,7 @@ class _Block:
     memory: Any
     size: int
     idle_since: int = 0
-    readers: set[int | None] = field(default_factory=set)
+    consumers: set[int | None] = field(default_factory=set)
     reads: list[Event] = field(default_factory=list)
 
 
@@ -29,13 +29,13 @@ class Loan:
     """Memory that returns to its pool when this dies. Our own queued work keeps it alive.
 
     Others' work does not. So whoever hands it out adds an event that follows their reads to
-    `reads`, or else their stream to `readers`: None, if that is not known.
+    `reads`, or else their stream to `consumers`: None, if that is not known.
     """
 
     def __init__(self, block: _Block, pool: "Pool") -> None:
         self._block, self._pool = block, pool
         self.address: int = block.memory.ptr
-        self.readers, self.reads = block.readers, block.reads
+        self.consumers, self.reads = block.consumers, block.reads
 
     def __del__(self) -> None:
         self._pool.returned.append(self._block)  # no lock: the collector may run this anywhere
@@ -78,20 +78,20 @@ class Pool:
     def _take_back(self) -> None:
         while self.returned:
             block = self.returned.popleft()
-            block.reads += [self._driver.mark(s) for s in block.readers if s is not None]
-            block.readers &= {None}
+            block.reads += [self._driver.mark(s) for s in block.consumers if s is not None]
+            block.consumers &= {None}
             block.idle_since = self._requests
             self._idle[block.size].append(block)
 
     def _take_idle(self, size: int) -> _Block | None:
         for blocks in (self._idle[size], self._idle[block_size(size + 1)]):
-            free = [b for b in blocks if not b.readers and all(read.done for read in b.reads)]
+            free = [b for b in blocks if not b.consumers and all(read.done for read in b.reads)]
             if free or len(blocks) >= _MOST_AWAITED:
                 blocks.remove(block := free[-1] if free else blocks[0])
-                if block.readers:
+                if block.consumers:
                     self._driver.wait_for_everything()
                     for other in (block, *blocks):
-                        other.readers.clear()
+                        other.consumers.clear()
                 while block.reads:
                     block.reads.pop().synchronize()
                 return block
@@ -100,7 +100,7 @@ class Pool:
     def _free(self, idle_before: float) -> None:
         for blocks in self._idle.values():
             while blocks and blocks[0].idle_since < idle_before:
-                self._blocks.discard(blocks.pop(0))  # CUDA waits for any readers as it frees it
+                self._blocks.discard(blocks.pop(0))  # CUDA waits for any consumers as it frees it
 
     def free_idle(self) -> None:
         with self._lock:

@@ -1,23 +1,21 @@
 """What the executor lends to an operator."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 
+from feedline._core.backend import Backend
 from feedline._core.data.batch import Batch
 from feedline._core.data.buffers import BufferPool
+from feedline._core.data.device import downloaded
+from feedline._core.graph.device_forms import device_form
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.render import render
 from feedline._runtime.threads import ThreadPool
 
 State = TypeVar("State")
-Original = TypeVar("Original", bound=Callable[..., Any])
-
-TWINS: dict[Any, Any] = {}
-"""What the CUDA back end puts in place of a function or a class, for the nodes that it runs."""
 
 
 def generator(seed: int, *position: int) -> np.random.Generator:
@@ -42,7 +40,7 @@ class Context:
     frame_counts: np.ndarray | None = None  # of each sequence, if the samples are their frames
     chosen: np.ndarray | None = None  # the samples for a reader to read, if not its sampler's
     fed: tuple[Batch, ...] = ()  # what Python gave this node for this iteration
-    gpu: Any = None  # the CUDA back end, if it runs this node
+    backend: Backend | None = None  # if this node runs on a GPU
     _generators: dict[int, tuple[np.random.Generator, Any]] = field(default_factory=dict)
     _states: dict[Any, Any] = field(default_factory=dict)
 
@@ -71,30 +69,19 @@ class Context:
         return Batch.empty(shapes, dtype, layout, self.buffers.allocate)
 
     def render(self, recipe: Recipe) -> Batch:
-        """Compute a recipe now."""
-        if recipe.stored_batch is not None:
-            return recipe.stored_batch
-        if self.gpu:
-            return self.gpu.render(recipe)
-        batch, work = render(recipe, self.threads, self.buffers.allocate)
-        if work:
-            work.finish()
-        return batch
+        """Compute a recipe now, to read its elements on the host."""
+        batch = rendered(recipe, self) if recipe.stored_batch is None else recipe.stored_batch
+        return batch if type(batch.buffer) is np.ndarray else downloaded(batch)
+
+    def stored(self, recipe: Recipe) -> Batch:
+        """Compute a recipe now, where this node runs: to view it, or to give it to device forms."""
+        return rendered(recipe, self) if recipe.stored_batch is None else recipe.stored_batch
 
 
-def has_twin(function: Original) -> Original:
-    """Let a twin answer first on the GPU; it declines with None. `context` is the last argument."""
-
-    @functools.wraps(function)
-    def choose(*arguments: Any, **keywords: Any) -> Any:
-        if (keywords.get("context") or arguments[-1]).gpu:
-            result = TWINS[choose](*arguments, **keywords)
-            if result is not None:
-                return result
-        return function(*arguments, **keywords)
-
-    return choose  # type: ignore[return-value]
-
-
-def twin_of(original: Any) -> Callable[[Original], Original]:
-    return lambda twin: TWINS.setdefault(original, twin)
+@device_form(".gpu.rendered")
+def rendered(recipe: Recipe, context: Context) -> Batch:
+    """Return a new batch, even if the recipe has nothing to do."""
+    batch, work = render(recipe, context.threads, context.buffers.allocate)
+    if work:
+        work.finish()
+    return batch

@@ -1,4 +1,7 @@
-"""Runs array code on batches. Samples that differ in shape are padded into one dense array."""
+"""What operators' device forms are built on: rendering a recipe, and running array code.
+
+For array code, samples that differ in shape are padded into one dense array.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,17 +10,23 @@ from typing import Any
 import numpy as np
 
 from feedline._core.data.batch import Batch
+from feedline._cuda.backend import CudaBackend
 from feedline._cuda.driver import Array
-from feedline._cuda.gpu import Submission
+from feedline._cuda.gpu import address_on_gpu
 from feedline._imaging.copying.stages import add_copy
-from feedline._imaging.recipes.gpu import DeviceTasks, is_on_gpu, view_of
+from feedline._imaging.recipes.gpu import DeviceTasks, is_on_gpu, render, view_of
+from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import View
 from feedline._operators.context import Context
 from feedline._runtime.launch import Memory
 
 
+def rendered(recipe: Recipe, context: Context) -> Batch:
+    return render(recipe, CudaBackend.of(context.backend))
+
+
 def array_of(batch: Batch, shape: tuple[int, ...]) -> Array:
-    return Array(batch.buffer.address, shape, batch.dtype)  # type: ignore[attr-defined]
+    return Array(address_on_gpu(batch), shape, batch.dtype)
 
 
 def within(xp: Any, counts: Any, extent: int) -> Any:
@@ -29,16 +38,15 @@ class Arrays:
     """One submission of array code. Padding holds any values, so that code must ignore it."""
 
     def __init__(self, count: int, context: Context) -> None:
-        self._back_end = context.gpu
-        self.submission = Submission(context.gpu.gpu)
-        self.tasks = DeviceTasks(self.submission, count)
+        self.tasks = DeviceTasks(CudaBackend.of(context.backend), count)
+        self.submission = self.tasks.submission
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype) -> Array:
         array = Array(0, shape, dtype)
         return array._replace(address=self.submission.scratch(array.nbytes))
 
     def view_of(self, batch: Batch) -> View:
-        return view_of(batch, self.tasks, self._back_end.threads)
+        return view_of(batch, self.tasks)
 
     def _samples_of(self, dense: Array) -> View:
         size = dense.nbytes // len(self.tasks)

@@ -18,6 +18,7 @@ from feedline._core.data.batch import volumes_of
 from feedline._core.data.buffers import address_of
 from feedline._core.data.tables import all_of, any_of, filled, largest
 from feedline._core.enums import DALIImageType
+from feedline._core.graph.device_forms import device_form
 from feedline._imaging.epilogue.operations import Epilogue
 from feedline._imaging.recipes.producers import Producer
 from feedline._imaging.recipes.views import Box, Tasks, View
@@ -27,6 +28,7 @@ from feedline._runtime.threads import ThreadPool
 _KERNEL_SPACES = DALIImageType.RGB, DALIImageType.BGR, DALIImageType.GRAY, DALIImageType.ANY_DATA
 
 
+@device_form(".jpeg.gpu.decoded")
 class Decoded(Producer):
     """Decodes just the windows asked for of most JPEGs and PNGs. Libraries do the rest, whole."""
 
@@ -134,16 +136,6 @@ class Decoded(Producer):
         widest = largest(shape[:, 1] * reduction)
         work = baseline.work_size(largest(files.volumes), widest, largest(mcus))
         tasks.add(baseline.decode_window.address(), jobs, source, target.memory, work, mend)
-
-    # The names that `jpeg.gpu` still uses.
-    _encoded = property(lambda self: self.encoded)
-    _baseline = property(lambda self: self.baseline)
-    _reduction = property(lambda self: self.reduction)
-    _space = property(lambda self: self.request.space)
-    _as_stored = as_stored
-
-    def _add_indexes(self, tasks: Tasks, jobs: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        return self.indexes.attach(self.encoded.batch, tasks, jobs, chosen)
 
 
 def _block_means(pixels: np.ndarray, factor: int) -> np.ndarray:

@@ -17,8 +17,8 @@ LEGACY_STREAM = 1
 class DeviceBuffer(abc.ABC):
     """Stands in a batch for its array of bytes.
 
-    Operators that only change shapes and offsets pass it on. Any that looks at its elements gets
-    a copy on the host, which is made once. So every operator takes a batch from the GPU.
+    Operators that only change shapes and offsets pass it on. It is no array: code that reads the
+    elements on the host asks for them with `downloaded`.
     """
 
     def __init__(self, address: int, size: int, device_id: int) -> None:
@@ -37,7 +37,7 @@ class DeviceBuffer(abc.ABC):
         """Copy bytes to an address, on the caller's stream."""
 
     @abc.abstractmethod
-    def note_reader(self, stream: int | None) -> None:
+    def note_consumer(self, stream: int | None) -> None:
         """Have the memory's next use wait for a stream, or with None for the whole device."""
 
     @abc.abstractmethod
@@ -48,7 +48,8 @@ class DeviceBuffer(abc.ABC):
     def export(self, start: int, shape: tuple[int, ...], dtype: np.dtype, **options: Any) -> Any:
         """Return a DLPack capsule that keeps the buffer alive."""
 
-    def _on_host(self) -> np.ndarray:
+    def shared_copy(self) -> np.ndarray:
+        """Return the bytes on the host, which come down once for all who only read them."""
         with self._lock:
             if self._copy is None:
                 self._copy = self.download(0, self._size)
@@ -57,16 +58,12 @@ class DeviceBuffer(abc.ABC):
     def __len__(self) -> int:
         return self._size
 
-    def __getitem__(self, index: Any) -> Any:
-        return self._on_host()[index]
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self._on_host(), dtype, copy=copy)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return getattr(self._on_host(), name)
+def downloaded(batch: Batch) -> Batch:
+    """Return a batch whose elements can be read on the host, but must not be changed."""
+    if isinstance(batch.buffer, DeviceBuffer):
+        return replace(batch, buffer=batch.buffer.shared_copy())
+    return batch
 
 
 def on_host(batch: Batch) -> Batch:
@@ -129,7 +126,7 @@ class DeviceArray:
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        self.buffer.note_reader(None)
+        self.buffer.note_consumer(None)
         return {
             "data": (self.buffer.address + self.start if self.nbytes else 0, False),
             "shape": self.shape,
@@ -141,7 +138,7 @@ class DeviceArray:
 
     def __dlpack__(self, *, stream: int | None = None, **options: Any) -> Any:
         # None should mean the default stream, but TensorFlow names none and has its own.
-        self.buffer.note_reader(None if stream is None or stream < 0 else stream)
+        self.buffer.note_consumer(None if stream is None or stream < 0 else stream)
         return self.buffer.export(self.start, self.shape, self.dtype, **options)
 
     def __dlpack_device__(self) -> tuple[int, int]:

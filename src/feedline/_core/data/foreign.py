@@ -9,6 +9,7 @@ import numpy as np
 
 from feedline._core.data import buffers
 from feedline._core.data.batch import Allocator, Batch, volumes_of
+from feedline._core.data.device import downloaded
 from feedline._core.errors import PipelineError
 
 _DLPACK_CPU = 1, 0
@@ -98,7 +99,7 @@ def copy_as_batch(data: Any, allocate: Allocator = buffers.allocate) -> Batch:
         layout = layout_of(data[0]) if data else ""
         return Batch.from_samples([as_array(sample) for sample in data], layout, allocate)
     if isinstance(batch := getattr(data, "_batch", None), Batch):
-        return batch.copy(allocate)
+        return downloaded(batch).copy(allocate)
     array = as_array(data)
     if array.ndim == 0:
         raise PipelineError(

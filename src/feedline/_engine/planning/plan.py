@@ -18,6 +18,7 @@ class Plan:
     constants: frozenset[Node]  # run once, not once for each batch
     gpu: int | None = None  # the number of the GPU that the pipeline uses, if it does
     on_gpu: frozenset[Node] = frozenset()
+    gpu_outputs: tuple[bool, ...] = ()  # whether each output is to be in that GPU's memory
 
     @property
     def first_wait(self) -> int:

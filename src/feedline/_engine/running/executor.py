@@ -9,10 +9,12 @@ import functools
 import sys
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from feedline._core.backend import Backend, RunAgain, Work
 from feedline._core.data.batch import Batch
 from feedline._core.errors import PipelineError, SampleError
 from feedline._core.graph.node import Node, Port
@@ -23,7 +25,8 @@ from feedline._engine.profiling.timeline import Timeline
 from feedline._engine.running.iteration import Iteration
 from feedline._engine.running.resources import Resources, derived_seed
 from feedline._engine.running.step import Step
-from feedline._runtime.threads import SharedWork, ThreadPool
+from feedline._engine.running.transfers import open_backend
+from feedline._runtime.threads import SharedWork
 
 # After so many batches of under so many seconds, the caller's thread does the work itself. Handing
 # it over would cost a good part of that, and the GIL would stop the caller anyway.
@@ -34,16 +37,12 @@ _QUICK_RUNS, _QUICK = 8, 300e-6
 _YIELDING_RUNS, _LONGEST_YIELD = 64, 0.01
 
 
-class RunAgain(Exception):
-    """The GPU met a file that only the CPU's decoders can judge."""
-
-
 class Pending:
     """The outputs of an iteration that has been asked for."""
 
     def __init__(self, start: Callable[["Pending"], None], skipper: Skipper | None) -> None:
         self.outputs: list[Batch] = []
-        self.work: list[SharedWork] = []  # the first adds the others before it ends
+        self.work: list[Work] = []  # the first adds the others before it ends
         self.attempts, self.is_repeat = Attempts(), False
         self._start, self._skipper = start, skipper
         start(self)
@@ -85,21 +84,22 @@ class Executor:
         seed: int,
         in_background: bool,
         skips: bool = False,
-        open_gpu: Callable[[ThreadPool], Any] | None = None,
     ) -> None:
         self._plan, self._batch_size, self._in_background = plan, batch_size, in_background
         self._resources = resources = Resources(batch_size, threads, seed, skips)
         self.check_process, self.close = resources.check_process, resources.close
         self._steps = [Step(node, resources.context_for(node)) for node in plan.nodes]
-        resources.gpu = open_gpu(resources.workers) if open_gpu else None
-        self.gpu: Any = resources.gpu
+        if plan.gpu is not None:
+            resources.backend = open_backend(plan.gpu, resources.workers)
+        self.backend: Backend | None = resources.backend
+        self._for_outputs = replace(self._steps[-1].context, backend=self.backend)
         for step in self._steps:
-            step.context.gpu = self.gpu if step.node in plan.on_gpu else None
-        first_late = plan.first_wait if in_background and not self.gpu else len(self._steps)
+            step.context.backend = self.backend if step.node in plan.on_gpu else None
+        first_late = plan.first_wait if in_background and not self.backend else len(self._steps)
         self._early, self._late = self._steps[:first_late], self._steps[first_late:]
         # Whether working further ahead changes nothing that the user can see.
         self.runs_unseen = in_background and not (
-            self.gpu or any(n.schema.has_effects for n in plan.nodes)
+            self.backend or any(n.schema.has_effects for n in plan.nodes)
         )
         self.timeline: Timeline | None = None  # set while a profile is taken
         self.readers = {
@@ -165,8 +165,8 @@ class Executor:
         chosen: dict[Node, np.ndarray] = {}
         if self._skipper:
             chosen, feeds = self._skipper.choose(number, size, feeds, pending.attempts)
-        if self.gpu:
-            self.gpu.begin(pending.is_repeat)
+        if self.backend:
+            self.backend.begin(pending.is_repeat)
         run = _Run(Iteration(self._plan), number, size, feeds, chosen, self._constants)
         self._run_steps(self._early, run)
         if self._late:
@@ -187,10 +187,10 @@ class Executor:
         shared: list[Batch] = []
         for ports in list(run.constants.values()):
             shared += ports.values()
-        pending.outputs = run.iteration.outputs(shared, self.gpu, self._steps[-1].context)
+        pending.outputs = run.iteration.outputs(shared, self._for_outputs)
         pending.work += run.iteration.unfinished.values()
-        if self.gpu:
-            pending.work.append(self.gpu.finish())
+        if self.backend:
+            pending.work.append(self.backend.finish())
 
     def submit(self, number: int, feeds: Feeds) -> Pending:
         """Start iteration `number`. Its random draws and samples depend on that number alone."""

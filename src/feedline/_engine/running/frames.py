@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from feedline._core.data.batch import Batch, Shaped, starts_of
+from feedline._core.data.device import downloaded
 from feedline._core.errors import PipelineError
 from feedline._core.graph.schema import Schema
 
@@ -64,7 +65,7 @@ def split(batch: Batch, counts: np.ndarray) -> Batch:
 
 def join(frames: Batch, counts: np.ndarray) -> Batch:
     """Return the sequences that `frames` make, with this many in each."""
-    frames, filled = frames.packed(), counts > 0
+    frames, filled = frames if frames.is_packed else downloaded(frames).copy(), counts > 0
     shapes = np.zeros((len(counts), frames.ndim + 1), np.int64)
     shapes[filled, 0], shapes[filled, 1:] = counts[filled], frames.shapes[starts_of(counts)[filled]]
     if (shapes[:, 1:].repeat(counts, axis=0) != frames.shapes).any():

@@ -2,13 +2,14 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from feedline._core.data.batch import Batch
+from feedline._core.data.device import downloaded
 from feedline._core.data.sizes import require_possible
 from feedline._core.errors import PipelineError
 from feedline._core.graph.node import Port
 from feedline._engine.planning.plan import Plan
+from feedline._engine.running import transfers
 from feedline._engine.running.step import Step, Value
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.render import render
@@ -50,14 +51,10 @@ class Iteration:
     def adopt(self, values: Mapping[Port, Batch]) -> None:
         self._values.update(values)
 
-    def _for_gpu(self, port: Port, value: Value, gpu: Any) -> Value:
-        stays = isinstance(value, Recipe) and port.node not in self._plan.on_gpu
-        return gpu.from_host(value) if stays else value
-
     def _started(self, recipe: Recipe, port: Port, step: Step) -> Batch:
         context = step.context
-        if context.gpu:
-            return context.render(recipe)
+        if context.backend:
+            return context.stored(recipe)
         batch, work = render(recipe, context.threads, context.buffers.allocate)
         if work:
             self.unfinished[port], work.blame = work, functools.partial(_blame, self._plan, step)
@@ -65,19 +62,18 @@ class Iteration:
 
     def run(self, step: Step) -> Sequence[Port]:
         """Run a step. Recipes that nothing will add to are started, and not waited for."""
-        node, context = step.node, step.context
+        node = step.node
         for port in step.awaited if self.unfinished else ():
             self._finished(port)
         values = self._values
         inputs = list(map(values.__getitem__, node.inputs))
-        if context.gpu:
-            inputs = [
-                self._for_gpu(*pair, context.gpu) for pair in zip(node.inputs, inputs, strict=True)
-            ]
         tensors = {}
         for name, port in node.tensors.items():
             tensors[name] = self.batch(port)
         try:  # `with step.blame` would add two calls to every step
+            if self._plan.gpu is not None:
+                inputs = transfers.where_read(node, inputs, self._plan)
+                tensors = {name: downloaded(batch) for name, batch in tensors.items()}
             for port, value in zip(step.ports, step.run(inputs, tensors), strict=False):
                 if type(value) is Recipe:
                     if port in self._plan.fused:  # here, while it is known who asked for the size
@@ -93,15 +89,16 @@ class Iteration:
             del values[port]
         return step.ports
 
-    def outputs(self, shared: Sequence[Batch], gpu: Any, context: Context) -> list[Batch]:
+    def outputs(self, shared: Sequence[Batch], context: Context) -> list[Batch]:
         """Return packed outputs that share memory with nothing, as users may change them."""
         outputs: list[Batch] = []
+        to_gpu = self._plan.gpu_outputs
         taken = {id(batch.buffer) for batch in shared} if shared else set()
         for position, port in enumerate(self._plan.outputs):
             batch = self._values[port]
             assert isinstance(batch, Batch)
-            if gpu and gpu.moves(position, batch):
-                batch = gpu.deliver(position, self.batch(port), outputs)
+            if to_gpu and transfers.is_moved(batch, to_gpu[position]):
+                batch = transfers.delivered(self.batch(port), to_gpu[position], outputs, context)
             elif not batch.is_packed or id(batch.buffer) in taken:
                 batch = copied(self.batch(port), context)
             taken.add(id(batch.buffer))

@@ -1,10 +1,10 @@
 """The threads and memory that a pipeline lends to its operators."""
 
 import os
-from typing import Any
 
 import numpy as np
 
+from feedline._core.backend import Backend
 from feedline._core.data.buffers import BufferPool
 from feedline._core.errors import PipelineError
 from feedline._core.graph.node import Node
@@ -26,7 +26,7 @@ class Resources:
         self.coordinator = ThreadPool(1, "coordinator")
         self.second_coordinator = ThreadPool(1, "second-coordinator")
         self.buffers = BufferPool()
-        self.gpu: Any = None  # the CUDA back end
+        self.backend: Backend | None = None
         self.is_closed = False
         self._batch_size, self._seed, self._skips = batch_size, seed, skips
         self._random_nodes = 0
@@ -66,5 +66,5 @@ class Resources:
             self.second_coordinator.close(_PATIENCE_AT_CLOSE)
             self.workers.close(_PATIENCE_AT_CLOSE)
             self.buffers.close()
-            if self.gpu:
-                self.gpu.close()
+            if self.backend:
+                self.backend.close()

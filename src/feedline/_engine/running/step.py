@@ -165,7 +165,7 @@ class Step:
         return tuple([r if r.origins else r.with_origins(origins) for r in results])
 
     def _stored(self, value: Value) -> Batch:
-        return value if isinstance(value, Batch) else self.context.render(value)
+        return value if isinstance(value, Batch) else self.context.stored(value)
 
     def _apply(self, inputs: list[Value], tensors: Mapping[str, Batch]) -> tuple[Value, ...]:
         for position in self._takes_recipes:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import paddle
 
-from feedline._core.data.device import DeviceArray
+from feedline._core.data.device import DeviceArray, on_host
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._frontends.graph.scalars import as_array
@@ -117,7 +117,7 @@ class DALIGenericIterator(NamedIterator):
         gpu, levels = pipeline.device_id or 0 if on_gpu else None, self._levels_of_detail[position]
         if not levels:
             return _tensor(self._dense_output(position, output)[:count], [], gpu)
-        batch = output._batch
+        batch = on_host(output._batch)
         lengths, inner = _lengths(batch.shapes[:count], levels), batch.shapes[:, levels:]
         if (inner != inner[0]).any():
             raise PipelineError(

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from feedline._core.data.batch import Batch
-from feedline._core.data.device import DeviceArray
+from feedline._core.data.device import DeviceArray, on_host
 from feedline._core.enums import DALIDataType, to_dali_type
 from feedline._core.errors import PipelineError
 from feedline._frontends.graph.scalars import as_array
@@ -68,7 +68,8 @@ def as_tensor(output: TensorList, pipeline: Pipeline, count: int | None = None) 
     """Return the first `count` samples of a dense batch, or all, on the device that it is for."""
     if (array := device_array(output)) and _has_gpu():
         return _copied(array.first(count))
-    return _delivered(torch.from_numpy(output._batch.dense()[:count]), output, pipeline)
+    batch = on_host(output._batch) if isinstance(output, TensorListGPU) else output._batch
+    return _delivered(torch.from_numpy(batch.dense()[:count]), output, pipeline)
 
 
 class DALIGenericIterator(NamedIterator):
@@ -134,10 +135,10 @@ class DALIRaggedIterator(DALIGenericIterator):
         if self._output_tags[position] == self.DENSE_TAG:
             return super()._convert_output(pipeline, position, output, count)
         if self._output_tags[position] == self.SPARSE_COO_TAG:
-            return _delivered(_sparse(output._batch, count), output, pipeline)
+            return _delivered(_sparse(on_host(output._batch), count), output, pipeline)
         if _has_gpu() and (arrays := list(filter(None, map(device_array, output)))):
             return list(map(_copied, arrays[:count]))
-        samples = output._batch.samples()[:count]
+        samples = on_host(output._batch).samples()[:count]
         return [_delivered(torch.from_numpy(sample), output, pipeline) for sample in samples]
 
 

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from feedline._core.data.device import downloaded
 from feedline._core.errors import PipelineError
 from feedline._engine.profiling.profile import Profile
 from feedline._engine.profiling.timeline import Timeline
@@ -71,4 +72,4 @@ def preview(parts: Parts, runtime: Runtime, *options: Any) -> Any:
     except StopIteration:
         raise PipelineError("The epoch is over, so `reset` must come before a preview.") from None
     ports = [node._port for node in parts.outputs]
-    return preview.preview(list(map(preview.Output, ports, batches)), *options)
+    return preview.preview(list(map(preview.Output, ports, map(downloaded, batches))), *options)

@@ -10,6 +10,7 @@ from typing import Any, Self
 from feedline._core.errors import PipelineError
 from feedline._datasets.skipping import Skipped
 from feedline._engine.planning.explain import explain
+from feedline._engine.planning.placement import placed
 from feedline._engine.profiling.profile import Profile
 from feedline._frontends.graph import scope
 from feedline._frontends.graph.nodes import DataNode
@@ -19,7 +20,7 @@ from feedline._frontends.pipeline.attributes import assignable, setting, takes_s
 from feedline._frontends.pipeline.dali_names import PipelineNames
 from feedline._frontends.pipeline.dot import to_dot
 from feedline._frontends.pipeline.parts import Parts
-from feedline._frontends.pipeline.runtime import Runtime, placed, unique_names
+from feedline._frontends.pipeline.runtime import Runtime, unique_names
 from feedline._frontends.pipeline.settings import Settings
 from feedline._frontends.serialization import reader
 
@@ -234,7 +235,7 @@ class Pipeline(PipelineNames):
     def explain(self) -> str:
         """Return the plan as text: the steps in order, where they run, and which were fused."""
         parts = defined(self)
-        return explain(placed(parts.plan(), parts.settings))
+        return explain(placed(parts.plan(), parts.settings.device_id))
 
     def save_graph_to_dot_file(
         self,

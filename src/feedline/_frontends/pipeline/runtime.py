@@ -1,7 +1,6 @@
 """Everything that exists only once a pipeline is built."""
 
 import collections
-import functools
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,6 +9,7 @@ from feedline._core.data.batch import Batch
 from feedline._core.enums import to_dali_type
 from feedline._core.errors import PipelineError
 from feedline._core.graph.node import Node
+from feedline._engine.planning.placement import placed
 from feedline._engine.planning.plan import Plan
 from feedline._engine.running.executor import Executor
 from feedline._frontends.graph.nodes import DataNode
@@ -18,8 +18,6 @@ from feedline._frontends.pipeline.checkpoint import Checkpoint, describe
 from feedline._frontends.pipeline.feeding import Feed, open_feeds
 from feedline._frontends.pipeline.schedule import Schedule
 from feedline._frontends.pipeline.settings import DeclaredOutput, Settings
-from feedline._runtime.devices import note_gpu_work_on_cpu, obstacle_to_cuda
-from feedline._runtime.threads import ThreadPool
 
 
 def unique_names(nodes: Sequence[Node]) -> dict[Node, str]:
@@ -65,29 +63,6 @@ def _check_output(position: int, batch: Batch, declared: DeclaredOutput) -> None
             )
 
 
-def placed(plan: Plan, settings: Settings, has_gpu_outputs: bool = False) -> Plan:
-    """Return the plan with its steps on the GPU, if it asks for one and one can be used."""
-    if not has_gpu_outputs and all(node.device == "cpu" for node in plan.nodes):
-        return plan
-    if not (obstacle := obstacle_to_cuda()):
-        try:
-            from feedline._cuda import driver, placement
-
-            driver.device_count()
-        except Exception as error:  # whatever a broken installation or driver raises
-            obstacle = f"CUDA does not start ({' '.join(str(error).split())[:300]})"
-        else:
-            return placement.place(plan, settings.device_id)
-    note_gpu_work_on_cpu(obstacle)
-    return plan
-
-
-def _open_gpu(number: int, gpu_outputs: Sequence[bool], threads: ThreadPool) -> Any:
-    from feedline._cuda.back_end import BackEnd
-
-    return BackEnd(number, gpu_outputs, threads)
-
-
 class Runtime:
     def __init__(
         self, plan: Plan, outputs: Sequence[DataNode], settings: Settings, seed: int
@@ -110,7 +85,7 @@ class Runtime:
         # Workers are forked before the readers' tables exist, which they would keep a copy of.
         feeds, self._workers = open_feeds(plan.nodes, batch_size, settings)
         gpu_outputs = [node.device != "cpu" for node in outputs]
-        plan = placed(plan, settings, any(gpu_outputs))  # CUDA too must start after the fork
+        plan = placed(plan, settings.device_id, gpu_outputs)  # CUDA too must start after the fork
         self.executor = Executor(
             plan,
             batch_size,
@@ -118,13 +93,10 @@ class Runtime:
             self.seed,
             settings.exec_async,
             skips=settings.on_error == "skip",
-            open_gpu=None
-            if plan.gpu is None
-            else functools.partial(_open_gpu, plan.gpu, gpu_outputs),
         )
         for feed in feeds:
-            if feed.node in plan.on_gpu:
-                feed.keep_on_gpu(self.executor.gpu.copy_in)
+            if (backend := self.executor.backend) and feed.node in plan.on_gpu:
+                feed.keep_on_gpu(backend.copy_in)
         self.readers = {
             self._names[node]: meta for node, meta in self.executor.reader_meta().items()
         }

@@ -10,13 +10,14 @@ from feedline._core.data.batch import volumes_of
 from feedline._core.data.buffers import OVERREAD
 from feedline._core.data.tables import largest
 from feedline._core.errors import PipelineError
+from feedline._core.graph.device_forms import device_form
 from feedline._imaging.copying import region
 from feedline._imaging.copying import strips as rows
 from feedline._imaging.epilogue.operations import FLOAT32, Epilogue
 from feedline._imaging.recipes.views import Box, Tasks, View
 from feedline._runtime.launch import Memory
 
-Roles = tuple[int, int, int]
+ImageAxes = tuple[int, int, int]
 """The axes of the rows, the columns and the channels. The last is -1 if there are none."""
 
 _SMALL_SAMPLE = 1 << 15  # bytes
@@ -44,7 +45,7 @@ def copy_jobs(source: View, shape: np.ndarray, target: View) -> np.ndarray:
     return jobs
 
 
-@functools.singledispatch
+@device_form(".gpu.add_copy")
 def add_copy(tasks: Tasks, source: View, shape: np.ndarray, target: View) -> None:
     jobs = copy_jobs(source, shape, target)
     tasks.add(region.copy_region.address(), jobs, source.memory, target.memory)
@@ -88,17 +89,19 @@ def row_kernels(source: np.dtype, target: np.dtype) -> dict[str, int]:
 
 
 @functools.cache
-def _shared_fields(ndim: int, roles: Roles, source: np.dtype, target: np.dtype) -> tuple[Any, ...]:
+def _shared_fields(
+    ndim: int, axes: ImageAxes, source: np.dtype, target: np.dtype
+) -> tuple[Any, ...]:
     """Return the fields of BOXES."""
-    planes = [axis for axis in reversed(range(ndim)) if axis not in roles]
+    planes = [axis for axis in reversed(range(ndim)) if axis not in axes]
     kernels = row_kernels(source, target).values()
-    return ndim, (*roles, *planes, -1, -1)[:5], source.itemsize, target.itemsize, *kernels
+    return ndim, (*axes, *planes, -1, -1)[:5], source.itemsize, target.itemsize, *kernels
 
 
 def box_tables(
-    tasks: Tasks, source: View, roles: Roles, shape: np.ndarray, epilogue: Epilogue, target: View
+    tasks: Tasks, source: View, axes: ImageAxes, shape: np.ndarray, epilogue: Epilogue, target: View
 ) -> tuple[tuple[Any, ...], tuple[np.ndarray, ...]]:
     """Return what `describe_box` takes: the shared fields, and the tables."""
-    fields = _shared_fields(shape.shape[1], roles, source.dtype, target.dtype)
+    fields = _shared_fields(shape.shape[1], axes, source.dtype, target.dtype)
     added = epilogue.added_channels(tasks)
     return fields, (added, source.start, target.start, shape, source.strides, target.strides)

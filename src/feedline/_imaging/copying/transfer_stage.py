@@ -1,9 +1,8 @@
 """Adds the stage that takes a box of pixels through an epilogue."""
 
-import functools
-
 import numpy as np
 
+from feedline._core.graph.device_forms import device_form
 from feedline._imaging.copying import transfer
 from feedline._imaging.copying.stages import add_copy, box_tables, readable
 from feedline._imaging.epilogue.operations import Epilogue
@@ -13,7 +12,7 @@ from feedline._imaging.resampling.stage import add_resample
 from feedline._runtime.launch import run_once
 
 
-@functools.singledispatch
+@device_form(".gpu.add_transfer")
 def add_transfer(
     tasks: Tasks, source: View, shape: np.ndarray, layout: str, epilogue: Epilogue, target: View
 ) -> None:
@@ -21,9 +20,9 @@ def add_transfer(
     if not epilogue and source.dtype == target.dtype:
         add_copy(tasks, source, shape, target)
         return
-    roles = layout.index("H"), layout.index("W"), layout.find("C")
+    axes = layout.index("H"), layout.index("W"), layout.find("C")
     jobs = np.zeros(len(shape), transfer.JOB)
-    fields, tables = box_tables(tasks, source, roles, shape, epilogue, target)
+    fields, tables = box_tables(tasks, source, axes, shape, epilogue, target)
     is_alike = epilogue.extra_channels is None and all(
         operation.treats_channels_alike for operation in epilogue.operations
     )
@@ -32,5 +31,5 @@ def add_transfer(
         epilogue.describe(jobs["epilogue"], tasks, channels)
         tasks.add(transfer.transfer.address(), jobs, readable(source), target.memory, transfer.WORK)
         return
-    sampling = unchanged(shape[:, roles[:2]])
-    add_resample(tasks, source, sampling, roles, shape, epilogue, target)
+    sampling = unchanged(shape[:, axes[:2]])
+    add_resample(tasks, source, sampling, axes, shape, epilogue, target)

@@ -9,24 +9,30 @@ from feedline._cuda.kernel import DeviceKernel
 from feedline._imaging.epilogue import gpu_kernels as pixels
 from feedline._imaging.epilogue.operations import Epilogue
 from feedline._imaging.recipes.gpu import DeviceTasks, put_extents
+from feedline._imaging.recipes.producers import Producer
 from feedline._imaging.recipes.views import View
 
 
-def by_role(values: np.ndarray, roles: Sequence[int], missing: int) -> np.ndarray:
-    """Return the columns for the kernels' five axes. A role of -1 has no axis."""
-    return np.where(np.array(roles) < 0, missing, values[:, roles])
+def have_pixel_types(*producers: Producer) -> bool:
+    """Return whether the kernels can load and store these producers' elements."""
+    return all(producer.dtype in pixels.TYPES for producer in producers)
 
 
-def roles_around(ndim: int, rows: int, columns: int, channels: int) -> list[int]:
+def by_axis(values: np.ndarray, axes: Sequence[int], missing: int) -> np.ndarray:
+    """Return the columns for the kernels' five axes. An axis of -1 is missing."""
+    return np.where(np.array(axes) < 0, missing, values[:, axes])
+
+
+def axes_around(ndim: int, rows: int, columns: int, channels: int) -> list[int]:
     others = [axis for axis in range(ndim) if axis not in (rows, columns, channels)]
     return [*[-1, -1, *others][-2:], rows, columns, channels]
 
 
-def put_view(fields: np.ndarray, view: View, roles: Sequence[int]) -> None:
+def put_view(fields: np.ndarray, view: View, axes: Sequence[int]) -> None:
     put_extents(fields, view.memory)
     size = view.dtype.itemsize
     fields["start"], fields["type"] = view.start // size, pixels.TYPES.index(view.dtype)
-    fields["strides"] = by_role(view.strides, roles, 0) // size
+    fields["strides"] = by_axis(view.strides, axes, 0) // size
 
 
 def pixel_jobs(
@@ -34,17 +40,17 @@ def pixel_jobs(
     tasks: DeviceTasks,
     source: View | None,
     shape: np.ndarray,
-    roles: Sequence[int],
+    axes: Sequence[int],
     epilogue: Epilogue,
     target: View,
 ) -> np.ndarray:
     """Return the jobs of a kernel with a thread for each pixel, with their common fields set."""
-    shape = by_role(shape, roles, 1)
+    shape = by_axis(shape, axes, 1)
     threads = volumes_of(shape[:, : pixels.CHANNELS]) * (shape[:, pixels.CHANNELS] > 0)
     jobs = kernel.jobs(len(tasks), threads=threads, shape=shape)
     if source is not None:
-        put_view(jobs["source"], source, roles)
-    put_view(jobs["target"], target, roles)
+        put_view(jobs["source"], source, axes)
+    put_view(jobs["target"], target, axes)
     channels = shape[:, pixels.CHANNELS] + epilogue.added_channels(tasks)
     epilogue.describe(jobs["epilogue"], tasks, int(channels.max()))
     return jobs

@@ -6,6 +6,7 @@ import numpy as np
 
 from feedline._core.data.batch import volumes_of
 from feedline._core.data.tables import largest
+from feedline._core.graph.device_forms import device_form
 from feedline._imaging.copying.stages import readable, row_kernels
 from feedline._imaging.epilogue.operations import Epilogue, Operation
 from feedline._imaging.filters import convolve, ranks, surround
@@ -85,25 +86,25 @@ class _Windowed(Compact):
         anchors: np.ndarray,
         border: Border | None,
     ) -> None:
-        self._source, self._axes, self._border = source, axes, border or Border()
+        self.source, self.axes, self.border = source, axes, border or Border()
         self._margins, self._anchors = np.zeros((2, *source.shapes.shape), np.int64)
         spatial = slice(axes[0], axes[-1] + 1)
         self._margins[:, spatial], self._anchors[:, spatial] = windows - 1, anchors
         self.shapes = source.shapes if border else source.shapes - self._margins
         self.dtype, self.layout = source.dtype, source.layout
 
-    def _windows_of(self, samples: np.ndarray, box: Box) -> Box:
+    def windows_of(self, samples: np.ndarray, box: Box) -> Box:
         margins = self._margins.take(samples, axis=0) * _has_elements(box)
         return Box(box.start - self._anchors.take(samples, axis=0), box.shape + margins)
 
     def _read_windows(self, tasks: Tasks, box: Box) -> Memory:
-        needed = self._windows_of(tasks.samples, box)
-        return readable(read_surrounded(self._source, tasks, needed, self._border))
+        needed = self.windows_of(tasks.samples, box)
+        return readable(read_surrounded(self.source, tasks, needed, self.border))
 
     def _common_fields(self, box: Box, target: View) -> dict[str, np.ndarray]:
         return {
-            "planes": volumes_of(box.shape[:, : self._axes[0]]),
-            "channels": volumes_of(box.shape[:, self._axes[-1] + 1 :]),
+            "planes": volumes_of(box.shape[:, : self.axes[0]]),
+            "channels": volumes_of(box.shape[:, self.axes[-1] + 1 :]),
             "target_start": target.start // self.dtype.itemsize,
         }
 
@@ -126,14 +127,14 @@ class Ranked(_Windowed):
     def costs(self, volumes: np.ndarray) -> np.ndarray:
         areas = volumes_of(self._windows)
         steps = areas * (1 + np.minimum(self._rank, areas - 1 - self._rank))
-        return self._source.costs(volumes) + volumes * (8 + steps) // 64
+        return self.source.costs(volumes) + volumes * (8 + steps) // 64
 
     def make(self, tasks: Tasks, box: Box, target: View) -> None:
         source, windows = self._read_windows(tasks, box), tasks.rows(self._windows)
         jobs = ranks.pick_rank.jobs(
             len(tasks),
-            height=box.shape[:, self._axes[0]],
-            width=box.shape[:, self._axes[1]],
+            height=box.shape[:, self.axes[0]],
+            width=box.shape[:, self.axes[1]],
             window_height=windows[:, 0],
             window_width=windows[:, 1],
             rank=tasks.rows(self._rank),
@@ -164,6 +165,7 @@ class Terms(NamedTuple):
         return windows
 
 
+@device_form(".gpu.convolved")
 class Convolved(_Windowed):
     """Another producer's samples, correlated along up to three axes and then rounded."""
 
@@ -177,15 +179,15 @@ class Convolved(_Windowed):
         rounding: Operation,
     ) -> None:
         super().__init__(source, axes, terms.windows[:, -len(axes) :], anchors, border)
-        self._terms, self._rounding, self.dtype = terms, rounding, rounding.dtype
+        self.terms, self.rounding, self.dtype = terms, rounding, rounding.dtype
 
     def costs(self, volumes: np.ndarray) -> np.ndarray:
-        terms = self._terms
+        terms = self.terms
         taps = terms.grids.shape[1] * (terms.column_heights + volumes_of(terms.grid_shapes))
-        return self._source.costs(volumes) + volumes * (8 + taps) // 48
+        return self.source.costs(volumes) + volumes * (8 + taps) // 48
 
     def make(self, tasks: Tasks, box: Box, target: View) -> None:
-        samples, axes, terms = tasks.samples, self._axes, self._terms
+        samples, axes, terms = tasks.samples, self.axes, self.terms
         source = self._read_windows(tasks, box)
         columns, grids = (np.ascontiguousarray(w, np.float32) for w in (terms.columns, terms.grids))
         jobs = convolve.convolve.jobs(
@@ -199,9 +201,9 @@ class Convolved(_Windowed):
             column_room=columns.shape[2],
             grid_room=grids.shape[2:],
             **self._common_fields(box, target),
-            **row_kernels(self._source.dtype, self.dtype),
+            **row_kernels(self.source.dtype, self.dtype),
         )
         jobs["shape"][:, -len(axes) :] = box.shape.take(axes, axis=1)
-        Epilogue((self._rounding,)).describe(jobs["rounding"], tasks, 1)
+        Epilogue((self.rounding,)).describe(jobs["rounding"], tasks, 1)
         work = convolve.plan_strips(jobs)
         tasks.add(convolve.convolve.address(), jobs, source, target.memory, work)

@@ -5,7 +5,9 @@ import abc
 import numpy as np
 
 from feedline._core.data.batch import Batch, volumes_of
+from feedline._core.data.device import downloaded
 from feedline._core.data.tables import all_of
+from feedline._core.graph.device_forms import device_form
 from feedline._imaging.copying.stages import add_copy
 from feedline._imaging.copying.transfer_stage import add_transfer
 from feedline._imaging.epilogue.operations import NOTHING, Epilogue
@@ -99,6 +101,7 @@ class Whole(Compact):
             add_copy(tasks, self.read(tasks, box), box.shape, target)
 
 
+@device_form(".gpu.stored")
 class Stored(Producer):
     """A batch that is in memory already."""
 
@@ -110,6 +113,34 @@ class Stored(Producer):
         return volumes // 4
 
     def read(self, tasks: Tasks, box: Box) -> View:
-        tasks.keep(self.batch.buffer)
-        memory = Memory(tasks.rows(self.batch.extents))
+        batch = self.batch
+        if type(batch.buffer) is not np.ndarray:  # on a GPU, under a producer that declined it
+            batch = downloaded(batch)
+        tasks.keep(batch.buffer)
+        memory = Memory(tasks.rows(batch.extents))
         return View.of_arrays(memory, tasks.rows(self.shapes), self.dtype).moved(box.start)
+
+
+class StandIn(Producer):
+    """Another producer's samples, made in another way."""
+
+    def __init__(self, original: Producer) -> None:
+        self.shapes, self.dtype, self.layout = original.shapes, original.dtype, original.layout
+        self._costs = original.costs
+
+    def costs(self, volumes: np.ndarray) -> np.ndarray:
+        return self._costs(volumes)
+
+
+class KeptOnHost(StandIn):
+    """Hides the device forms of the steps that were placed on the CPU, by having none."""
+
+    def __init__(self, source: Producer) -> None:
+        super().__init__(source)
+        self._source = source
+
+    def read(self, tasks: Tasks, box: Box) -> View:
+        return self._source.read(tasks, box)
+
+    def write(self, tasks: Tasks, box: Box, epilogue: Epilogue, target: View) -> None:
+        self._source.write(tasks, box, epilogue, target)

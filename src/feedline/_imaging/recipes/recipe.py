@@ -9,6 +9,7 @@ import numpy as np
 from feedline._core.data.batch import Batch, Origins, Traceable
 from feedline._core.data.convert import saturate
 from feedline._core.data.tables import added, all_of, any_of, filled, is_origin
+from feedline._core.graph.device_forms import device_form
 from feedline._imaging.copying.stages import add_border
 from feedline._imaging.epilogue.operations import NARROW_TYPES, NOTHING, Epilogue, Operation
 from feedline._imaging.recipes.producers import Producer, Stored
@@ -27,6 +28,7 @@ class _Border(NamedTuple):
     pixels: np.ndarray
 
 
+@device_form(".gpu.recipe")
 @dataclass(eq=False)  # never changed; as with `Batch`, freezing it would only cost time
 class Recipe(Producer, Traceable):
     """A producer, and what happens to its pixels as they are stored.
@@ -57,10 +59,10 @@ class Recipe(Producer, Traceable):
         return cls(stored, shapes, dtype, layout, source.origins, None, corner, stored_batch=source)
 
     def _with(self, **changes: Any) -> "Recipe":
-        twin = object.__new__(Recipe)  # `replace` takes six times as long
-        twin.__dict__ = self.__dict__ | changes
-        twin.stored_batch = None
-        return twin
+        changed = object.__new__(Recipe)  # `replace` takes six times as long
+        changed.__dict__ = self.__dict__ | changes
+        changed.stored_batch = None
+        return changed
 
     def __len__(self) -> int:
         return len(self.shapes)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from feedline._core.backend import Backend
 from feedline._core.data.batch import volumes_of
 from feedline._core.data.tables import (
     added,
@@ -28,6 +29,8 @@ class Box(NamedTuple):
 
 class Tasks(Chain):
     """A chain whose tasks are samples of a batch, or bands of them."""
+
+    backend: Backend | None = None  # on a GPU, the stages that are added take their device forms
 
     def __init__(self, samples: np.ndarray, costs: np.ndarray) -> None:
         super().__init__(costs)

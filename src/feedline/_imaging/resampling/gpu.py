@@ -1,18 +1,17 @@
 """The device form of resampling: one launch lists the weights, and one applies them."""
 
-from typing import Any
-
 import numpy as np
 
 from feedline._core.data.buffers import address_of
+from feedline._core.graph.device_forms import DECLINED, Declined
+from feedline._cuda.backend import CudaBackend
 from feedline._imaging.copying import stages
-from feedline._imaging.epilogue.gpu import pixel_jobs, roles_around
+from feedline._imaging.epilogue.gpu import axes_around, have_pixel_types, pixel_jobs
 from feedline._imaging.epilogue.operations import Epilogue
-from feedline._imaging.recipes.gpu import DeviceTasks, on_gpu, put_extents, with_source_on_gpu
+from feedline._imaging.recipes.gpu import DeviceTasks, on_gpu, put_extents
 from feedline._imaging.recipes.producers import Producer
 from feedline._imaging.recipes.views import View
 from feedline._imaging.resampling import gpu_kernels as kernels
-from feedline._imaging.resampling import stage
 from feedline._imaging.resampling.filters import profiles
 from feedline._imaging.resampling.resampled import Resampled
 
@@ -30,22 +29,23 @@ def _list_taps(tasks: DeviceTasks, sampling: np.ndarray, counts: np.ndarray) -> 
     return taps.reshape(len(tasks), 2)
 
 
-@stage.add_resample.register
-def _add_resample(
+def add_resample(
     tasks: DeviceTasks,
     source: View,
     sampling: np.ndarray,
-    roles: stages.Roles,
+    axes: stages.ImageAxes,
     shape: np.ndarray,
     epilogue: Epilogue,
     target: View,
 ) -> None:
-    around = roles_around(shape.shape[1], *roles)
+    around = axes_around(shape.shape[1], *axes)
     jobs = pixel_jobs(kernels.resample, tasks, source, shape, around, epilogue, target)
     jobs["taps"] = _list_taps(tasks, sampling, sampling["count"] * (jobs["threads"] > 0)[:, None])
     tasks.submission.launch(kernels.resample, jobs)
 
 
-@on_gpu.register
-def _resampled(producer: Resampled, back_end: Any) -> Producer:
-    return with_source_on_gpu(producer, Resampled, back_end)
+def resampled(original: Resampled, backend: CudaBackend) -> Producer | Declined:
+    if not have_pixel_types(original, original.source):
+        return DECLINED
+    source, axes = on_gpu(original.source, backend), original.axes
+    return Resampled(source, axes, original.shapes[:, axes], original.sampling, original.dtype)

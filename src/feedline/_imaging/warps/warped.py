@@ -9,6 +9,7 @@ from feedline._core.data.batch import volumes_of
 from feedline._core.data.convert import saturate
 from feedline._core.data.tables import all_of, largest, read_only
 from feedline._core.errors import PipelineError
+from feedline._core.graph.device_forms import device_form
 from feedline._imaging.copying.stages import readable
 from feedline._imaging.epilogue.operations import FLOAT32, NARROW_TYPES, Epilogue
 from feedline._imaging.recipes.producers import Producer
@@ -47,6 +48,7 @@ class Interpolation(NamedTuple):
     fill: np.ndarray  # one value, or one for each channel
 
 
+@device_form(".gpu.warped")
 class Warped(Producer):
     """Another producer's samples, read at the places that a locator gives. Channels are last."""
 
@@ -58,20 +60,20 @@ class Warped(Producer):
         interpolation: Interpolation,
         dtype: np.dtype,
     ) -> None:
-        self._source, self._locator, self._interpolation = source, locator, interpolation
+        self.source, self.locator, self.interpolation = source, locator, interpolation
         self.shapes, self.dtype, self.layout = source.shapes.copy(), dtype, source.layout
         self._axes = [self.layout.index(name) for name in "WHD" if name in self.layout]
         self.shapes[:, self._axes[::-1]] = sizes
 
     def costs(self, volumes: np.ndarray) -> np.ndarray:
         share = volumes / np.maximum(volumes_of(self.shapes), 1)
-        needed = (share * volumes_of(self._source.shapes)).astype(np.int64)
-        return self._source.costs(needed) + volumes * self._interpolation.taps // 3
+        needed = (share * volumes_of(self.source.shapes)).astype(np.int64)
+        return self.source.costs(needed) + volumes * self.interpolation.taps // 3
 
-    def _source_box(self, samples: np.ndarray, box: Box) -> Box:
-        axes, (taps, border, _) = self._axes, self._interpolation
-        sizes = self._source.shapes.take(samples, axis=0).take(axes, axis=1)
-        low, high = self._locator.reach(samples, Box(*(table.take(axes, 1) for table in box)))
+    def source_box(self, samples: np.ndarray, box: Box) -> Box:
+        axes, (taps, border, _) = self._axes, self.interpolation
+        sizes = self.source.shapes.take(samples, axis=0).take(axes, axis=1)
+        low, high = self.locator.reach(samples, Box(*(table.take(axes, 1) for table in box)))
         low, high = np.floor(low - taps / 2), np.ceil(high + taps / 2)
         if border > warp.REPLICATE:  # these show the far parts of the image too
             sticks_out = (low < 0) | (high > sizes)
@@ -91,8 +93,8 @@ class Warped(Producer):
 
     def _sampler(self, channels: int) -> tuple[int, np.dtype]:
         """Return the kernel, and the type that it takes the fill in."""
-        taps, border, _ = self._interpolation
-        source = self._source.dtype
+        taps, border, _ = self.interpolation
+        source = self.source.dtype
         if taps == 1 and source == self.dtype:
             return samplers.copy_nearest.address(), source
         is_plain = taps == 2 and border != warp.WRAP and len(self._axes) == 2
@@ -105,19 +107,20 @@ class Warped(Producer):
         most = largest(channels)
         jobs["sampler"], fill_type = self._sampler(most)
         # A fill that is blended stands for a pixel of the source.
-        held = self.dtype if self._interpolation.taps == 1 else self._source.dtype
-        values = self._interpolation.fill.astype(np.float64).tobytes()
+        held = self.dtype if self.interpolation.taps == 1 else self.source.dtype
+        values = self.interpolation.fill.astype(np.float64).tobytes()
         jobs["fill"] = tasks.keep(_fill_pixel(values, most, held, fill_type))
         jobs["low"], jobs["high"] = limits_of(self.dtype)
 
     def _read_source(self, tasks: Tasks, box: Box) -> tuple[Box, View]:
-        stored, width = self._source.stored_batch, self._axes[0]
+        stored, width = self.source.stored_batch, self._axes[0]
         # An image that is in memory is all there already, so no window has to be worked out.
-        if stored and "F" not in self.layout and largest(stored.extents[:, 1]) < _LARGEST_WINDOW:
+        is_small = stored and largest(stored.volumes) * stored.dtype.itemsize < _LARGEST_WINDOW
+        if stored and is_small and "F" not in self.layout:
             needed = Box.whole(tasks.rows(stored.shapes))
-            return needed, self._source.read_compact(tasks, needed, width)
-        needed = self._source_box(tasks.samples, box)
-        source = self._source.read_compact(tasks, needed, width)
+            return needed, self.source.read_compact(tasks, needed, width)
+        needed = self.source_box(tasks.samples, box)
+        source = self.source.read_compact(tasks, needed, width)
         if (source.strides * needed.shape)[:, self._axes].max() >= _LARGEST_WINDOW:
             raise PipelineError("cannot warp an image or a volume of 2 GiB or more.")
         return needed, source
@@ -133,16 +136,16 @@ class Warped(Producer):
             dimensions=len(axes),
             source_start=source.start,
             target_start=target.start,
-            taps=self._interpolation.taps,
-            border=self._interpolation.border,
-            parameters=self._locator.addresses(tasks),
-            locator=self._locator.kernel.address(),
+            taps=self.interpolation.taps,
+            border=self.interpolation.border,
+            parameters=self.locator.addresses(tasks),
+            locator=self.locator.kernel.address(),
         )
         self._describe_values(tasks, jobs, channels)
         jobs["axes"]["count"] = jobs["frames"]["count"] = 1
         spatial, frames = jobs["axes"][:, : len(axes)], jobs["frames"]
         for name, values in (
-            ("size", tasks.rows(self._source.shapes)),
+            ("size", tasks.rows(self.source.shapes)),
             ("source_first", needed.start),
             ("source_count", needed.shape),
             ("source_stride", source.strides),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from feedline._core.data.batch import Batch
+from feedline._core.data.device import downloaded
 from feedline._core.data.tables import any_of, largest
 from feedline._imaging.epilogue.operations import FLOAT32, Operation
 from feedline._imaging.recipes.recipe import Recipe
@@ -38,7 +39,7 @@ def coefficient_for(image: Recipe, values: Batch | np.generic) -> np.ndarray | N
         if extent != 1 and (name != "C" or any_of(image.channels != extent)):
             return None
     rows = np.empty(shape, FLOAT32)
-    rows[:] = values.flat().reshape(len(image), -1)
+    rows[:] = downloaded(values).flat().reshape(len(image), -1)
     return rows
 
 

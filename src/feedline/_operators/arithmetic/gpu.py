@@ -6,19 +6,13 @@ from typing import Any
 import numpy as np
 
 from feedline._core.data.batch import Batch, volumes_of
+from feedline._core.graph.device_forms import DECLINED, Declined
 from feedline._cuda.driver import Array
 from feedline._imaging.copying.stages import add_copy
 from feedline._imaging.recipes.gpu import is_on_gpu
 from feedline._operators.arithmetic import operators as arithmetic
-from feedline._operators.context import Context, twin_of
+from feedline._operators.context import Context
 from feedline._operators.gpu import Arrays, array_of
-
-UFUNCS = {
-    name: function.compute.__name__
-    for name, function in arithmetic.FUNCTIONS.items()
-    if isinstance(function.compute, np.ufunc) and name not in ("<<", ">>")
-}
-"""The functions that mean the same in CuPy. CUDA leaves long shifts undefined."""
 
 
 def _flat(operand: arithmetic.Operand, output: Batch, arrays: Arrays) -> Array | np.ndarray:
@@ -36,24 +30,23 @@ def _flat(operand: arithmetic.Operand, output: Batch, arrays: Arrays) -> Array |
     return array_of(spread, shape)
 
 
-@twin_of(arithmetic.computed)
-def _computed(
+def computed(
     function: str,
     operands: Sequence[arithmetic.Operand],
     shapes: np.ndarray,
     dtype: np.dtype,
     layout: str,
     context: Context,
-) -> Batch | None:
+) -> Batch | Declined:
     compares = arithmetic.FUNCTIONS[function].result == "bool"
     if compares and any(operand.dtype == np.uint64 for operand in operands):
-        return None  # NumPy alone compares it with signed integers exactly
+        return DECLINED  # NumPy alone compares it with signed integers exactly
 
     def apply(xp: Any, *arrays: Any) -> None:
         *values, out = arrays
         if not compares:
             values = [array.astype(dtype, copy=False) for array in values]
-        getattr(xp, UFUNCS[function])(*values, out=out)
+        getattr(xp, arithmetic.FUNCTIONS[function].compute.__name__)(*values, out=out)
 
     arrays = Arrays(len(shapes), context)
     output = arrays.submission.new_batch(shapes, dtype, layout)

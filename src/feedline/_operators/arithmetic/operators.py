@@ -8,10 +8,12 @@ import numpy as np
 
 from feedline._core.data.batch import Batch
 from feedline._core.errors import PipelineError
+from feedline._core.graph.device_forms import SAME_CODE, device_form
+from feedline._core.graph.node import Node
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.arithmetic.folding import folded
-from feedline._operators.context import Context, has_twin
+from feedline._operators.context import Context
 from feedline._operators.tensors.regions import PART, broadcast, in_parts, packed
 
 BOOL, FLOAT32 = np.dtype(bool), np.dtype(np.float32)
@@ -200,7 +202,7 @@ def _narrowed(operand: Operand, other: Operand) -> Operand:
     return operand
 
 
-@has_twin
+@device_form(".gpu.computed")
 def computed(
     function: str,
     operands: Sequence[Operand],
@@ -246,14 +248,21 @@ def _in_order(operands: Any, inputs: Sequence[Any]) -> list[Any]:
     return [next(remaining) if operand is None else operand for operand in operands]
 
 
+def _is_array_code(node: Node) -> bool:
+    """Return whether its function means the same in CuPy. CUDA leaves long shifts undefined."""
+    compute = FUNCTIONS[node.constants["function"]].compute
+    return isinstance(compute, np.ufunc) and compute not in (np.left_shift, np.right_shift)
+
+
 @operator("_arithmetic", Role.STORE)
+@device_form(SAME_CODE, self_test="arrays", when=_is_array_code, every_input=True)
 def arithmetic(*inputs: Recipe, function: str, operands: Any, context: Context) -> Recipe | Batch:
     """Apply one of `FUNCTIONS`. An operand is a NumPy scalar, or None for the next input."""
     described = _in_order(operands, inputs)
     dtype = _result_type(function, *[operand.dtype for operand in described])
     if dtype == FLOAT32 and (recipe := folded(function, described)) is not None:
         return recipe
-    batches = list(map(context.render, inputs))
+    batches = list(map(context.stored, inputs))
     shapes, layout = batches[0].shapes, batches[0].layout
     if len(batches) > 1:
         shapes = _broadcast_shapes(batches)

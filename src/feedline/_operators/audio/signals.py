@@ -8,6 +8,7 @@ import numpy as np
 from feedline._compiler.kernel import Kernel
 from feedline._core.data.batch import Batch
 from feedline._core.data.convert import saturate
+from feedline._core.data.device import downloaded
 from feedline._core.errors import PipelineError
 from feedline._core.graph.schema import Arguments
 from feedline._operators.context import Context
@@ -26,7 +27,7 @@ def as_type(batch: Batch, dtype: np.dtype, context: Context) -> Batch:
     if batch.dtype == dtype:
         return batch
     output = context.empty(batch.shapes, dtype, batch.layout)
-    saturate(batch.flat(), dtype, output.flat())
+    saturate(downloaded(batch).flat(), dtype, output.flat())
     return replace(output, origins=batch.origins)
 
 

@@ -92,7 +92,7 @@ def merge(one: Recipe, other: Recipe, /, *, predicate: Ragged[bool], context: Co
         for part in parts
     ]
     origins, batches = _origins(parts, order), [part for part in stored if isinstance(part, Batch)]
-    if len(batches) == 2 and not (batches[0].ndim or context.gpu):  # far quicker than a kernel
+    if len(batches) == 2 and not batches[0].ndim:  # far quicker than a kernel
         scalars = Batch.from_dense(np.concatenate([batch.flat() for batch in batches])[order])
         return Recipe.of(replace(scalars, origins=origins) if origins else scalars)
     return Recipe.of(Gathered(stored, order, layout), origins)

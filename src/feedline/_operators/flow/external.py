@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from feedline._core.data.batch import Batch
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Role, operator
 from feedline._operators.context import Context
 
@@ -13,6 +14,7 @@ node's constants and the batch size, which returns its `context.fed` for one or 
 
 
 @operator("_external_source", Role.SOURCE, outputs=lambda arguments: arguments["source"].outputs)
+@device_form(SAME_CODE, when=lambda node: node.device == "gpu", is_entry=True)
 def external_source(*, source: Any) -> Callable[[Context], tuple[Batch, ...]]:
     """Pass on what the pipeline gathered from `source` on the user's thread."""
     return lambda context: context.fed

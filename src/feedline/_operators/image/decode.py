@@ -12,6 +12,7 @@ from feedline._core.data.batch import Batch
 from feedline._core.data.convert import saturate
 from feedline._core.enums import DALIDataType, DALIImageType
 from feedline._core.graph.arguments import Hint
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box
@@ -79,6 +80,7 @@ def _cropped(image: Recipe, window: Box | None) -> Recipe:
 
 
 @operator("decoders.image", Role.PRODUCER, devices=_DEVICES)
+@device_form(SAME_CODE, is_entry=True)
 def image(
     input: Batch,
     /,
@@ -109,6 +111,7 @@ def image(
 
 
 @operator("decoders.image_crop", Role.PRODUCER, devices=_DEVICES)
+@device_form(SAME_CODE, is_entry=True)
 def image_crop(
     input: Batch, /, *, window: PlacedWindow, decoding: Decoding, context: Context
 ) -> Recipe:
@@ -118,6 +121,7 @@ def image_crop(
 
 
 @operator("decoders.image_random_crop", Role.PRODUCER, devices=_DEVICES)
+@device_form(SAME_CODE, is_entry=True)
 def image_random_crop(
     input: Batch, /, *, window: RandomWindow, decoding: Decoding, context: Context
 ) -> Recipe:
@@ -127,6 +131,7 @@ def image_random_crop(
 
 
 @operator("decoders.image_slice", Role.PRODUCER, devices=_DEVICES)
+@device_form(SAME_CODE, is_entry=True)
 def image_slice(
     input: Batch,
     anchor: Batch | None = None,

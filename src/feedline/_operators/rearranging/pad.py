@@ -86,6 +86,6 @@ def pad(
     is_simple = (
         is_small and has_equal_rows(shapes) and shapes[:, 1:].tobytes() == sizes[:, 1:].tobytes()
     )
-    if batch is not None and is_simple and not context.gpu:
+    if batch is not None and is_simple and not context.backend:
         return _lengthened(batch, shapes, fill_value, context)
     return windowed(input, Box.whole(shapes), fill_value[:, None], context)

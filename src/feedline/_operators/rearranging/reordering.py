@@ -6,6 +6,7 @@ from feedline._core.data.batch import Batch, starts_of, volumes_of
 from feedline._core.data.tables import any_of
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Ragged
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, operator
 from feedline._operators.context import Context
 from feedline._operators.tensors.regions import packed
@@ -121,6 +122,7 @@ def batch_permutation(
 
 
 @operator("permute_batch")
+@device_form(SAME_CODE)
 def permute_batch(input: Batch, /, *, indices: Ragged[tuple[int, ...]]) -> Batch:
     """Reorder, repeat or drop the samples of a batch, without copying them.
 

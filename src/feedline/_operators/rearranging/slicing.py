@@ -156,7 +156,7 @@ def tensor_subscript(
     if len(kept) == ndim:
         return selected
     layout = "".join(input.layout[axis] for axis in kept) if input.layout else ""
-    stored = selected if isinstance(selected, Batch) else context.render(selected)
+    stored = selected if isinstance(selected, Batch) else context.stored(selected)
     return stored.viewed(shapes.take(kept, axis=1), layout)
 
 

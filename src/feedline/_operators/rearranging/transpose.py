@@ -44,4 +44,4 @@ def transpose(
     check_layout(layout, ndim)
     if is_image(input) and layout == moved:
         return input.transposed(order)
-    return transposed(context.render(input), order, layout, context)
+    return transposed(context.stored(input), order, layout, context)

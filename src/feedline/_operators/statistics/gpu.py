@@ -1,4 +1,7 @@
-"""The device forms of reducing and rescaling groups, which are array code."""
+"""The device forms of reducing and rescaling groups, which are array code.
+
+The elements stay on the GPU. The values for the groups are few, and go by the host.
+"""
 
 from typing import Any
 
@@ -7,7 +10,7 @@ import numpy as np
 from feedline._core.data.batch import Batch
 from feedline._cuda.driver import Array
 from feedline._imaging.epilogue.operations import FLOAT32
-from feedline._operators.context import twin_of
+from feedline._operators.context import Context
 from feedline._operators.gpu import Arrays, within
 from feedline._operators.statistics import kernels as kinds
 from feedline._operators.statistics.groups import Groups
@@ -15,59 +18,66 @@ from feedline._operators.statistics.groups import Groups
 _NEARLY_HALF = np.nextafter(np.float32(0.5), np.float32(0))
 
 
-@twin_of(Groups)
-class _Groups(Groups):
-    """The elements stay on the GPU. The values for the groups are few, and go by the host."""
+def _dense(groups: Groups, context: Context) -> tuple[Arrays, Array, np.ndarray]:
+    """Return the elements by sample, outer, member and inner, and which groups exist."""
+    arrays = Arrays(len(groups.sizes), context)
+    dense = arrays.padded(groups.batch, _shapes(groups))
+    outer, inner = (
+        within(np, groups.outer, dense.shape[1]),
+        within(np, groups.inner, dense.shape[3]),
+    )
+    return arrays, dense, outer[:, :, None, None] & inner[:, None, None]
 
-    def _dense(self) -> tuple[Arrays, Array, np.ndarray]:
-        """Return the elements by sample, outer, member and inner, and which groups exist."""
-        arrays = Arrays(len(self.sizes), self._context)
-        dense = arrays.padded(self._batch, self._shapes)
-        outer, inner = (
-            within(np, self._outer, dense.shape[1]),
-            within(np, self._inner, dense.shape[3]),
-        )
-        return arrays, dense, outer[:, :, None, None] & inner[:, None, None]
 
-    @property
-    def _shapes(self) -> np.ndarray:
-        return np.column_stack([self._outer, self.sizes, self._inner])
+def _shapes(groups: Groups) -> np.ndarray:
+    return np.column_stack([groups.outer, groups.sizes, groups.inner])
 
-    def _reduced(
-        self, kind: int, empty: np.generic, centres: np.ndarray | None = None
-    ) -> np.ndarray:
-        def reduce(xp: Any, values: Any, sizes: Any, middles: Any, out: Any) -> None:
-            counted = within(xp, sizes, values.shape[2])[:, None, :, None]
-            values = values.astype(out.dtype, copy=False)
-            if kind == kinds.SQUARES:
-                values = xp.square(values - middles)
-            elif kind != kinds.SUM:
-                counted = counted & (values == values)
-            combine = {kinds.LEAST: xp.min, kinds.GREATEST: xp.max}.get(kind, xp.sum)
-            out[...] = combine(xp.where(counted, values, empty), axis=2, keepdims=True)
 
-        arrays, dense, exists = self._dense()
-        results = arrays.empty(exists.shape, empty.dtype)
-        middles = np.zeros(1) if centres is None else _placed(centres, exists, np.float64)
-        arrays.compute(reduce, dense, self.sizes, middles, results)
-        return arrays.fetched(results)[exists]
+def reduced(
+    groups: Groups,
+    context: Context,
+    kind: int,
+    empty: np.generic,
+    centres: np.ndarray | None = None,
+) -> np.ndarray:
+    def reduce(xp: Any, values: Any, sizes: Any, middles: Any, out: Any) -> None:
+        counted = within(xp, sizes, values.shape[2])[:, None, :, None]
+        values = values.astype(out.dtype, copy=False)
+        if kind == kinds.SQUARES:
+            values = xp.square(values - middles)
+        elif kind != kinds.SUM:
+            counted = counted & (values == values)
+        combine = {kinds.LEAST: xp.min, kinds.GREATEST: xp.max}.get(kind, xp.sum)
+        out[...] = combine(xp.where(counted, values, empty), axis=2, keepdims=True)
 
-    def _rescaled(
-        self, means: np.ndarray, scales: np.ndarray, shift: float, dtype: np.dtype
-    ) -> Batch:
-        def rescale(xp: Any, values: Any, means: Any, scales: Any, out: Any) -> None:
-            values = (values.astype(FLOAT32, copy=False) - means) * scales + np.float32(shift)
-            if dtype.kind != "f":
-                low, high = np.float32(np.iinfo(dtype).min), np.float32(np.iinfo(dtype).max)
-                values = xp.fmin(xp.fmax(values, low), high)
-                values = xp.trunc(values + xp.copysign(_NEARLY_HALF, values))
-            out[...] = values
+    arrays, dense, exists = _dense(groups, context)
+    results = arrays.empty(exists.shape, empty.dtype)
+    middles = np.zeros(1) if centres is None else _placed(centres, exists, np.float64)
+    arrays.compute(reduce, dense, groups.sizes, middles, results)
+    return arrays.fetched(results)[exists]
 
-        arrays, dense, exists = self._dense()
-        results = arrays.empty(dense.shape, dtype)
-        statistics = (_placed(values, exists, FLOAT32) for values in (means, scales))
-        arrays.compute(rescale, dense, *statistics, results)
-        return arrays.batch_of(results, self._shapes, self._batch.shapes, "")
+
+def rescaled(
+    groups: Groups,
+    context: Context,
+    means: np.ndarray,
+    scales: np.ndarray,
+    shift: float,
+    dtype: np.dtype,
+) -> Batch:
+    def rescale(xp: Any, values: Any, means: Any, scales: Any, out: Any) -> None:
+        values = (values.astype(FLOAT32, copy=False) - means) * scales + np.float32(shift)
+        if dtype.kind != "f":
+            low, high = np.float32(np.iinfo(dtype).min), np.float32(np.iinfo(dtype).max)
+            values = xp.fmin(xp.fmax(values, low), high)
+            values = xp.trunc(values + xp.copysign(_NEARLY_HALF, values))
+        out[...] = values
+
+    arrays, dense, exists = _dense(groups, context)
+    results = arrays.empty(dense.shape, dtype)
+    statistics = (_placed(values, exists, FLOAT32) for values in (means, scales))
+    arrays.compute(rescale, dense, *statistics, results)
+    return arrays.batch_of(results, _shapes(groups), groups.batch.shapes, "")
 
 
 def _placed(values: np.ndarray, exists: np.ndarray, dtype: Any) -> np.ndarray:

@@ -8,7 +8,8 @@ import numpy as np
 from feedline._compiler.kernel import Kernel
 from feedline._core.data.batch import Batch, starts_of, volumes_of
 from feedline._core.data.buffers import OVERREAD
-from feedline._operators.context import TWINS, Context
+from feedline._core.graph.device_forms import device_form
+from feedline._operators.context import Context
 from feedline._operators.statistics import kernels
 from feedline._operators.tensors.regions import transposed
 from feedline._runtime.launch import Chain, Memory
@@ -20,9 +21,6 @@ _FLOAT64 = np.dtype(np.float64)
 class Groups:
     """Values for the groups are flat arrays: sample after sample, in the other axes' order."""
 
-    def __new__(cls, batch: Batch, axes: Sequence[int], context: Context) -> "Groups":
-        return super().__new__(TWINS[cls] if context.gpu else cls)
-
     def __init__(self, batch: Batch, axes: Sequence[int], context: Context) -> None:
         self._layout, self._context, self._order = batch.layout, context, list(range(batch.ndim))
         if batch.dtype == bool:
@@ -32,10 +30,10 @@ class Groups:
             first = batch.ndim - len(axes)
             self._order = sorted(self._order, key=axes.__contains__)
             batch = transposed(batch, self._order, "", context)
-        self._batch, shapes, end = batch, batch.shapes, first + len(axes)
-        self._outer, self._inner = volumes_of(shapes[:, :first]), volumes_of(shapes[:, end:])
+        self.batch, shapes, end = batch, batch.shapes, first + len(axes)
+        self.outer, self.inner = volumes_of(shapes[:, :first]), volumes_of(shapes[:, end:])
         self.sizes = volumes_of(shapes[:, first:end])  # of the groups of each sample
-        self.counts = self._outer * self._inner  # of groups in each sample
+        self.counts = self.outer * self.inner  # of groups in each sample
         self._starts = starts_of(self.counts)
 
     def spread(self, values: np.ndarray) -> np.ndarray:
@@ -49,16 +47,17 @@ class Groups:
         self, chain: Chain, kernel: Kernel, extents: np.ndarray, dtype: np.dtype, **fields: object
     ) -> None:
         jobs = kernel.jobs(
-            len(chain), outer=self._outer, count=self.sizes, inner=self._inner, **fields
+            len(chain), outer=self.outer, count=self.sizes, inner=self.inner, **fields
         )
-        address, source = kernel.address(self._batch.dtype, dtype), self._batch.extents + _SLACK
-        chain.add(address, jobs, Memory(source), Memory(extents), kernels.work_size(self._inner))
+        address, source = kernel.address(self.batch.dtype, dtype), self.batch.extents + _SLACK
+        chain.add(address, jobs, Memory(source), Memory(extents), kernels.work_size(self.inner))
         chain.run(self._context.threads)
 
+    @device_form(".gpu.reduced")
     def _reduced(
-        self, kind: int, empty: np.generic, centres: np.ndarray | None = None
+        self, context: Context, kind: int, empty: np.generic, centres: np.ndarray | None = None
     ) -> np.ndarray:
-        chain, results = Chain(self._batch.volumes // 8), np.full(self.counts.sum(), empty)
+        chain, results = Chain(self.batch.volumes // 8), np.full(self.counts.sum(), empty)
         extents = np.empty((len(chain), 2), np.int64)
         extents[:, 0], extents[:, 1] = self._addresses(chain, results), self.counts * empty.itemsize
         addresses = 0 if centres is None else self._addresses(chain, centres.astype(_FLOAT64))
@@ -67,38 +66,42 @@ class Groups:
 
     def sums(self) -> np.ndarray:
         """Return them in 64 bits, so exactly for integers."""
-        return self._reduced(kernels.SUM, np.dtype(f"{self._batch.dtype.kind}8").type(0))
+        return self._reduced(
+            self._context, kernels.SUM, np.dtype(f"{self.batch.dtype.kind}8").type(0)
+        )
 
     def real_sums(self) -> np.ndarray:
-        return self._reduced(kernels.SUM, np.float64(0))
+        return self._reduced(self._context, kernels.SUM, np.float64(0))
 
     def squares(self, centres: np.ndarray) -> np.ndarray:
         """Return the sums of the squared distances from a value for each group."""
-        return self._reduced(kernels.SQUARES, np.float64(0), centres)
+        return self._reduced(self._context, kernels.SQUARES, np.float64(0), centres)
 
     def extremes(self, greatest: bool) -> np.ndarray:
         """Return them, passing over NaN. That of an empty group is the type's other extreme."""
-        dtype = self._batch.dtype
+        dtype = self.batch.dtype
         if dtype.kind == "f":
             infinity = np.promote_types(dtype, np.float32).type(np.inf)
             low, high = -infinity, infinity
         else:
             low, high = dtype.type(np.iinfo(dtype).min), dtype.type(np.iinfo(dtype).max)
-        return self._reduced(*((kernels.GREATEST, low) if greatest else (kernels.LEAST, high)))
+        kind, empty = (kernels.GREATEST, low) if greatest else (kernels.LEAST, high)
+        return self._reduced(self._context, kind, empty)
 
     def rescaled(
         self, means: np.ndarray, scales: np.ndarray, shift: float, dtype: np.dtype
     ) -> Batch:
         """Return `(value - mean) * scale + shift`, computed in float32, as a narrow type."""
-        output = self._rescaled(means, scales, shift, dtype)
+        output = self._rescaled(self._context, means, scales, shift, dtype)
         back = [self._order.index(axis) for axis in range(output.ndim)]
         return transposed(output, back, self._layout, self._context)
 
+    @device_form(".gpu.rescaled")
     def _rescaled(
-        self, means: np.ndarray, scales: np.ndarray, shift: float, dtype: np.dtype
+        self, context: Context, means: np.ndarray, scales: np.ndarray, shift: float, dtype: np.dtype
     ) -> Batch:
-        chain = Chain(self._batch.volumes // 4)
-        output = self._context.empty(self._batch.shapes, dtype)
+        chain = Chain(self.batch.volumes // 4)
+        output = context.empty(self.batch.shapes, dtype)
         rounding = {}
         if dtype.kind != "f":
             rounding = {"rounds": 1, "low": np.iinfo(dtype).min, "high": np.iinfo(dtype).max}

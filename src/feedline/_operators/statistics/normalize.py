@@ -6,6 +6,7 @@ from feedline._core.data.batch import Batch
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Ragged
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._imaging.epilogue.operations import FLOAT32, NARROW_TYPES, Operation
 from feedline._imaging.recipes.recipe import Recipe
@@ -68,6 +69,7 @@ class _Statistics:
 
 
 @operator("normalize", Role.STORE, check=_check)
+@device_form(SAME_CODE, self_test="arrays")
 def normalize(
     input: Recipe,
     /,
@@ -116,7 +118,7 @@ def normalize(
     else:
         along = chosen(input, axes, axis_names)
 
-    statistics = _Statistics(context.render(input), along, batch, context)
+    statistics = _Statistics(context.stored(input), along, batch, context)
     groups = statistics.groups
     means = statistics.averaged(groups.real_sums(), 0) if mean is None else statistics.given(mean)
     if stddev is None:

@@ -8,6 +8,7 @@ from feedline._core.data.batch import Batch
 from feedline._core.data.convert import saturate
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, operator
 from feedline._operators.context import Context
 from feedline._operators.statistics.groups import Groups
@@ -56,6 +57,7 @@ def _averaged(totals: np.ndarray, groups: Groups, ddof: int = 0) -> np.ndarray:
 
 
 @operator("reductions.sum")
+@device_form(SAME_CODE, self_test="arrays")
 def sum_(
     input: Batch, /, *, dtype: DALIDataType | None = None, along: Along, context: Context
 ) -> Batch:
@@ -72,6 +74,7 @@ def sum_(
 
 
 @operator("reductions.mean")
+@device_form(SAME_CODE, self_test="arrays")
 def mean(
     input: Batch, /, *, dtype: DALIDataType | None = None, along: Along, context: Context
 ) -> Batch:
@@ -101,6 +104,7 @@ def _mean_squares(input: Batch, along: Along, context: Context) -> np.ndarray:
 
 
 @operator("reductions.mean_square")
+@device_form(SAME_CODE, self_test="arrays")
 def mean_square(
     input: Batch, /, *, dtype: DALIDataType | None = None, along: Along, context: Context
 ) -> Batch:
@@ -115,6 +119,7 @@ def mean_square(
 
 
 @operator("reductions.rms", class_name="reductions.RMS")
+@device_form(SAME_CODE, self_test="arrays")
 def rms(
     input: Batch, /, *, dtype: DALIDataType | None = None, along: Along, context: Context
 ) -> Batch:
@@ -129,12 +134,14 @@ def rms(
 
 
 @operator("reductions.min")
+@device_form(SAME_CODE, self_test="arrays")
 def min_(input: Batch, /, *, along: Along, context: Context) -> Batch:
     """Find the least element, passing over NaN."""
     return along.output(input, along.groups(input, context).extremes(False), input.dtype, context)
 
 
 @operator("reductions.max")
+@device_form(SAME_CODE, self_test="arrays")
 def max_(input: Batch, /, *, along: Along, context: Context) -> Batch:
     """Find the greatest element, passing over NaN."""
     return along.output(input, along.groups(input, context).extremes(True), input.dtype, context)
@@ -159,6 +166,7 @@ def _variances(input: Batch, mean: Batch, ddof: int, along: Along, context: Cont
 
 
 @operator("reductions.variance", check=check_ddof)
+@device_form(SAME_CODE, self_test="arrays")
 def variance(
     input: Batch, mean: Batch, /, *, ddof: int = 0, along: Along, context: Context
 ) -> Batch:
@@ -173,6 +181,7 @@ def variance(
 
 
 @operator("reductions.std_dev", check=check_ddof)
+@device_form(SAME_CODE, self_test="arrays")
 def std_dev(
     input: Batch, mean: Batch, /, *, ddof: int = 0, along: Along, context: Context
 ) -> Batch:

@@ -5,10 +5,11 @@ import numpy as np
 from feedline._core.data.batch import Batch, Shaped
 from feedline._core.data.convert import saturate
 from feedline._core.enums import DALIDataType
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.epilogue.operations import NARROW_TYPES, Operation
 from feedline._imaging.recipes.recipe import Recipe
-from feedline._operators.context import Context, has_twin
+from feedline._operators.context import Context
 from feedline._operators.statistics.groups import Groups
 from feedline._operators.tensors.regions import SMALL, in_parts, is_worth_folding, packed
 
@@ -19,7 +20,7 @@ def converted(input: Recipe, dtype: np.dtype, context: Context) -> Recipe:
         return input
     if dtype in NARROW_TYPES and is_worth_folding(input):
         return input.then(Operation(dtype))
-    return Recipe.of(converted_batch(context.render(input), dtype, context))
+    return Recipe.of(converted_batch(context.stored(input), dtype, context))
 
 
 def truncated(input: Recipe, dtype: np.dtype, context: Context) -> Recipe:
@@ -32,7 +33,7 @@ def truncated(input: Recipe, dtype: np.dtype, context: Context) -> Recipe:
     return converted(input, dtype, context)
 
 
-@has_twin
+@device_form(".gpu.converted_batch")
 def converted_batch(batch: Batch, dtype: np.dtype, context: Context) -> Batch:
     if dtype == batch.dtype:
         return batch
@@ -67,6 +68,7 @@ def cast_like(input: Recipe, like: Shaped, /, *, context: Context) -> Recipe:
 
 
 @operator("copy")
+@device_form(SAME_CODE)
 def copy(input: Batch, /) -> Batch:
     """Return the same samples. Operators never change their inputs, so no work is needed."""
     return input

@@ -9,11 +9,12 @@ import numpy as np
 from feedline._core.data.batch import Batch
 from feedline._core.data.tables import any_of, counting, largest
 from feedline._core.errors import PipelineError
+from feedline._core.graph.device_forms import device_form
 from feedline._imaging.copying.region import copy_region
 from feedline._imaging.copying.stages import add_copy
 from feedline._imaging.recipes.recipe import IMAGE_LAYOUTS, VOLUME_LAYOUTS, Recipe
 from feedline._imaging.recipes.views import Box, Tasks, View
-from feedline._operators.context import Context, has_twin
+from feedline._operators.context import Context
 from feedline._runtime.launch import Memory, run_kernel
 
 SMALL = 1 << 15
@@ -136,7 +137,7 @@ def broadcast(batch: Batch, shapes: np.ndarray, layout: str, context: Context) -
     return gathered(repeating(batch, shapes.shape[1]), shapes, layout, context)
 
 
-@has_twin
+@device_form(".gpu.transposed")
 def transposed(batch: Batch, order: Sequence[int], layout: str, context: Context) -> Batch:
     if list(order) == sorted(order):
         return replace(batch, layout=layout)
@@ -155,7 +156,6 @@ def is_worth_folding(input: Recipe) -> bool:
     return (stored := input.stored_batch) is None or bool(stored.volumes.sum() >= SMALL)
 
 
-@has_twin
 def windowed(input: Recipe, box: Box, fill: np.ndarray | None, context: Context) -> Recipe | Batch:
     """Keep a box. It may stick out if given `fill`: rows of one value, or of one per channel."""
     changed = ((box.start != 0) | (box.shape != input.shapes)).any(axis=0)
@@ -164,13 +164,18 @@ def windowed(input: Recipe, box: Box, fill: np.ndarray | None, context: Context)
         return input
     if fill is not None:
         require_countable(box.shape)
-    channel_axis = input.layout.find("C") if input.layout else len(changed) - 1
     if is_image(input) and all(input.layout[axis] in "DHW" for axis in axes):
         if fill is not None:
             fill = as_fill(per_channel("fill_values", fill, input.channels), input.dtype)
         return input.cropped(axes, box.start[:, axes], box.shape[:, axes], fill)
+    return _window_of(context.stored(input), box, axes, fill, context)
 
-    batch = context.render(input)
+
+@device_form(".gpu.window_of")
+def _window_of(
+    batch: Batch, box: Box, axes: list[int], fill: np.ndarray | None, context: Context
+) -> Batch:
+    channel_axis = batch.layout.find("C") if batch.layout else batch.ndim - 1
     first, last = np.maximum(box.start, 0), np.minimum(box.start + box.shape, batch.shapes)
     inside = np.maximum(last - first, 0)
     sticks_out = fill is not None and (inside != box.shape).any()

@@ -7,10 +7,12 @@ import numpy as np
 
 from feedline._core.data.batch import Batch, Shaped, check_layout, volumes_of
 from feedline._core.data.convert import saturate
+from feedline._core.data.device import downloaded
 from feedline._core.data.tables import any_of, has_equal_rows
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerSample
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, operator, require_one_of
 from feedline._operators.tensors.axes import layout_with, named, numbered
 from feedline._operators.tensors.regions import require_countable
@@ -108,6 +110,7 @@ class NewShape:
 
 
 @operator("reshape")
+@device_form(SAME_CODE)
 def reshape(input: Batch, shape_input: Batch | None = None, /, *, new: NewShape) -> Batch:
     """View the same elements with another shape or layout, without copying them."""
     wanted = new.wanted(input, shape_input)
@@ -117,6 +120,7 @@ def reshape(input: Batch, shape_input: Batch | None = None, /, *, new: NewShape)
 
 
 @operator("reinterpret")
+@device_form(SAME_CODE)
 def reinterpret(
     input: Batch,
     shape_input: Batch | None = None,
@@ -139,11 +143,12 @@ def reinterpret(
         wanted = input.shapes.copy() if input.ndim else np.ones((len(input), 1), np.int64)
         wanted[:, -1] = wanted[:, -1] * input.dtype.itemsize // element.itemsize
     if np.count_nonzero(input.offsets % element.itemsize):
-        input = input.copy()  # so that the elements are aligned
+        input = downloaded(input).copy()  # so that the elements are aligned
     return new.view(input, wanted, element)
 
 
 @operator("squeeze", check=lambda arguments: require_one_of(arguments, "axes", "axis_names"))
+@device_form(SAME_CODE)
 def squeeze(
     input: Batch,
     /,
@@ -184,6 +189,7 @@ def _check_new_axes(arguments: Arguments) -> None:
 
 
 @operator("expand_dims", check=_check_new_axes)
+@device_form(SAME_CODE)
 def expand_dims(input: Batch, /, *, axes: tuple[int, ...], new_axis_names: str = "") -> Batch:
     """Insert axes of extent 1, without copying the elements.
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from feedline._compiler import loader
 from feedline._compiler.processor import target_machine
-from feedline._cuda.binaries import cache_folder
+from feedline._cuda.binaries import cache_path
 from feedline._cuda.kernel import BLOCK_SIZE
 
 OFFSET_BITS, FIRST_NUMBER, MOST = 40, 1 << 10, 1 << 16
@@ -136,7 +136,7 @@ def _object_code(kernel):
 def _loaded(kernel):
     version = loader.digest_of("", [Path(__file__)])
     with loader.compiling:
-        path = cache_folder() / f"{kernel.name}.{version}.o"
+        path = cache_path(kernel, f"{version}.o")
         code = loader.cached(path, lambda: _object_code(kernel))
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))

@@ -1,7 +1,5 @@
 """Decodes baseline JPEGs on the GPU. Other files are decoded on the CPU, and uploaded."""
 
-from typing import Any
-
 import numpy as np
 
 from feedline._codecs.images.decoded import Decoded
@@ -12,22 +10,21 @@ from feedline._codecs.images.jpeg.window import count_mcus
 from feedline._compiler.kernel import DONE
 from feedline._core.data.buffers import address_of
 from feedline._core.enums import DALIImageType
+from feedline._core.graph.device_forms import DECLINED, Declined
+from feedline._cuda.backend import CudaBackend
 from feedline._imaging.copying.transfer_stage import add_transfer
 from feedline._imaging.epilogue.gpu import pixel_jobs
 from feedline._imaging.epilogue.operations import Epilogue
 from feedline._imaging.recipes.gpu import (
     DeviceTasks,
-    OnHost,
     make_on_host,
-    on_gpu,
     put_extents,
-    recast,
 )
-from feedline._imaging.recipes.producers import Producer
-from feedline._imaging.recipes.views import Box, View
+from feedline._imaging.recipes.producers import Producer, StandIn
+from feedline._imaging.recipes.views import Box, Tasks, View
 from feedline._runtime.launch import Chain, Memory
 
-_ROLES = -1, -1, 0, 1, 2
+_AXES = -1, -1, 0, 1, 2
 _MARK_INTERVAL = 4  # MCUs, in a file that has no seek index
 
 
@@ -50,18 +47,20 @@ def _windows(headers: np.ndarray, box: Box, chosen: np.ndarray) -> np.ndarray:
     return windows
 
 
-class _Decoded(Decoded):
-    _back_end: Any
-    _on_host: Decoded
+class _Decoded(StandIn):
+    def __init__(self, original: Decoded) -> None:
+        super().__init__(original)
+        self._images = original
 
     def _cut(self, tasks: DeviceTasks, box: Box, chosen: np.ndarray) -> tuple[np.ndarray, Memory]:
         """Stage the packets. Return the windows, which are empty for the irregular files too."""
-        files, headers = self._encoded.batch, self._encoded.headers
+        files, headers = self._images.encoded.batch, self._images.encoded.headers
         used = np.zeros(1, np.int64)
         jobs = segments.cut_segments.jobs(
             len(tasks), header=headers, window=_windows(headers, box, chosen), used=address_of(used)
         )
-        mcus, windows = self._add_indexes(tasks, jobs, self._baseline), jobs["window"]
+        mcus = self._images.indexes.attach(files, tasks, jobs, self._images.baseline)
+        windows = jobs["window"]
         interval = np.where(jobs["index"], jobs["mark_interval"], _MARK_INTERVAL)
         jobs["mark_interval"] = interval
         windows["segments_across"] = (windows["columns"] + interval - 2) // interval + 1
@@ -70,7 +69,7 @@ class _Decoded(Decoded):
         target = Memory(np.tile([address_of(parcel.host), room], (len(tasks), 1)))
         work = segments.work_size(int(files.volumes.max()), int(mcus.max()))
         chain.add(segments.cut_segments.address(), jobs, Memory(files.extents), target, work)
-        windows["rows"] *= chain.run(self._back_end.threads) == DONE
+        windows["rows"] *= chain.run(tasks.backend.threads) == DONE
         parcel.used = int(used[0])
         starts = parcel.address + jobs["packet_start"]
         return windows, Memory(np.column_stack([starts, jobs["packet_size"]]))
@@ -97,31 +96,30 @@ class _Decoded(Decoded):
         ):
             jobs["threads"] = threads
             submission.launch(kernel, jobs)
-        self._back_end.alarms.append(submission.read_back(alarm))
+        tasks.backend.watch(submission, alarm)
         return samples
 
-    def write(self, tasks: Any, box: Box, epilogue: Epilogue, target: View) -> None:
-        stored, turned = self._as_stored(tasks.samples, box, target)
+    def write(self, tasks: Tasks, box: Box, epilogue: Epilogue, target: View) -> None:
+        tasks, images = DeviceTasks.of(tasks), self._images
+        stored, turned = images.as_stored(tasks.samples, box, target)
         wanted = box.shape.all(axis=1)
         windows, packets = self._cut(
-            tasks, stored, wanted & self._baseline & (self._reduction == 1)
+            tasks, stored, wanted & images.baseline & (images.reduction == 1)
         )
         decoded = windows["rows"] > 0
         if (others := wanted & ~decoded).any():
-            source = make_on_host(self._on_host, tasks, box, self._back_end.threads, others)
+            source = make_on_host(images, tasks, box, others)
             add_transfer(tasks, source, box.shape * others[:, None], self.layout, epilogue, target)
         if decoded.any():
             kernel, shape = kernels.convert_pixels, stored.shape * decoded[:, None]
-            jobs = pixel_jobs(kernel, tasks, None, shape, _ROLES, epilogue, turned)
+            jobs = pixel_jobs(kernel, tasks, None, shape, _AXES, epilogue, turned)
             put_extents(jobs["samples"], self._transform(tasks, windows, packets))
             jobs["window"], jobs["top"], jobs["left"] = windows, *stored.start[:, :2].T
             jobs["colours"] = (shape[:, 2] > 1) & (windows["components"] > 1)
-            jobs["bgr"] = self._space is DALIImageType.BGR
+            jobs["bgr"] = images.request.space is DALIImageType.BGR
             tasks.submission.launch(kernel, jobs)
 
 
-@on_gpu.register
-def _decoded(decoded: Decoded, back_end: Any) -> Producer:
-    if not (back_end.decodes and decoded._baseline.any()):
-        return OnHost(decoded, back_end.threads)
-    return recast(decoded, _Decoded, _back_end=back_end, _on_host=decoded)
+def decoded(original: Decoded, backend: CudaBackend) -> Producer | Declined:
+    """An iteration is repeated when a file proves irregular, and then the CPU decodes it all."""
+    return _Decoded(original) if original.baseline.any() and not backend.is_repeat else DECLINED

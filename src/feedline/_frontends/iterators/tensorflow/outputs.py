@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from feedline._core.data.batch import Batch
+from feedline._core.data.device import on_host
 from feedline._core.errors import PipelineError
 from feedline._frontends.graph.tensors import TensorList
 
@@ -19,7 +20,7 @@ def checked_batches(outputs: Sequence[TensorList], dtypes: Sequence[tf.DType]) -
         raise PipelineError(
             f"The pipeline has {len(outputs)} outputs, but {len(dtypes)} types were declared."
         )
-    batches = [output._batch for output in outputs]
+    batches = [on_host(output._batch) for output in outputs]
     for position, (batch, dtype) in enumerate(zip(batches, dtypes, strict=True)):
         if batch.dtype != dtype.as_numpy_dtype:
             raise PipelineError(

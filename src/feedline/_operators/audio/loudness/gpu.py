@@ -8,9 +8,10 @@ import numpy as np
 
 from feedline._core.data.batch import Batch
 from feedline._core.enums import DALIDataType
+from feedline._core.graph.device_forms import DECLINED, Declined
 from feedline._operators.audio.loudness import operators as levels
 from feedline._operators.audio.signals import FLOAT, as_type
-from feedline._operators.context import Context, twin_of
+from feedline._operators.context import Context
 from feedline._operators.gpu import Arrays, within
 
 _FLOAT_LIMITS = np.finfo(FLOAT)
@@ -25,10 +26,9 @@ def _by_sample(function: Callable[..., None], input: Batch, context: Context, *m
     return arrays.batch_of(results, rows, input.shapes, input.layout)
 
 
-@twin_of(levels.preemphasis_filter)
-def _preemphasis_filter(
+def preemphasis_filter(
     input: Batch, *, preemph_coeff: np.ndarray, border: str, dtype: DALIDataType, context: Context
-) -> Batch | None:
+) -> Batch | Declined:
     def preemphasize(xp: Any, values: Any, lengths: Any, factors: Any, out: Any) -> None:
         out[...] = values
         out[:, 1:] -= factors * values[:, :-1]
@@ -39,12 +39,11 @@ def _preemphasis_filter(
             out[:, :1] -= factors * before
 
     if not input.dtype == dtype.numpy == FLOAT:
-        return None
+        return DECLINED
     return _by_sample(preemphasize, input, context, preemph_coeff.astype(FLOAT)[:, None])
 
 
-@twin_of(levels.to_decibels)
-def _to_decibels(
+def to_decibels(
     input: Batch, *, multiplier: float, reference: float, cutoff_db: float, context: Context
 ) -> Batch:
     least = max(levels.ratio_of(cutoff_db, multiplier), float(_FLOAT_LIMITS.smallest_subnormal))

@@ -9,6 +9,7 @@ from feedline._core.data.batch import Batch
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Hint, PerSample
+from feedline._core.graph.device_forms import device_form
 from feedline._core.graph.schema import Arguments, operator
 from feedline._operators.audio.loudness import kernels as levels
 from feedline._operators.audio.signals import (
@@ -18,7 +19,7 @@ from feedline._operators.audio.signals import (
     require_one_channel,
     require_positive,
 )
-from feedline._operators.context import Context, has_twin
+from feedline._operators.context import Context
 
 _BORDERS = {"zero": -1, "clamp": 0, "reflect": 1}
 
@@ -76,7 +77,7 @@ def nonsilent_region(
 
 
 @operator("preemphasis_filter")
-@has_twin
+@device_form(".gpu.preemphasis_filter", self_test="arrays")
 def preemphasis_filter(
     input: Batch,
     /,
@@ -118,7 +119,7 @@ def _check_decibels(arguments: Arguments) -> None:
 
 
 @operator("to_decibels", check=_check_decibels)
-@has_twin
+@device_form(".gpu.to_decibels", self_test="arrays")
 def to_decibels(
     input: Batch,
     /,

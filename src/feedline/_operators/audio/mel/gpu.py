@@ -6,22 +6,21 @@ from typing import Any
 import numpy as np
 
 from feedline._core.data.batch import Batch, volumes_of
-from feedline._operators.audio.mel import operators as mel
+from feedline._core.graph.device_forms import DECLINED, Declined
 from feedline._operators.audio.signals import FLOAT, as_type
-from feedline._operators.context import Context, twin_of
+from feedline._operators.context import Context
 from feedline._operators.gpu import Arrays
 
 
-@twin_of(mel.apply_banks)
-def _apply_banks(
+def apply_banks(
     input: Batch, axis: int, bank_for: Callable[[int], Any], context: Context
-) -> Batch | None:
+) -> Batch | Declined:
     def apply_bank(xp: Any, values: Any, weights: Any, out: Any) -> None:
         out[...] = xp.tensordot(values, weights, axes=(2, 1)).transpose(0, 1, 3, 2)
 
     lengths, shapes = input.shapes[:, axis], input.shapes.copy()
     if not lengths[0] or (lengths != lengths[0]).any():
-        return None
+        return DECLINED
     weights, arrays = bank_for(int(lengths[0])).weights, Arrays(len(input), context)
     outer, inner = volumes_of(shapes[:, :axis]), volumes_of(shapes[:, axis + 1 :])
     values = arrays.padded(as_type(input, FLOAT, context), np.column_stack([outer, lengths, inner]))

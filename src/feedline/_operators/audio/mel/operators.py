@@ -10,10 +10,11 @@ import numpy as np
 from feedline._core.data.batch import Batch
 from feedline._core.data.buffers import address_of
 from feedline._core.errors import PipelineError
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, operator
 from feedline._operators.audio.mel import kernel as filter_bank
 from feedline._operators.audio.signals import FLOAT, as_type, checked_axis, fill, require_positive
-from feedline._operators.context import Context, has_twin
+from feedline._operators.context import Context
 
 # Slaney's scale is linear up to a knee, and logarithmic above it.
 _KNEE_HERTZ, _KNEE_MELS, _LOG_STEP = 1000, 15, math.log(6.4) / 27
@@ -31,7 +32,7 @@ class _Bank(NamedTuple):
         return cls(np.ascontiguousarray(matrix, FLOAT), np.stack([firsts, ends], axis=1))
 
 
-@has_twin
+@device_form(".gpu.apply_banks")
 def apply_banks(
     input: Batch, axis: int, bank_for: Callable[[int], _Bank], context: Context
 ) -> Batch:
@@ -87,6 +88,7 @@ def _check_mel(arguments: Arguments) -> None:
 
 
 @operator("mel_filter_bank", check=_check_mel)
+@device_form(SAME_CODE, self_test="arrays")
 def mel_filter_bank(
     input: Batch,
     /,
@@ -153,6 +155,7 @@ def _check_mfcc(arguments: Arguments) -> None:
 
 
 @operator("mfcc", class_name="MFCC", check=_check_mfcc)
+@device_form(SAME_CODE, self_test="arrays")
 def mfcc(
     input: Batch,
     /,

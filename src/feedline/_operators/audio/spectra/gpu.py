@@ -8,14 +8,13 @@ from feedline._compiler.kernel import round_up
 from feedline._core.data.batch import Batch
 from feedline._operators.audio.signals import FLOAT
 from feedline._operators.audio.spectra import operators as spectra
-from feedline._operators.context import Context, twin_of
+from feedline._operators.context import Context
 from feedline._operators.gpu import Arrays
 
 _FRAMES_STEP = 64  # cuFFT makes a plan for each count of frames, so there must be few counts
 
 
-@twin_of(spectra.take_spectra)
-def _take_spectra(
+def take_spectra(
     input: Batch, shapes: np.ndarray, layout: str, framing: spectra.Framing, context: Context
 ) -> Batch:
     size, window, step, start, reflects, power = framing
@@ -24,7 +23,7 @@ def _take_spectra(
         size // 2 + 1,
     )
 
-    def take_spectra(xp: Any, values: Any, lengths: Any, weights: Any, out: Any) -> None:
+    def transform(xp: Any, values: Any, lengths: Any, weights: Any, out: Any) -> None:
         places, lengths = (
             xp.arange(start, start + (frames - 1) * step + len(window)),
             lengths[:, None],
@@ -44,5 +43,5 @@ def _take_spectra(
     results = arrays.empty(
         (len(input), *((frames, bins) if layout == "tf" else (bins, frames))), FLOAT
     )
-    arrays.compute(take_spectra, values, input.volumes, window, results)
+    arrays.compute(transform, values, input.volumes, window, results)
     return arrays.batch_of(results, shapes, shapes, layout)

@@ -9,6 +9,7 @@ from feedline._core.data.batch import Batch
 from feedline._core.data.buffers import address_of
 from feedline._core.data.tables import has_equal_rows
 from feedline._core.errors import PipelineError
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, operator
 from feedline._operators.audio.signals import (
     FLOAT,
@@ -19,7 +20,7 @@ from feedline._operators.audio.signals import (
     require_positive,
 )
 from feedline._operators.audio.spectra import kernel as kernels
-from feedline._operators.context import Context, has_twin
+from feedline._operators.context import Context
 
 _LONGEST_IN_LANES = 4096  # a longer signal is likely alone, and would leave most lanes idle
 
@@ -78,7 +79,7 @@ class Framing(NamedTuple):
     power: int
 
 
-@has_twin
+@device_form(".gpu.take_spectra")
 def take_spectra(
     input: Batch, shapes: np.ndarray, layout: str, framing: Framing, context: Context
 ) -> Batch:
@@ -112,6 +113,7 @@ def _check_spectrogram(arguments: Arguments) -> None:
 
 
 @operator("spectrogram", check=_check_spectrogram)
+@device_form(SAME_CODE, self_test="arrays")
 def spectrogram(
     input: Batch,
     /,

@@ -11,6 +11,7 @@ from feedline._core.data.tables import any_of, filled
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerFrame
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.node import Port
 from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._imaging.epilogue.kernel import HALVES_AWAY, HALVES_TO_EVEN
@@ -124,6 +125,7 @@ def _bell(sigma: np.ndarray, size: np.ndarray) -> np.ndarray:
 
 
 @operator("gaussian_blur", Role.PRODUCER, check=_check_blur)
+@device_form(SAME_CODE)
 def gaussian_blur(
     input: Recipe,
     /,
@@ -181,6 +183,7 @@ def _check_laplacian(arguments: Arguments) -> None:
 
 
 @operator("laplacian", Role.PRODUCER, check=_check_laplacian)
+@device_form(SAME_CODE)
 def laplacian(
     input: Recipe,
     /,
@@ -256,6 +259,7 @@ def _whole_grids(filters: Batch, count: int) -> Terms:
 
 
 @operator("filter", Role.PRODUCER, check=_check_filter)
+@device_form(SAME_CODE)
 def filter(
     data: Recipe,
     filter: Batch,

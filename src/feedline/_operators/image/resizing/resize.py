@@ -9,6 +9,7 @@ from feedline._core.data.batch import Batch
 from feedline._core.enums import DALIDataType, DALIInterpType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Hint, PerSample
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.epilogue.operations import FLOAT32, NARROW_TYPES
 from feedline._imaging.recipes.recipe import IMAGE_LAYOUTS, Recipe
@@ -95,6 +96,7 @@ def sizes_to_resize(image: Recipe) -> np.ndarray:
 
 
 @operator("resize", Role.PRODUCER, outputs=lambda arguments: 1 + arguments["save_attrs"])
+@device_form(SAME_CODE)
 def resize(
     input: Recipe, /, *, save_attrs: bool = False, size: OutputSize, resampling: Resampling
 ) -> Recipe | tuple[Recipe, Batch]:
@@ -112,6 +114,7 @@ def resize(
 
 
 @operator("random_resized_crop", Role.PRODUCER)
+@device_form(SAME_CODE)
 def random_resized_crop(
     input: Recipe,
     /,

@@ -9,6 +9,7 @@ import numpy as np
 from feedline._core.data.convert import round_away
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerSample
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, Role, operator, require_one_of
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
@@ -25,6 +26,7 @@ _ROUNDINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 
 @operator("resize_crop_mirror", Role.PRODUCER)
+@device_form(SAME_CODE)
 def resize_crop_mirror(
     input: Recipe,
     /,
@@ -130,6 +132,7 @@ def _as_sequences(shapes: np.ndarray, axes: list[int], adds_height: bool) -> np.
 
 
 @operator("tensor_resize", Role.PRODUCER)
+@device_form(SAME_CODE)
 def tensor_resize(
     input: Recipe, /, *, size: TensorSize, resampling: Resampling, context: Context
 ) -> Recipe:
@@ -150,9 +153,9 @@ def tensor_resize(
     if is_line := len(axes) == 1:
         parts = [np.insert(part, 0, edge, 1) for part, edge in zip(parts, (1, 0, 1), strict=True)]
     sequences = replace(
-        context.render(input),
+        context.stored(input),
         shapes=_as_sequences(shapes, axes, is_line),
         layout="FDHWC" if len(axes) == 3 else "FHWC",
     )
-    resized = context.render(resampling.apply(Recipe.of(sequences), Mapping(*parts)))
+    resized = context.stored(resampling.apply(Recipe.of(sequences), Mapping(*parts)))
     return Recipe.of(replace(resized, shapes=mapping.sizes, layout=input.layout))

@@ -10,6 +10,7 @@ from feedline._core.data.tables import any_of
 from feedline._core.enums import DALIDataType, DALIInterpType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerFrame, PerSample, Ragged
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.warps.kernel import CONSTANT, REPLICATE
@@ -122,6 +123,7 @@ def _check_matrix(arguments: Arguments) -> None:
 
 
 @operator("warp_affine", Role.PRODUCER, check=_check_matrix)
+@device_form(SAME_CODE)
 def warp_affine(
     data: Recipe,
     mtx: Batch | None = None,
@@ -180,6 +182,7 @@ def enclosing_extents(
 
 
 @operator("rotate", Role.PRODUCER)
+@device_form(SAME_CODE)
 def rotate(
     input: Recipe,
     /,

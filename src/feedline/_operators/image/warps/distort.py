@@ -9,6 +9,7 @@ from feedline._core.data.batch import Batch
 from feedline._core.enums import DALIInterpType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerFrame, PerSample, Ragged
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.epilogue.operations import FLOAT32
 from feedline._imaging.recipes.recipe import IMAGE_LAYOUTS, Recipe
@@ -43,6 +44,7 @@ def _with_zeros_around(taps: int) -> Interpolation:
 
 
 @operator("experimental.warp_perspective", Role.PRODUCER, check=check_filter)
+@device_form(SAME_CODE)
 def warp_perspective(
     input: Recipe,
     matrix_input: Batch | None = None,

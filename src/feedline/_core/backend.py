@@ -1,0 +1,30 @@
+"""What the engine asks of the code that drives a GPU. `_cuda/backend.py` is the one there is."""
+
+from typing import Any, Protocol
+
+from feedline._core.data.batch import Batch
+
+
+class RunAgain(Exception):
+    """The GPU met data that only the CPU's code can judge."""
+
+
+class Work(Protocol):
+    def wait(self) -> object:
+        """Return once it has ended, or raise what went wrong."""
+
+
+class Backend(Protocol):
+    """One pipeline's use of a GPU. It knows no operator: device forms queue their work on it."""
+
+    def begin(self, is_repeat: bool) -> None:
+        """Start an iteration, which may be the repeat of one that ended in `RunAgain`."""
+
+    def finish(self) -> Work:
+        """Return the work that the iteration has queued."""
+
+    def copy_in(self, data: Any, stream: Any) -> Batch | None:
+        """Return a copy of a user's arrays, or None unless they are all on this GPU."""
+
+    def close(self) -> None:
+        """Wait for the queued work, and free the memory that no batch holds."""

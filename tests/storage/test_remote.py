@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tarfile
 import time
+from types import SimpleNamespace
 
 import boto3
 import numpy as np
@@ -17,12 +18,13 @@ from servers import HOST, KEY_ID, SECRET, Server, isolated, s3_server
 from support import assert_same, pipeline, samples
 
 from feedline import fn, tfrecord
-from feedline._datasets.webdataset.index import index_text, read_archive
+from feedline._datasets.webdataset.index import index_text
 
 SHUFFLED = {"random_shuffle": True, "initial_fill": 128, "shard_id": 1, "num_shards": 2}
 FEATURES = {"x": tfrecord.FixedLenFeature((), tfrecord.string, "")}
 NAMES = [f"{kind}/{i}.jpg" for kind in "ab" for i in range(9)]
 NAMES += ["b/deep/é %41 +#.jpg", "c/empty.jpg"]
+ODD_KEYS = ["odd//a/1.jpg", "odd//a//2.jpg", "odd//b/é 3.jpg", "odd/a/1.jpg", "odd/a//4.jpg"]
 
 
 def write_dataset(root):
@@ -44,7 +46,7 @@ def write_dataset(root):
                     member = tarfile.TarInfo(f"{'long' * 30 * (i == 4)}{i}.{extension}")
                     member.size = len(data)
                     archive.addfile(member, io.BytesIO(data))
-        index = index_text(read_archive(str(root / f"w{part}.tar")).components)
+        index = index_text(str(root / f"w{part}.tar"))
         (root / f"w{part}.idx").write_bytes(index)
     (root / "t0.gz").write_bytes(gzip.compress((root / "t0.tfrecord").read_bytes()))
     fits.writeto(root / "sky.fits", random.random((5, 6)))
@@ -72,6 +74,8 @@ def data(tmp_path_factory):
                 key = f"set/{path.relative_to(root).as_posix()}"
                 s3.put_object(Key=key, Body=path.read_bytes(), **put)
             s3.put_object(Key="set/photos/a/", Body=b"", **put)  # as a console makes a folder
+            for key in ODD_KEYS:
+                s3.put_object(Key=key, Body=key.encode(), **put)
             s3.close()
             yield root, port
 
@@ -191,6 +195,78 @@ def test_a_profile_gives_keys_region_and_endpoint(data, s3, monkeypatch, tmp_pat
     assert_same(batches("tfrecord", "s3://bucket/set"), batches("tfrecord", data[0]))
     signed = s3.seen[0].headers["authorization"]
     assert "Credential=PROFILEKEY/" in signed and "/eu-west-2/" in signed
+
+
+@pytest.mark.parametrize(
+    "lines",
+    ["endpoint_url = {}", "services = own\n[services own]\ns3 =\n  endpoint_url = {}"],
+    ids=["profile", "services"],
+)
+def test_a_profiles_endpoint_beside_that_of_another_service(data, s3, monkeypatch, tmp_path, lines):
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    (tmp_path / "config").write_text(f"[default]\n{lines.format(s3.url)}\n")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    monkeypatch.setenv("AWS_ENDPOINT_URL_STS", f"{s3.url}/sts")
+    assert_same(batches("tfrecord", "s3://bucket/set"), batches("tfrecord", data[0]))
+
+
+def test_the_endpoint_of_s3_alone_comes_first(data, s3, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"{s3.url}/others")
+    monkeypatch.setenv("AWS_ENDPOINT_URL_S3", s3.url)
+    assert_same(batches("folder", "s3://bucket/set"), batches("folder", data[0]))
+
+
+def contents(count, **arguments):
+    pipe = pipeline(lambda: fn.readers.file(**arguments)[0], count)
+    return [sample.tobytes().decode() for sample in samples(pipe.run()[0])]
+
+
+@pytest.mark.parametrize("root", ["s3://bucket", "gs://bucket", "{}/bucket"])
+def test_keys_with_two_slashes(s3, root, monkeypatch):
+    monkeypatch.setenv("GOOGLE_BASE_URL", s3.url)
+    monkeypatch.setenv("GOOGLE_SKIP_SIGNATURE", "true")
+    assert contents(5, file_root=root.format(s3.url), files=ODD_KEYS) == ODD_KEYS
+
+
+def test_folders_with_two_slashes(s3):
+    assert contents(3, file_root="s3://bucket/odd//") == ODD_KEYS[:3]
+    assert sorted(contents(5, file_root="s3://bucket/odd")) == sorted(ODD_KEYS)
+
+
+@pytest.mark.parametrize("name", ["folder", "recordio"])
+def test_two_slashes_by_mistake(data, s3, name):
+    assert_same(batches(name, "s3://bucket/set/"), batches(name, data[0]))
+
+
+def test_an_absent_index_where_the_bucket_cannot_be_listed(data, s3):
+    s3.fault = lambda seen: 403 if "none.idx" in seen.target else None
+    assert_same(batches("recordio scan", "s3://bucket/set"), batches("recordio scan", data[0]))
+
+
+@pytest.mark.parametrize("kind", ["external_account", "impersonated_service_account"])
+def test_federated_and_impersonated_google_accounts(data, s3, monkeypatch, tmp_path, kind):
+    service = "https://iamcredentials.googleapis.com/v1/projects/-/serviceAccounts"
+    impersonation = f"{service}/a@example.com:generateAccessToken"
+    (tmp_path / "token").write_text("from-the-cluster")
+    account = {"type": kind, "service_account_impersonation_url": impersonation}
+    if kind == "external_account":
+        account["audience"] = "//iam.googleapis.com/projects/1/locations/global/pools/p"
+        account["subject_token_type"] = "urn:ietf:params:oauth:token-type:jwt"
+        account["token_url"] = "https://sts.googleapis.com/v1/token"
+        account["credential_source"] = {"file": str(tmp_path / "token")}
+    else:
+        user = dict.fromkeys(["client_id", "client_secret", "refresh_token"], "test")
+        account["source_credentials"] = user | {"type": "authorized_user"}
+    (tmp_path / "account.json").write_text(json.dumps(account))
+    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "account.json"))
+    monkeypatch.setenv("GOOGLE_BASE_URL", s3.url)
+    tokens = {"access_token": "own", "expires_in": 3600}
+    tokens |= {"accessToken": "borrowed", "expireTime": "2099-01-01T00:00:00Z"}
+    # Google's library takes only Google's hosts, so its requests are answered here, unsent.
+    answer = SimpleNamespace(status=200, headers={}, data=json.dumps(tokens).encode())
+    monkeypatch.setattr("google.auth.transport.requests.Request.__call__", lambda *_, **__: answer)
+    assert_same(batches("tar", "gs://bucket/set"), batches("tar", data[0]))
+    assert {seen.headers["authorization"] for seen in s3.seen} == {"Bearer borrowed"}
 
 
 def test_without_credentials(data, s3, monkeypatch):

@@ -3,6 +3,7 @@
 import base64
 import collections
 import datetime
+import email.utils
 import gc
 import ipaddress
 import os
@@ -16,11 +17,12 @@ import time
 import numpy as np
 import pytest
 import records
-from servers import HOST, Server, isolated
+from servers import HOST, KEY_ID, SECRET, Server, isolated
 from support import assert_same, pipeline, samples
 
 from feedline import fn
 from feedline._storage import shown
+from feedline._storage.remote import throttling
 from feedline._storage.remote.requests import _pool
 
 COUNT, SIZE = 64, 4000
@@ -117,6 +119,28 @@ def test_passing_faults_are_retried(server, fault):
     server.fault = first_time
     assert_same(take(packed(server.url), 6), PAYLOADS[:24])
     assert max(counts.values()) > 1
+
+
+@pytest.mark.parametrize("scheme", ["http", "s3"])
+@pytest.mark.parametrize("as_date", [False, True])
+def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(server, scheme, as_date, monkeypatch):
+    """Three attempts at the usual pauses would be over long before it answers again."""
+    monkeypatch.setattr(throttling, "_asked", {})
+    monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", KEY_ID)
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
+    (server.behind / "bucket").symlink_to(server.behind)
+    pipe = packed(server.url if scheme == "http" else "s3://bucket")
+    end = int(time.time()) + 3
+    header = {"retry-after": email.utils.formatdate(end, usegmt=True) if as_date else "3"}
+    server.fault = lambda seen: (429, header, b"") if time.time() < end else None
+    assert_same(take(pipe, 2), PAYLOADS[:8])
+
+
+def test_a_wait_that_is_too_long_is_an_error(server):
+    server.fault = lambda seen: (503, {"retry-after": "86400"}, b"")
+    with pytest.raises(RuntimeError, match=r"503 Service Unavailable, and asks for a wait of 86"):
+        packed(server.url)
 
 
 @pytest.mark.parametrize(

@@ -110,7 +110,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
     def do_GET(self):
         server = self.server
-        request = Seen(self.command, self.path, {k.lower(): v for k, v in self.headers.items()})
+        target = self.requestline.split()[1]  # `self.path` has lost any "//" at its start
+        request = Seen(self.command, target, {k.lower(): v for k, v in self.headers.items()})
         server.seen.append(request)
         fault = server.fault(request)
         asked = dict(request.headers)
@@ -119,7 +120,9 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         elif fault == "wrong range":
             asked["range"] = f"bytes={request.range[0] + 1}-{request.range[1]}"
         fetch = self._forwarded if isinstance(server.behind, int) else self._from_folder
-        if isinstance(fault, int):  # as real servers do, it quotes the request
+        if isinstance(fault, tuple):
+            status, headers, body = fault
+        elif isinstance(fault, int):  # as real servers do, it quotes the request
             status, headers = fault, {}
             body = f"<Error><Code>Injected</Code>{request}</Error>".encode()
         elif fault and fault.startswith("http"):
@@ -145,7 +148,7 @@ class Server(http.server.ThreadingHTTPServer):
     """Serves a folder, or passes requests on to a port.
 
     `fault` sees each request first. It may wait, and may return a status, a server to redirect
-    to, or a way to misbehave.
+    to, a way to misbehave, or a whole answer: a status, headers and a body.
     """
 
     request_queue_size = 256

@@ -43,7 +43,7 @@ def exists(path: str) -> bool:
     try:
         return bool(status(path))
     except RuntimeError as error:
-        if isinstance(error.__cause__, Fault) and error.__cause__.status == 404:
+        if isinstance(error.__cause__, Fault) and error.__cause__.status in objects.ABSENT:
             return False
         raise
 

@@ -11,6 +11,9 @@ _START = r"(\w+)://(?:([^/?#]*|[^/?#:\[]*:(?!\d*(?:[/?#]|$))[^@]*)@)?"
 _WEB = re.compile(_START + r"([^/?#]*)([^?#]*)(?:\?([^#]*))?")
 _BUCKET = re.compile(_START + r"([^/]*)(.*)()", re.DOTALL)  # keys may have "?" and "#"
 
+NAMELESS = "/"
+"""How a listing gives the folder between the two slashes of a key such as `a//b`."""
+
 
 class Status(NamedTuple):
     size: int
@@ -90,8 +93,8 @@ def join(folder: str, name: str) -> str:
     """A name that is a URL or an absolute path stands for itself."""
     if is_url(name):
         return name
-    if not is_url(folder) or os.path.isabs(name):
+    if not is_url(folder) or (os.path.isabs(name) and name != NAMELESS):
         return os.path.join(folder, name)
     parts = parts_of(folder)
     name = quote(name, errors="surrogateescape") if parts.is_web else name
-    return str(parts._replace(path=f"{parts.path.rstrip('/')}/{name}"))
+    return str(parts._replace(path=f"{parts.path.removesuffix('/')}/{name}"))

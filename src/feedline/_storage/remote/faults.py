@@ -39,6 +39,7 @@ class Fault(Exception):
     def __init__(self, cause: str, may_pass: bool = False, status: int = 0) -> None:
         super().__init__(cause)
         self.may_pass, self.status = may_pass, status
+        self.wait = 0.0  # the seconds for which the server has asked to be left alone
 
     def about(self, url: str) -> PipelineError:
         return PipelineError(f"cannot read {url}: {self}.")
@@ -70,6 +71,11 @@ def fault_of(error: BaseException) -> Fault:
     if isinstance(error, OSError) and error.strerror:
         return Fault(error.strerror)
     kind = type(error)
+    if kind.__module__.startswith("google.auth"):  # its text may quote a token
+        return Fault(f"Google's credentials cannot be loaded ({kind.__name__})")
+    if isinstance(answer := getattr(error, "response", None), dict):  # boto3's
+        code = f"<Code>{answer['Error'].get('Code')}</Code>"
+        return _answered(answer["ResponseMetadata"]["HTTPStatusCode"], code)
     if kind.__module__.startswith("botocore"):  # it names the profile, and never its keys
         return Fault(text.rstrip("."))
     # A file's name must not be taken for a phrase.
@@ -78,5 +84,5 @@ def fault_of(error: BaseException) -> Fault:
         if cause := next((cause for phrase, cause in phrases.items() if phrase in words), None):
             return Fault(cause, may_pass)
     if "credential" in words:
-        return Fault("the credentials cannot be loaded")
+        return Fault("the credentials cannot be loaded", may_pass="transporterror" in words)
     return Fault(f"the request failed with {kind.__name__}", kind.__name__ == "GenericError")

@@ -2,15 +2,21 @@
 
 import math
 import os
+import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from feedline._storage.names import Status, Url, is_url, parts_of
-from feedline._storage.remote import settings
+from feedline._storage.names import NAMELESS, Parts, Status, Url, is_url, parts_of
+from feedline._storage.remote import aws, settings, throttling
 from feedline._storage.remote.faults import Fault, fault_of
 from feedline._storage.remote.stores import locate
 
+ABSENT = 404, 403  # S3 gives the second to those who may not list the bucket
+
 _HEAD_REFUSED = 400, 401, 403, 405, 501
 _NO_SUCH_RANGE = 416
+
+_misspelt_folders: set[Parts] = set()  # whose "//" turned out to stand for "/"
 
 
 class Contents(NamedTuple):
@@ -25,9 +31,41 @@ def _status_of(meta: dict[str, Any]) -> Status:
     return Status(meta["size"], modified or math.nan, version)
 
 
-def head(url: str) -> Status:
+def _tidied(parts: Parts) -> Parts:
+    return parts._replace(path=re.sub("//+", "/", parts.path))
+
+
+def _call(parts: Parts, call: Callable[[Any, str], Any]) -> Any:
+    try:
+        return call(*locate(parts))
+    except Exception as error:
+        if (fault := fault_of(error)).status not in throttling.BUSY:
+            raise
+    fault.wait = throttling.seconds_to_wait(parts)
+    raise fault
+
+
+def _ask(url: str, call: Callable[[Any, str], Any]) -> Any:
+    """A "//" is part of the key if there is such an object, and else a slip in joining names."""
     parts = parts_of(url)
-    store, key = locate(parts)
+    if "//" not in parts.path:
+        return _call(parts, call)
+    folder = parts._replace(path=parts.path.rpartition("//")[0], query="")
+    first, second = parts, _tidied(parts)
+    if folder in _misspelt_folders:  # so as not to make two requests for each of its files
+        first, second = second, first
+    try:
+        return _call(first, call)
+    except Exception as error:
+        if fault_of(error).status not in ABSENT:
+            raise
+    answer = _call(second, call)
+    if first is parts:
+        _misspelt_folders.add(folder)
+    return answer
+
+
+def _head(store: Any, key: str) -> Status:
     try:
         return _status_of(store.head(key))
     except Exception as error:
@@ -35,6 +73,10 @@ def head(url: str) -> Status:
             raise
     # A signed URL is good for GET alone. Also, only the answer to GET says why it is refused.
     return _status_of(store.get(key, options={"range": (0, 1)}).meta)
+
+
+def head(url: str) -> Status:
+    return _ask(url, _head)
 
 
 def _require_within(size: int, largest: int | None) -> None:
@@ -65,9 +107,9 @@ def read(
     """
     if not is_url(path):
         return _read_local(path, start, stop, largest)
-    store, key = locate(parts_of(path))
+    options = {} if stop is None else {"range": (start, stop)}
     try:
-        answer = store.get(key, options={} if stop is None else {"range": (start, stop)})
+        answer = _ask(path, lambda store, key: store.get(key, options=options))
     except Exception as error:
         if fault_of(error).status != _NO_SUCH_RANGE:
             raise
@@ -83,11 +125,16 @@ def read(
     return Contents(data, found.size)
 
 
-def entries(url: str) -> tuple[list[str], list[str]]:
-    """Return the names of the folders and of the objects directly under a prefix."""
-    parts = parts_of(url)
-    if parts.is_web:
-        raise Fault("a web server's folders cannot be listed, so give `file_list` or `files`")
+def _entries_by_boto3(parts: Parts) -> tuple[list[str], list[str]]:
+    prefix = (parts.path.removesuffix("/") + "/")[1:]
+    folders, files = aws.listed(parts.host, prefix)
+    return (
+        [name[len(prefix) : -1] or NAMELESS for name in folders],
+        [name[len(prefix) :] for name in files if name != prefix],
+    )
+
+
+def _entries_by_obstore(parts: Parts) -> tuple[list[str], list[str]]:
     # obstore follows the pages, and only it can repeat one without starting again.
     store, key = locate(parts, settings.attempts() - 1)
     listed = store.list_with_delimiter(key or None)
@@ -95,3 +142,20 @@ def entries(url: str) -> tuple[list[str], list[str]]:
     files = [meta["path"] for meta in listed["objects"] if meta["path"] != key]
     skip = len(key) + bool(key)
     return [name[skip:] for name in listed["common_prefixes"]], [name[skip:] for name in files]
+
+
+def entries(url: str) -> tuple[list[str], list[str]]:
+    """Return the names of the folders and of the objects directly under a prefix."""
+    parts = parts_of(url)
+    if parts.is_web:
+        raise Fault("a web server's folders cannot be listed, so give `file_list` or `files`")
+    if parts.scheme == "s3" and "//" in parts.path and any(found := _entries_by_boto3(parts)):
+        return found
+    try:
+        return _entries_by_obstore(_tidied(parts))
+    except Exception as error:
+        if type(error).__name__ != "InvalidPathError":
+            raise
+        if parts.scheme != "s3":
+            raise Fault('it has names with "//", so give `file_list` or `files`') from None
+    return _entries_by_boto3(parts)

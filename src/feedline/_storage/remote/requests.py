@@ -22,6 +22,7 @@ from feedline._storage.remote.stores import forget_stores
 Result = TypeVar("Result")
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 10.0  # seconds
+_LONGEST_WAIT = 900  # that a server may ask for
 _IDLE_SECONDS = 10
 
 
@@ -49,29 +50,30 @@ class Request(Generic[Result]):
             raise fault_of(self.fault)
         return self._result
 
-    def _attempt(self, number: int) -> bool:
-        """Return whether that was the last attempt."""
+    def _attempt(self, number: int) -> float | None:
+        """Return the least pause before the next attempt, or None if that was the last."""
         try:
             self._result = self._call()
         except BaseException as error:  # a panic in obstore is no Exception
-            fault = fault_of(error)
-            if fault.may_pass and number < self._attempts:
-                return False
+            fault = error if isinstance(error, Fault) else fault_of(error)
+            if fault.may_pass and number < self._attempts and fault.wait <= _LONGEST_WAIT:
+                return fault.wait
             if fault.status != 404:
                 forget_stores()
-            tried = f" (tried {number} times)" * (number > 1)
+            tried = f", and asks for a wait of {fault.wait:.0f} s" * (fault.wait >= 1)
+            tried += f" (tried {number} times)" * (number > 1)
             self.fault = Fault(f"{fault}{tried}", fault.may_pass, fault.status)
         self._done.set()
-        return True
+        return None
 
 
 def _serve(wanted: weakref.ref[Request[Any]]) -> None:
     if not ((request := wanted()) and request._claim.acquire(blocking=False)):
         return
     number, pause = 1, _FIRST_PAUSE
-    while request and not request._attempt(number):
+    while request and (wait := request._attempt(number)) is not None:
         del request
-        time.sleep(pause * _jitter.uniform(0.5, 1.5))
+        time.sleep(wait + pause * _jitter.uniform(0.5, 1.5))
         number, pause, request = number + 1, min(2 * pause, _LONGEST_PAUSE), wanted()
 
 

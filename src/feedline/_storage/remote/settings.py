@@ -12,6 +12,10 @@ def _number(name: str, default: int) -> int:
     return int(text)
 
 
+def is_set(variable: str) -> bool:
+    return os.environ.get(variable, "").lower() in ("true", "1", "yes", "on")
+
+
 def connections() -> int:
     return _number("FEEDLINE_REMOTE_CONNECTIONS", 64)
 

@@ -31,6 +31,7 @@ STAGE = record(
 CHAIN = record(
     dealt=np.int64,  # a counter that all threads share
     has_failures=np.int64,
+    stop=np.int64,  # the address of a word that is set once nobody wants the results
     order=np.int64,  # the tasks, in the order that they are dealt
     task_count=np.int64,
     tasks_per_deal=np.int64,
@@ -38,6 +39,8 @@ CHAIN = record(
 )
 
 OUTCOME = record(status=np.int32, stage=np.int32)
+
+STOPPED = 1
 
 KEPT_WORK_SIZE = 64
 """This much of a stage's work memory is zero at a thread's first task. Then it is left alone."""
@@ -61,6 +64,7 @@ def run_chain(chain: Record, _source: Span, target: Span, scratch: Span) -> int:
     stages = reinterpret(span_at(start + _CHAIN_SIZE, chain.stage_count * _STAGE_SIZE), STAGE)
     order = reinterpret(span_at(chain.order, 8 * chain.task_count), np.int64)
     dealt = reinterpret(span_at(start, 8), np.int64)
+    stop = reinterpret(span_at(chain.stop, 8), np.int64)
     outcomes = reinterpret(target, OUTCOME)
     for number in range(len(stages)):
         stage = stages[number]
@@ -69,6 +73,8 @@ def run_chain(chain: Record, _source: Span, target: Span, scratch: Span) -> int:
         first = atomic_add(dealt, 0, chain.tasks_per_deal)
         if first >= len(order):
             return DONE
+        if stop[0]:
+            return STOPPED
         hand = order[first : first + chain.tasks_per_deal]
         for card in range(len(hand)):
             task = hand[card]

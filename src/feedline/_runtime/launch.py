@@ -12,7 +12,8 @@ from feedline._compiler.kernel import DONE, Kernel
 from feedline._core.data.buffers import OVERREAD, address_of
 from feedline._core.data.sizes import LARGEST_SCRATCH
 from feedline._core.data.tables import counting, largest
-from feedline._runtime.chain import CHAIN, KEPT_WORK_SIZE, OUTCOME, run_chain
+from feedline._core.errors import PipelineError
+from feedline._runtime.chain import CHAIN, KEPT_WORK_SIZE, OUTCOME, STOPPED, run_chain
 from feedline._runtime.threads import SharedWork, ThreadPool, thread_scratch
 
 # Costs are rough nanoseconds.
@@ -99,13 +100,16 @@ class Chain:
         """Get ready for threads to take `tasks`."""
         self._outcomes = outcomes = np.zeros(len(self._costs), OUTCOME)
         per_deal = _WORTH_A_DEAL * len(tasks) // (cost or 1) or 1
-        fields = [0, 0, self.keep(tasks), len(tasks), per_deal, len(self._menders), *self._stages]
+        fields = [0, 0, self._pool.closed_address, self.keep(tasks), len(tasks), per_deal]
+        fields += len(self._menders), *self._stages
         self._chain = chain = array.array("q", fields)
         self._arguments = chain.buffer_info()[0], 0, 0, address_of(outcomes), outcomes.nbytes
         self._drive = _driver(cost > _WORTH_THE_GIL)
 
     def _take_tasks(self) -> None:
-        self._drive(*self._arguments, *thread_scratch(self._scratch_size))
+        _held, address, size = thread_scratch(self._scratch_size)
+        if self._drive(*self._arguments, address, size) == STOPPED:
+            raise PipelineError("The pipeline has been closed.")
 
     def _recover(self) -> None:
         """Rerun the tasks that failed, on this thread, once their stages have mended them."""
@@ -119,9 +123,9 @@ class Chain:
             self._prepare(failed, _WORTH_THE_GIL + 1)
             self._take_tasks()
 
-    def _deal(self, threads: int) -> int:
+    def _deal(self, pool: ThreadPool) -> int:
         """Get ready for all the tasks, and return their cost."""
-        costs = self._costs
+        self._pool, costs, threads = pool, self._costs, pool.size
         cost = int(np.add.reduce(costs))
         # A long task goes first, or the other threads would end well before the one that has it.
         is_uneven = cost > _WORTH_A_THREAD and largest(costs) * threads * _FINE_SHARE > cost
@@ -130,7 +134,7 @@ class Chain:
 
     def start(self, pool: ThreadPool) -> SharedWork | None:
         """Leave the chain to the pool, unless it is too little work to wake a thread for."""
-        cost = self._deal(pool.size)
+        cost = self._deal(pool)
         if cost < _WORTH_A_THREAD:
             self._take_tasks()
             self._recover()
@@ -143,7 +147,7 @@ class Chain:
 
     def run(self, pool: ThreadPool) -> np.ndarray:
         """Run the chain now, and return each task's status."""
-        threads = min(self._deal(pool.size) // _WORTH_A_THREAD, len(self._costs))
+        threads = min(self._deal(pool) // _WORTH_A_THREAD, len(self._costs))
         if threads > 1:
             pool.run(SharedWork(self._take_tasks), threads)
         else:

@@ -6,12 +6,14 @@ import os
 import queue
 import threading
 import time
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from feedline._core.data import buffers
+from feedline._runtime.forks import THREAD_PREFIX, in_each_child
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,19 +22,21 @@ _LONGEST_WAIT = 0.25  # seconds. On Windows, Ctrl-C does not end a wait that has
 
 
 class _Scratch(threading.local):
-    memory: np.ndarray
-    extent = 0, 0
+    held: tuple[np.ndarray | None, int, int] = None, 0, 0
 
 
 _scratch = _Scratch()
 
 
-def thread_scratch(size: int) -> tuple[int, int]:
-    """Return the address and size of enough bytes that are the thread's own, until it next asks."""
-    if _scratch.extent[1] < size:
-        _scratch.memory = buffers.allocate(size + size // 4)
-        _scratch.extent = buffers.address_of(_scratch.memory), len(_scratch.memory)
-    return _scratch.extent
+def thread_scratch(size: int) -> tuple[np.ndarray | None, int, int]:
+    """Return enough bytes that are the thread's own until it next asks, their address and size.
+
+    Hold on to the bytes while a kernel uses them: at exit, Python clears every thread's locals.
+    """
+    if _scratch.held[2] < size:
+        memory = buffers.allocate(size + size // 4)
+        _scratch.held = memory, buffers.address_of(memory), len(memory)
+    return _scratch.held
 
 
 def wait_interruptibly(event: threading.Event) -> None:
@@ -133,12 +137,17 @@ class ThreadPool:
         self, size: int, name: str = "worker", on_start: Callable[[], None] | None = None
     ) -> None:
         self.size, self._name, self._on_start = size, name, on_start
+        self.closed = np.zeros(1, np.int64)  # running chains watch it, and stop once it is set
+        self.closed_address = buffers.address_of(self.closed)
+        self.works_ahead = False  # whether the work of several batches comes at once
+        self.offers = _Offers()
+        self._forget_threads()
+        _pools.add(self)
+
+    def _forget_threads(self) -> None:
         self._queue: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._threads: list[threading.Thread] = []
-        self._closed = False
-        self.works_ahead = False  # whether the work of several batches comes at once
         self._starting = threading.RLock()  # a finalizer may close the pool at any point
-        self.offers = _Offers()
 
     def _serve(self) -> None:
         if self._on_start:
@@ -149,15 +158,15 @@ class ThreadPool:
 
     def _start_threads(self) -> None:
         with self._starting:
-            while len(self._threads) < self.size and not self._closed:
-                name = f"feedline-{self._name}-{len(self._threads)}"
+            while len(self._threads) < self.size and not self.closed[0]:
+                name = f"{THREAD_PREFIX}{self._name}-{len(self._threads)}"
                 thread = threading.Thread(target=self._serve, name=name, daemon=True)
                 thread.start()
                 self._threads.append(thread)
 
     def offer(self, work: SharedWork, threads: int) -> None:
         """Have up to `threads` threads join in, once they have done what was offered before."""
-        if self._closed:
+        if self.closed[0]:
             work.join_in()
             return
         if len(self._threads) < self.size:
@@ -193,10 +202,19 @@ class ThreadPool:
     def close(self, seconds: float) -> None:
         """Let the threads end, and wait that long for them: one may be stuck on a dead disk."""
         with self._starting:
-            self._closed = True
+            self.closed[0] = 1
         for _ in self._threads:
             self._queue.put(None)
         deadline = time.monotonic() + seconds
         for thread in self._threads:
             if thread is not threading.current_thread():
                 thread.join(max(deadline - time.monotonic(), 0))
+
+
+_pools: weakref.WeakSet[ThreadPool] = weakref.WeakSet()
+
+
+@in_each_child
+def _forget_parents_threads() -> None:
+    for pool in _pools:
+        pool._forget_threads()

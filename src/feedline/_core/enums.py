@@ -76,6 +76,15 @@ _NUMPY_TYPES = {
 }
 _DALI_TYPES = {dtype: member for member, dtype in _NUMPY_TYPES.items()}
 
+ENUM_TYPES = {
+    DALIDataType: DALIDataType.DATA_TYPE,
+    DALIImageType: DALIDataType.IMAGE_TYPE,
+    DALIInterpType: DALIDataType.INTERP_TYPE,
+}
+"""The type of a tensor of each one's members. It holds int32, with that type as its metadata."""
+
+_NUMPY_TYPES |= {each: np.dtype(np.int32, metadata={"enum": each}) for each in ENUM_TYPES.values()}
+
 
 def to_numpy_type(dali_type: DALIDataType) -> type:
     """Return the NumPy scalar type for a `DALIDataType`."""
@@ -85,7 +94,8 @@ def to_numpy_type(dali_type: DALIDataType) -> type:
 def to_dali_type(framework_type: Any) -> DALIDataType:
     """Return the `DALIDataType` for a NumPy or PyTorch element type."""
     if isinstance(framework_type, np.dtype) and framework_type in _DALI_TYPES:
-        return _DALI_TYPES[framework_type]
+        marks = framework_type.metadata
+        return marks["enum"] if marks and "enum" in marks else _DALI_TYPES[framework_type]
     if isinstance(framework_type, DALIDataType):
         return framework_type
     if type(framework_type).__module__ == "torch":

@@ -43,7 +43,7 @@ Hint = Annotated[T, _HINT]
 
 _EXACT = "not to be truncated"
 Exact = Annotated[T, _EXACT]
-"""Integers that are data. Other integer arguments drop a fraction, as they do in DALI."""
+"""Integers that are data. Other integer arguments drop a fraction, with a warning."""
 
 _ELEMENT = "a value for a tensor"
 Element = Annotated[T, _ELEMENT]
@@ -60,9 +60,11 @@ REQUIRED: Any = object()
 
 
 def _number(value: Any) -> Any:
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value[()]
-    if not isinstance(value, numbers.Real | np.bool_):
+    if isinstance(value, str):  # as YAML reads 1e-5
+        return int(value) if value.lstrip("+-").isdigit() else float(value)
+    if hasattr(value, "item"):  # an array of any library, which must have one element
+        value = value.item()
+    if not isinstance(value, numbers.Real):
         raise TypeError
     return value
 
@@ -75,7 +77,7 @@ def _to_float32(value: Any) -> float:
 
 def _to_enum(kind: type[enum.Enum]) -> Callable[[Any], Any]:
     def convert(value: Any) -> Any:
-        if kind is DALIDataType and not isinstance(value, int | str):
+        if kind is DALIDataType and not isinstance(value, numbers.Real | str):
             return to_dali_type(value)
         if isinstance(value, enum.Enum) and not isinstance(value, kind):
             raise TypeError
@@ -86,7 +88,7 @@ def _to_enum(kind: type[enum.Enum]) -> Callable[[Any], Any]:
 
 def _to_list(convert_item: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, ...]]:
     def convert(value: Any) -> tuple[Any, ...]:
-        if isinstance(value, np.ndarray):
+        if hasattr(value, "ravel"):
             value = value.ravel().tolist()
         is_single = isinstance(value, str | bytes) or not isinstance(value, Iterable)
         return tuple(map(convert_item, [value] if is_single else value))
@@ -194,7 +196,7 @@ class Argument:
             if is_listed and not np.array_equal(converted, np.ravel(value)):
                 raise ValueError
             return converted
-        except (TypeError, ValueError, KeyError, OverflowError) as error:
+        except (TypeError, ValueError, KeyError, OverflowError, RuntimeError) as error:
             also = ", or a DataNode with a value for each sample" if self.per_sample else ""
             is_choice = typing.get_origin(self.kind) is typing.Literal and isinstance(
                 error, KeyError

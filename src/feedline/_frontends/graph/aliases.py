@@ -1,4 +1,4 @@
-"""DALI's old spellings, all in one place."""
+"""DALI's old and other spellings, all in one place."""
 
 from typing import NamedTuple
 
@@ -72,3 +72,14 @@ ARGUMENTS: dict[tuple[str, str], str | None] = {
     ("shapes", "type"): "dtype",
 }
 """By operator and old name, an argument's current name, or None if DALI has dropped its effect."""
+
+_BORDERS = {
+    "const": "constant",
+    "fill": "constant",
+    "reflect101": "reflect_101",
+    "101": "reflect_101",
+    "reflect1001": "reflect_1001",
+    "1001": "reflect_1001",
+}
+WORDS = {"out_of_bounds_policy": _BORDERS, "border": _BORDERS | {"edge": "clamp"}}
+"""By argument, the words that DALI takes without documenting them. Their case does not matter."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from feedline._core.enums import DALIDataType
+from feedline._core.enums import ENUM_TYPES, DALIDataType
 from feedline._frontends.graph.nodes import DataNode, constant_node
 from feedline._frontends.graph.scalars import ScalarConstant, as_constant_array, as_scalar
 from feedline._operators.tensors.constant import shaped
@@ -20,7 +20,8 @@ def Constant(
     **kwargs: Any,
 ) -> DataNode | ScalarConstant:
     """Return a typed scalar for a lone number, or else a node that gives every sample `value`."""
-    if as_scalar(value) is not None and shape is None and not (layout or device or kwargs):
+    is_number = as_scalar(value) is not None and type(value) not in ENUM_TYPES
+    if is_number and shape is None and not (layout or device or kwargs):
         return ScalarConstant(value, dtype)
     return ConstantNode(device, value, dtype, shape, layout, **kwargs)
 

@@ -1,6 +1,5 @@
 """Makes nodes from users' calls, and the `DataNode` handles by which they refer to outputs."""
 
-import difflib
 import itertools
 import os
 import sys
@@ -11,7 +10,7 @@ import numpy as np
 
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import REQUIRED
+from feedline._core.graph.arguments import REQUIRED, Argument
 from feedline._core.graph.node import SCOPE, Node, Port
 from feedline._core.graph.schema import SCHEMAS, Role, Schema
 from feedline._frontends.graph import (
@@ -19,6 +18,7 @@ from feedline._frontends.graph import (
     indexing,
     registry,  # noqa: F401  (importing it declares the operators)
     scope,
+    slips,
 )
 from feedline._frontends.graph.scalars import ScalarConstant, as_constant_array, as_scalar
 from feedline._frontends.graph.tensors import TensorList
@@ -181,10 +181,7 @@ def _current_names(schema: Schema, keywords: Mapping[str, Any]) -> dict[str, Any
         if name is None or (name in _ALWAYS_ACCEPTED and name not in schema.arguments):
             continue
         if name not in schema.arguments:
-            near = difflib.get_close_matches(name, schema.arguments, 1)
-            raise TypeError(
-                f"there is no argument `{name}`." + (f" Did you mean `{near[0]}`?" if near else "")
-            )
+            raise slips.unknown_argument(schema, name, value)
         if value is not None:
             if name in current:
                 raise TypeError(f"`{name}` was also given under an older name.")
@@ -192,7 +189,20 @@ def _current_names(schema: Schema, keywords: Mapping[str, Any]) -> dict[str, Any
     return current
 
 
-def _bind(schema: Schema, keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Port]]:
+def _constant(argument: Argument, value: Any, place: str) -> Any:
+    if isinstance(value, ScalarConstant):
+        value = value.value
+    if isinstance(value, str) and argument.name in aliases.WORDS:
+        value = aliases.WORDS[argument.name].get(value.lower(), value.lower())
+    converted = argument.convert(value)
+    slips.check_whole(argument, value, place)
+    is_unset = converted is DALIDataType.NO_TYPE and argument.default is not REQUIRED
+    return argument.default if is_unset else converted
+
+
+def _bind(
+    schema: Schema, keywords: Mapping[str, Any], place: str
+) -> tuple[dict[str, Any], dict[str, Port]]:
     """Split the arguments into constants and per-sample tensors, checking each."""
     given, constants, tensors = _current_names(schema, keywords), {}, {}
     for name, argument in schema.arguments.items():
@@ -208,9 +218,7 @@ def _bind(schema: Schema, keywords: Mapping[str, Any]) -> tuple[dict[str, Any], 
         elif value is None:
             constants[name] = argument.default
         else:
-            constants[name] = argument.convert(
-                value.value if isinstance(value, ScalarConstant) else value
-            )
+            constants[name] = _constant(argument, value, place)
     for check in schema.checks:
         check(constants | tensors)
     return constants, tensors
@@ -236,20 +244,20 @@ def _make_node(
     schema: Schema, spelling: str, inputs: Sequence[Any], keywords: Mapping[str, Any]
 ) -> Any:
     if not schema.min_inputs <= len(inputs) <= schema.max_inputs:
-        counts = dict.fromkeys((schema.min_inputs, schema.max_inputs))
-        raise PipelineError(f"takes {' to '.join(map(str, counts))} inputs; got {len(inputs)}.")
-    own = dict(keywords)
+        raise slips.wrong_input_count(schema, inputs, keywords)
+    own, site = dict(keywords), call_site()
+    place = f"{spelling} at {site}"
+    slips.check_shape_input(schema, inputs, place)
     name, device, preserve = (own.pop(common, None) for common in ("name", "device", "preserve"))
     input_list, sized_by = own.pop(INPUT_LIST, None), own.pop(SCOPE, None)
     # Both sides' samples meet in a merge.
     nodes = list(inputs if schema.role is Role.MERGE else map(as_node, inputs))
-    placement, (constants, tensors) = _placement(schema, device, nodes), _bind(schema, own)
+    placement, (constants, tensors) = _placement(schema, device, nodes), _bind(schema, own, place)
     ports = tuple(node._port for node in nodes)
     if scope.branch() and not (ports or tensors) and _sees_its_branch(schema):
         sized_by = scope.branch().samples()
     if sized_by is not None and schema.role is not Role.SOURCE:
         tensors[SCOPE] = as_node(sized_by)._port
-    site = call_site()
     node = Node(schema, ports, constants, tensors, placement, name, spelling, site, input_list)
     outputs, count = node.outputs, node.output_count
     # What takes no nodes makes a whole batch, which a branch splits as it does any other.

@@ -6,14 +6,15 @@ import numpy as np
 
 from feedline._core.data.convert import saturate
 from feedline._core.data.foreign import as_array as as_array
-from feedline._core.enums import DALIDataType, to_dali_type
+from feedline._core.enums import ENUM_TYPES, DALIDataType, to_dali_type
 
 
 def as_constant_array(value: Any, dtype: DALIDataType | None = None) -> np.ndarray:
     """Copy a constant. Unless a type is given, 64-bit ones narrow to 32 bits as they do in DALI."""
     if isinstance(value, ScalarConstant):
         value, dtype = value.value, dtype or value.dtype
-    array = as_array(value)
+    first = value[0] if isinstance(value, list | tuple) and value else value
+    array, dtype = as_array(value), dtype or ENUM_TYPES.get(type(first))
     if dtype is not None:
         return saturate(array, to_dali_type(dtype).numpy)
     if array.dtype.itemsize < 8:

@@ -10,7 +10,7 @@ from typing import Any
 
 from feedline._core.graph.arguments import REQUIRED
 from feedline._core.graph.schema import SCHEMAS, Schema, class_name_for
-from feedline._frontends.graph import aliases
+from feedline._frontends.graph import aliases, slips
 from feedline._frontends.graph.nodes import call_site, invoke
 
 _COMMON = {"device": None, "name": None, "preserve": False, "bytes_per_sample_hint": None}
@@ -90,12 +90,16 @@ def function_for(schema: Schema, spelling: str) -> Callable[..., Any]:
 class Operator:
     """An operator with some of its arguments fixed. Each call adds a node to the graph."""
 
+    schema_name: str  # DALI's, such as "decoders__Image"
     _schema: Schema
     _spelling: str
 
     def __init__(self, *leading: Any, device: str | None = None, **arguments: Any) -> None:
+        if leading and not any(a.default is REQUIRED for a in self._schema.arguments.values()):
+            advice = slips.by_name(self._schema, leading[0] if len(leading) == 1 else leading)
+            raise TypeError(f"{self._spelling} at {call_site()}: {advice}")
         arguments = dict(zip(self._schema.arguments, leading, strict=False), **arguments)
-        self.device = device or "cpu"
+        self.device, self.preserve = device or "cpu", bool(arguments.get("preserve"))
         self._fixed = {k: v for k, v in {"device": device, **arguments}.items() if v is not None}
 
     def __call__(self, *inputs: Any, **arguments: Any) -> Any:
@@ -108,6 +112,7 @@ class Operator:
 
 def class_for(schema: Schema, spelling: str) -> type[Operator]:
     members = {"_schema": schema, "_spelling": spelling, "__doc__": documentation(schema)}
+    members["schema_name"] = spelling.removeprefix("ops.").replace(".", "__")
     return type(spelling.rpartition(".")[2], (Operator,), members)
 
 

@@ -12,7 +12,7 @@ from support import pipeline, samples
 
 from feedline import fn
 from feedline._core.errors import PipelineError
-from feedline._cuda import backend, driver, gpu, memory
+from feedline._cuda import backend, driver, memory, submissions
 from feedline.plugin.pytorch import DALIGenericIterator, DALIRaggedIterator, feed_ndarray
 
 SHAPE = 2, 40, 50, 3
@@ -87,7 +87,13 @@ def forgetful_loan(self, block, pool, original=memory.Loan.__init__):
     [
         (driver.Driver, "follow", nothing, by_copy, False),  # kernels, for their uploads
         (backend._Completion, "wait", nothing, by_copy, False),  # the consumer, for the kernels
-        (gpu.Gpu, "hold", nothing, by_copy, False),  # the next use of memory, for our own work
+        (
+            submissions.Gpu,
+            "hold",
+            nothing,
+            by_copy,
+            False,
+        ),  # the next use of memory, for our own work
         (memory.Loan, "__init__", forgetful_loan, by_copy, True),  # and for the consumer's
         (memory.Loan, "__init__", forgetful_loan, by_dlpack, True),
         (driver.Driver, "wait_for_everything", nothing, by_array_interface, True),
@@ -96,7 +102,7 @@ def forgetful_loan(self, block, pool, original=memory.Loan.__init__):
 def test_the_stand_in_notices_a_missing_wait(monkeypatch, owner, name, fault, read, is_late):
     monkeypatch.setattr(cuda, "_synchronize_device", nothing)  # abandoned work is never run
     monkeypatch.setattr(cuda, "_queues", {})
-    monkeypatch.setattr(gpu.Gpu, "close", nothing)
+    monkeypatch.setattr(submissions.Gpu, "close", nothing)
     consume(read, is_late)
     monkeypatch.setattr(owner, name, fault)
     with pytest.raises((AssertionError, RuntimeError), match=r"not equal|illegal access"):

@@ -7,9 +7,9 @@ import numpy as np
 from feedline._core.backend import Backend, RunAgain
 from feedline._core.data.batch import Batch
 from feedline._cuda.driver import Array, Event
-from feedline._cuda.gpu import Gpu, Submission
 from feedline._cuda.inputs import copy_in
 from feedline._cuda.memory import Loan
+from feedline._cuda.submissions import Gpu, Submission
 from feedline._runtime.threads import ThreadPool
 
 Alarms = list[tuple[np.ndarray, Loan]]

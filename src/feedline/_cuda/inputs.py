@@ -10,7 +10,7 @@ from feedline._core.data.device import DLPACK_CUDA, DeviceArray, stream_handle
 from feedline._core.data.foreign import layout_of, require_one_kind
 from feedline._core.errors import PipelineError
 from feedline._cuda.driver import Array
-from feedline._cuda.gpu import Buffer, Gpu, address_on_gpu
+from feedline._cuda.submissions import Buffer, Gpu, address_on_gpu
 
 
 def _is_on(value: Any, number: int) -> bool:

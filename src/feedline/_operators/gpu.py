@@ -12,7 +12,7 @@ import numpy as np
 from feedline._core.data.batch import Batch
 from feedline._cuda.backend import CudaBackend
 from feedline._cuda.driver import Array
-from feedline._cuda.gpu import address_on_gpu
+from feedline._cuda.submissions import address_on_gpu
 from feedline._imaging.copying.stages import add_copy
 from feedline._imaging.recipes.gpu import DeviceTasks, is_on_gpu, render, view_of
 from feedline._imaging.recipes.recipe import Recipe

@@ -14,7 +14,7 @@ from feedline._core.data.buffers import address_of
 from feedline._core.data.device import DeviceBuffer
 from feedline._core.graph.device_forms import DECLINED, DEVICE_FORMS, Declined
 from feedline._cuda.backend import CudaBackend
-from feedline._cuda.gpu import Submission, address_on_gpu
+from feedline._cuda.submissions import Submission, address_on_gpu
 from feedline._imaging.epilogue.operations import Epilogue
 from feedline._imaging.recipes.producers import Producer, StandIn, Stored
 from feedline._imaging.recipes.recipe import Recipe

@@ -52,9 +52,9 @@ class Traceable:
     origins: Origins | None
 
     def with_origins(self, origins: Origins | None) -> Self:
-        twin = object.__new__(type(self))  # `replace` is slower, and forgets what was computed
-        twin.__dict__ = self.__dict__ | {"origins": origins}
-        return twin
+        traced = object.__new__(type(self))  # `replace` is slower, and forgets what was computed
+        traced.__dict__ = self.__dict__ | {"origins": origins}
+        return traced
 
     def source_info(self, index: int) -> str:
         """Return the file or record that a sample came from, or "" if no reader made it."""

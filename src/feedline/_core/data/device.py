@@ -61,16 +61,16 @@ class DeviceBuffer(abc.ABC):
 
 def downloaded(batch: Batch) -> Batch:
     """Return a batch whose elements can be read on the host, but must not be changed."""
-    if isinstance(batch.buffer, DeviceBuffer):
-        return replace(batch, buffer=batch.buffer.shared_copy())
-    return batch
+    if isinstance(batch.buffer, np.ndarray):
+        return batch
+    return replace(batch, buffer=batch.buffer.shared_copy())
 
 
 def on_host(batch: Batch) -> Batch:
     """Return the batch itself or, if it is on a GPU, a new copy."""
-    if isinstance(batch.buffer, DeviceBuffer):
-        return replace(batch, buffer=batch.buffer.download(0, len(batch.buffer)))
-    return batch
+    if isinstance(batch.buffer, np.ndarray):
+        return batch
+    return replace(batch, buffer=batch.buffer.download(0, len(batch.buffer)))
 
 
 def stream_handle(stream: Any) -> int:

@@ -115,8 +115,8 @@ class Warped(Producer):
     def _read_source(self, tasks: Tasks, box: Box) -> tuple[Box, View]:
         stored, width = self.source.stored_batch, self._axes[0]
         # An image that is in memory is all there already, so no window has to be worked out.
-        is_small = stored and largest(stored.volumes) * stored.dtype.itemsize < _LARGEST_WINDOW
-        if stored and is_small and "F" not in self.layout:
+        most = _LARGEST_WINDOW // self.source.dtype.itemsize
+        if stored is not None and "F" not in self.layout and largest(stored.volumes) < most:
             needed = Box.whole(tasks.rows(stored.shapes))
             return needed, self.source.read_compact(tasks, needed, width)
         needed = self.source_box(tasks.samples, box)

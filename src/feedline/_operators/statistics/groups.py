@@ -93,6 +93,8 @@ class Groups:
     ) -> Batch:
         """Return `(value - mean) * scale + shift`, computed in float32, as a narrow type."""
         output = self._rescaled(self._context, means, scales, shift, dtype)
+        if self._order == sorted(self._order):
+            return output.viewed(output.shapes, self._layout)
         back = [self._order.index(axis) for axis in range(output.ndim)]
         return transposed(output, back, self._layout, self._context)
 

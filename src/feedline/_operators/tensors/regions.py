@@ -168,14 +168,15 @@ def windowed(input: Recipe, box: Box, fill: np.ndarray | None, context: Context)
         if fill is not None:
             fill = as_fill(per_channel("fill_values", fill, input.channels), input.dtype)
         return input.cropped(axes, box.start[:, axes], box.shape[:, axes], fill)
-    return _window_of(context.stored(input), box, axes, fill, context)
+    batch = context.stored(input) if input.stored_batch is None else input.stored_batch
+    return _window_of(batch, box, axes, fill, context)
 
 
 @device_form(".gpu.window_of")
 def _window_of(
     batch: Batch, box: Box, axes: list[int], fill: np.ndarray | None, context: Context
 ) -> Batch:
-    channel_axis = batch.layout.find("C") if batch.layout else batch.ndim - 1
+    channel_axis = batch.layout.find("C") if batch.layout else box.shape.shape[1] - 1
     first, last = np.maximum(box.start, 0), np.minimum(box.start + box.shape, batch.shapes)
     inside = np.maximum(last - first, 0)
     sticks_out = fill is not None and (inside != box.shape).any()

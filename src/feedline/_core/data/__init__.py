@@ -1,1 +1,8 @@
-"""Data as it moves through a pipeline: element types, buffers, batches and errors about them."""
+"""Data as it moves through a pipeline.
+
+- `sizes` refuses impossible shapes, and `buffers` lends the memory for the others.
+- `batch` lays samples out in one buffer, and `tables` answers questions about their shapes.
+- `foreign` copies users' arrays into batches.
+- `convert` changes element types, `rows` handles lists such as boxes, and `encoded` files' bytes.
+- `device` is a buffer on a GPU, and the calls that bring it to the host.
+"""

@@ -1,1 +1,7 @@
-"""Lookup tables, histograms and colour spaces."""
+"""Lookup tables, histograms and colour spaces.
+
+- `lookups` has the producers that map values through tables.
+- `lookup_kernels` applies a given table or flattens a histogram, and `clahe` does so by tiles.
+- `lab` gives `clahe` the lightness to work on.
+- `conversion_kernel` converts between the other colour spaces.
+"""

@@ -1,1 +1,6 @@
-"""Pixels that come from any place in their source."""
+"""Pixels that come from any place in their source.
+
+- `warped` is the producer. One of the `locators` says where its pixels lie in the source.
+- `kernel` goes tile by tile: `locator_kernels` list the places, and `samplers` read them.
+- `gpu` and `gpu_kernels` warp by a matrix on a GPU.
+"""

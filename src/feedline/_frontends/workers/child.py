@@ -5,7 +5,9 @@ import functools
 import os
 import pickle
 import queue
+import random
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -117,11 +119,26 @@ def _listen(requests: Any, inbox: queue.SimpleQueue[bytes | None]) -> None:
     os._exit(0)
 
 
-def _work(inbox: Any, replies: Any, inherited: Mapping[int, Assignment] | None) -> None:
+def _draw_apart(number: int) -> None:
+    """Workers inherit one state of each global generator, and would all augment alike.
+
+    The new seeds follow from that state, so a program that seeds them still repeats its run.
+    """
+    np.random.seed([int(np.random.randint(1 << 31)), number])
+    random.seed(random.getrandbits(64) + number)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(int(torch.randint(1 << 31, (), device="cpu")) + number)
+
+
+def _work(
+    inbox: Any, replies: Any, number: int, inherited: Mapping[int, Assignment] | None
+) -> None:
     messages = map(pickle.loads, iter(inbox.get, None))
     try:
         assignments = next(messages, {}) if inherited is None else inherited
-        jobs = {number: _Job(assignment) for number, assignment in assignments.items()}
+        jobs = {source: _Job(assignment) for source, assignment in assignments.items()}
+        if number:
+            _draw_apart(number)
     except Exception as error:
         replies.send(Reply([], failure=Failure.of(error)))
         return
@@ -130,11 +147,13 @@ def _work(inbox: Any, replies: Any, inherited: Mapping[int, Assignment] | None) 
         jobs[request.source].answer(request, replies)
 
 
-def serve(requests: Any, replies: Any, inherited: Mapping[int, Assignment] | None) -> None:
+def serve(
+    requests: Any, replies: Any, number: int, inherited: Mapping[int, Assignment] | None
+) -> None:
     """Answer requests in order. The first message is the assignments, unless a fork gave them."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which may carry on
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # not a trainer's handler that was inherited
     inbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     with contextlib.suppress(ConnectionError):  # the parent has gone
-        _work(inbox, replies, inherited)
+        _work(inbox, replies, number, inherited)

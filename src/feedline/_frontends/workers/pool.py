@@ -53,8 +53,8 @@ class WorkerPool:
         # Unlike weakref's finalizer, this runs before multiprocessing waits for children at exit.
         self.close = multiprocessing.util.Finalize(self, stop, (self.workers,), exitpriority=10)
         try:
-            for share in shares:
-                self.workers.append(Worker(context, share if forks else None))
+            for number, share in enumerate(shares):
+                self.workers.append(Worker(context, number, share if forks else None))
             self._greet([] if forks else shares)
         except BaseException:
             self.close()

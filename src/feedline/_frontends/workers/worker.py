@@ -32,7 +32,9 @@ class Ticket:
 
 
 class Worker:
-    def __init__(self, context: Any, inherited: Mapping[int, Assignment] | None) -> None:
+    def __init__(
+        self, context: Any, number: int, inherited: Mapping[int, Assignment] | None
+    ) -> None:
         their_requests, self._requests = context.Pipe(duplex=False)
         self._replies, their_replies = context.Pipe()  # only a socket can carry descriptors
         self.segments: dict[tuple[int, int, int], np.ndarray] = {}  # by source, slot and output
@@ -41,7 +43,9 @@ class Worker:
         self._fault: str | None = None
         _WORKERS.add(self)
         self._process = context.Process(
-            target=serve, args=(their_requests, their_replies, inherited), name="feedline-source"
+            target=serve,
+            args=(their_requests, their_replies, number, inherited),
+            name="feedline-source",
         )
         with their_requests, their_replies:
             self._process.start()

@@ -102,8 +102,12 @@ class _Copies:
         if (key := token.item()) in self._unused:  # so that a key that was copied loses nothing
             self._running[key] = self._unused.pop(key)
         pipeline = self._running[key]
-        for input, element in zip(self._inputs, fed, strict=True):
-            pipeline.feed_input(input.name, unpadded(element), input.layout)
+        given = list(zip(self._inputs, map(unpadded, fed), strict=True))
+        # The dataset ends with the first input of samples to run out, as `zip` would end it.
+        count = min((len(data) for input, data in given if not input.gives_batches), default=0)
+        is_tail = 0 < count < pipeline.max_batch_size
+        for input, data in given:
+            pipeline.feed_input(input.name, data[:count] if is_tail else data, input.layout)
         batches = checked_batches(pipeline.run(), self._dtypes)
         return [True, *(dense(batch, i, self._spec[i].shape) for i, batch in enumerate(batches))]
 
@@ -141,7 +145,7 @@ class DALIDataset(tf.data.Dataset):
         The type of each output, and its shape with the batch axis, or None for any. A shape may add
         or leave out axes of extent 1. `dtypes` and `shapes` are their old names.
     batch_size, num_threads, device_id, prefetch_queue_depth
-        Replace the pipeline's settings, even when they are left at their defaults.
+        Replace the pipeline's own settings, if they are given.
     exec_separated, cpu_prefetch_queue_depth, gpu_prefetch_queue_depth
         With the first, the larger of the other two is the `prefetch_queue_depth`.
     fail_on_device_mismatch, exec_dynamic
@@ -155,12 +159,12 @@ class DALIDataset(tf.data.Dataset):
         output_shapes: Any = None,
         fail_on_device_mismatch: bool = True,
         *,
-        batch_size: int = 1,
-        num_threads: int = 4,
-        device_id: int | None = 0,
+        batch_size: int | None = None,
+        num_threads: int | None = None,
+        device_id: int | None = None,
         exec_separated: bool = False,
         exec_dynamic: bool = False,
-        prefetch_queue_depth: int = 2,
+        prefetch_queue_depth: int | None = None,
         cpu_prefetch_queue_depth: int = 2,
         gpu_prefetch_queue_depth: int = 2,
         dtypes: Any = None,
@@ -175,18 +179,21 @@ class DALIDataset(tf.data.Dataset):
         inputs = self._bind_inputs(sources)
         if exec_separated:
             prefetch_queue_depth = max(cpu_prefetch_queue_depth, gpu_prefetch_queue_depth)
-        make = functools.partial(
-            copy_of,
-            pipeline,
-            batch_size=batch_size,
-            num_threads=num_threads,
-            device_id=device_id,
+        batch_size = (pipeline.max_batch_size or 1) if batch_size is None else batch_size
+        changes = {
+            "batch_size": batch_size,
+            "num_threads": num_threads,
+            "device_id": device_id,
             # A fed pipeline cannot work ahead of its inputs, so `tf.data` does it instead.
-            prefetch_queue_depth=1 if inputs else prefetch_queue_depth,
-        )
+            "prefetch_queue_depth": 1 if inputs else prefetch_queue_depth,
+        }
+        given = {name: value for name, value in changes.items() if value is not None}
+        make = functools.partial(copy_of, pipeline, **given)
         copies, batch_size = _Copies(make, inputs, self._spec), make().max_batch_size
-        # A short last batch is kept, unless it would break a declared shape or another input.
-        only_full = len(sources) > 1 or any(s.shape.rank and s.shape[0] for s in self._spec)
+        # A short last batch is kept, unless a declared shape or a source that is not fed is full.
+        only_full = len(sources) > len(inputs) or any(
+            s.shape.rank and s.shape[0] for s in self._spec
+        )
         with tf.device("/cpu:0"):
             convert_not = tf.autograph.experimental.do_not_convert
             keys = tf.data.Dataset.range(1).flat_map(convert_not(copies.keys))
@@ -194,7 +201,9 @@ class DALIDataset(tf.data.Dataset):
             steps = tf.data.Dataset.zip((keys, *fed)).map(convert_not(copies.step))
             steps = steps.take_while(convert_not(lambda goes_on, *_: tf.reshape(goes_on, ())))
             steps = steps.map(convert_not(copies.outputs))
-            steps = steps.prefetch(prefetch_queue_depth) if inputs else steps
+            steps = (
+                steps.prefetch(prefetch_queue_depth or pipeline.cpu_queue_size) if inputs else steps
+            )
             self._steps = steps.with_options(dataset_options())
         super().__init__(self._steps._variant_tensor)
 

@@ -21,7 +21,6 @@ from feedline._frontends.graph import (
     slips,
 )
 from feedline._frontends.graph.scalars import ScalarConstant, as_constant_array, as_scalar
-from feedline._frontends.graph.tensors import TensorList
 from feedline._runtime.devices import output_device
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
@@ -144,8 +143,8 @@ def constant_node(value: np.ndarray, layout: str | None = None, **common: Any) -
 
 def as_node(value: Any) -> DataNode:
     """Return a node with the current branch's samples. A constant is given to each of them."""
-    if scope.is_eager() and isinstance(value, TensorList):
-        value = scope.current()._node_for(value)
+    if scope.is_eager():
+        value = scope.current()._with_nodes(value)
     node = value if isinstance(value, DataNode) else constant_node(as_constant_array(value))
     if node._branch is scope.branch():
         return node
@@ -301,6 +300,8 @@ def invoke(
 ) -> Any:
     """Add an operator to the graph. Every spelling of every operator comes through here."""
     try:
+        if scope.is_eager() and schema.role is not Role.SOURCE:
+            inputs, keywords = scope.current()._arguments_with_nodes(schema, inputs, keywords)
         sets = _input_sets(inputs)
         if sets is None:
             return _make_node(schema, spelling, inputs, keywords)

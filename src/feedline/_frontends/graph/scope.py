@@ -29,7 +29,7 @@ def current() -> Any:
 
 def is_eager() -> bool:
     """Return whether nodes run as they are made."""
-    return hasattr(current(), "_node_for")
+    return hasattr(current(), "_with_nodes")
 
 
 def branch() -> Any:

@@ -2,12 +2,15 @@
 
 import collections
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from feedline._core.callbacks import CallbackError
 from feedline._core.errors import PipelineError
 from feedline._core.graph.node import Node
+from feedline._core.graph.schema import Schema
 from feedline._engine.running.eager import EagerExecutor
 from feedline._frontends.graph.external_source import external_source
 from feedline._frontends.graph.nodes import DataNode, as_node
@@ -16,9 +19,16 @@ from feedline._frontends.pipeline.feeding import Feed, source_of
 from feedline._frontends.pipeline.pipeline import Pipeline
 
 
+def _is_batch(value: Any) -> bool:
+    """A list of arrays is a list of samples. Numbers, even in nested lists, are one constant."""
+    if isinstance(value, list) and value:
+        return all(hasattr(item, "__dlpack__") and not np.isscalar(item) for item in value)
+    return isinstance(value, TensorList)
+
+
 class DebugPipeline(Pipeline):
-    """Inside its graph function, `node.get()` returns a node's batch, and a `TensorListCPU` may
-    be an operator's input. The function must call the same operators each time. Use it by `run`.
+    """Inside its graph function, `node.get()` returns a node's batch, and a `TensorListCPU` or a
+    list of arrays may stand for a node. It must call the same operators each time. Use it by `run`.
     """
 
     def __init__(self, graph: Callable[[], Sequence[Any]], **settings: Any) -> None:
@@ -49,10 +59,10 @@ class DebugPipeline(Pipeline):
             feed.start_epoch()
 
     def run(self, cuda_stream: Any = None, /, **pipeline_inputs: Any) -> tuple[TensorList, ...]:
-        for name, data in pipeline_inputs.items():
-            self.feed_input(name, data)
-        self._executor.start_iteration()
-        with self:
+        with self._feedline.lock, self:
+            for name, data in pipeline_inputs.items():
+                self.feed_input(name, data)
+            self._executor.start_iteration()
             return tuple(self._value_of(as_node(output)) for output in self._graph())
 
     # What nodes call as they are made
@@ -61,9 +71,24 @@ class DebugPipeline(Pipeline):
         kind = TensorListCPU if node.device == "cpu" else TensorListGPU
         return kind(self._executor.batch(node._port).copy())
 
-    def _node_for(self, batch: TensorList) -> Any:
-        self.feed_input(None, batch)
-        return external_source()
+    def _with_nodes(self, value: Any) -> Any:
+        """Put a node in the place of a batch, and of each batch in a list of inputs."""
+        if isinstance(value, list) and any(isinstance(item, TensorList) for item in value):
+            return list(map(self._with_nodes, value))
+        if not _is_batch(value):
+            return value
+        self.feed_input(None, value)
+        on_gpu = isinstance(value, TensorListGPU)
+        return external_source(device="gpu" if on_gpu else "cpu")
+
+    def _arguments_with_nodes(
+        self, schema: Schema, inputs: Sequence[Any], keywords: Mapping[str, Any]
+    ) -> tuple[list[Any], dict[str, Any]]:
+        per_sample = {name for name, argument in schema.arguments.items() if argument.per_sample}
+        return list(map(self._with_nodes, inputs)), {
+            name: self._with_nodes(value) if name in per_sample else value
+            for name, value in keywords.items()
+        }
 
     def _note(self, node: Node) -> None:
         fed = ()

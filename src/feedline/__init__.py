@@ -28,9 +28,20 @@ __all__ = [
     "types",
 ]
 
+_LESS_USED = (
+    "auto_aug",
+    "experimental",
+    "external_source",
+    "pickling",
+    "plugin",
+    "plugin_manager",
+    "reducers",
+    "sysconfig",
+)
+
 
 def __getattr__(name: str) -> ModuleType:
     """Import the less used modules only when they are asked for."""
-    if name in ("auto_aug", "external_source", "pickling", "plugin", "reducers"):
+    if name in _LESS_USED:
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,8 +1,10 @@
 """Element types, colour spaces, filters, layouts and constants."""
 
+import ctypes
 import enum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from feedline._core.data.device import stream_handle as _stream_handle
 from feedline._core.enums import DALIDataType as DALIDataType
 from feedline._core.enums import DALIImageType as DALIImageType
 from feedline._core.enums import DALIInterpType as DALIInterpType
@@ -57,6 +59,15 @@ class CUDAStream(NamedTuple):
     """The address of a CUDA stream, for arguments that take one."""
 
     ptr: int = 0
+
+
+def _raw_cuda_stream(stream_obj: Any) -> int | None:
+    """Programs' own copies of `feed_ndarray` call this and the next."""
+    return None if stream_obj is None else _stream_handle(stream_obj)
+
+
+def _raw_cuda_stream_ptr(stream_obj: Any) -> ctypes.c_void_p | None:
+    return None if stream_obj is None else ctypes.c_void_p(_stream_handle(stream_obj))
 
 
 class PipelineAPIType(enum.Enum):

@@ -47,6 +47,10 @@ class DALIDataType(_Choice):
             raise TypeError(f"{self} is not the type of a tensor's elements.")
         return _NUMPY_TYPES[self]
 
+    def __call__(self) -> str:
+        """Return the `struct` format: older programs call `tensor.dtype()`."""
+        return "=" + {"int64": "q", "uint64": "Q"}.get(self.numpy.name, self.numpy.char)
+
 
 class DALIImageType(_Choice):
     """A colour space."""

@@ -7,6 +7,8 @@ from feedline._frontends.pipeline.pipeline import Pipeline
 from feedline._frontends.pipeline.settings import OperatorConcurrency, StreamPolicy
 from feedline.pipeline import experimental
 
+_pipeline_def_experimental = experimental.pipeline_def
+
 __all__ = [
     "DataNode",
     "OperatorConcurrency",

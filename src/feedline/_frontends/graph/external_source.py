@@ -205,6 +205,20 @@ def external_source(
     return [nodes] if num_outputs == 1 else nodes
 
 
+def _fed_separately(count: int, arguments: dict[str, Any]) -> list[Any]:
+    """With no `source`, each output is a node of its own for `feed_input`."""
+    try:
+        if count < 1 or arguments.get("name"):
+            raise ValueError("`num_outputs` must be at least 1, and cannot go with a `name`.")
+        own = {n: _for_each_output(n, arguments.get(n), count) for n in ("layout", "dtype", "ndim")}
+    except ValueError as error:
+        raise ValueError(f"ops.ExternalSource at {call_site()}: {error}") from None
+    return [
+        external_source(**arguments | {name: values[output] for name, values in own.items()})
+        for output in range(count)
+    ]
+
+
 class ExternalSource:
     """`fn.external_source`, with some of its arguments fixed."""
 
@@ -212,9 +226,15 @@ class ExternalSource:
         self, source: Any = None, num_outputs: int | None = None, **arguments: Any
     ) -> None:
         self._fixed = {"source": source, "num_outputs": num_outputs, **arguments}
+        self.device, self.preserve = (
+            arguments.get("device", "cpu"),
+            arguments.get("preserve", False),
+        )
 
     def __call__(self, **arguments: Any) -> DataNode | list[DataNode]:
         given = self._fixed | {k: v for k, v in arguments.items() if v is not None}
         if given.get("batch") is None:  # in DALI, the class and the function differ in this
             given["batch"] = not given.get("parallel")
+        if given["source"] is None and given["num_outputs"] is not None:
+            return _fed_separately(given.pop("num_outputs"), given)
         return external_source(**given)

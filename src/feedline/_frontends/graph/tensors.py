@@ -16,6 +16,19 @@ from feedline._core.errors import PipelineError
 from feedline._frontends.graph.scalars import as_array
 from feedline._runtime.devices import has_cuda_driver
 
+_DATA_NAMES = "b", "object", "tl", "list_of_tensors"
+_HINTS = {"is_pinned", "contiguous", "stream", "device_id"}
+
+
+def _data_argument(data: Any, hints: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    """DALI's constructors are overloaded, and each form has its own name for the data."""
+    given = [keywords.pop(name) for name in _DATA_NAMES if name in keywords]
+    if unknown := keywords.keys() - _HINTS:
+        raise TypeError(f"A tensor's constructor has no argument `{min(unknown)}`.")
+    if len(hints) > 1 or len(given) > (data is None):
+        raise TypeError("A tensor's constructor takes its data, a layout and one hint.")
+    return given[0] if given else data
+
 
 def _same_size(old: np.dtype, new_type: DALIDataType) -> np.dtype:
     new = to_dali_type(new_type).numpy
@@ -76,7 +89,12 @@ class _OnGPU:
 
 
 class _Tensor:
-    def __init__(self, data: Any, layout: str = "") -> None:
+    def __init__(
+        self, data: Any = None, layout: str | None = None, *hints: Any, **more: Any
+    ) -> None:
+        """View an array. `is_pinned`, `stream` and `device_id` are hints without effect."""
+        if hints or more:
+            data = _data_argument(data, hints, more)
         self._array: Any = data if isinstance(data, DeviceArray) else as_array(data)
         self._source_info = ""
         self.set_layout(layout)
@@ -149,6 +167,9 @@ class TensorCPU(_Tensor):
         """Copy the elements to an address, which must have room for them."""
         _copy_to_address(self._array, ptr)
 
+    def _as_gpu(self) -> "TensorGPU":
+        return TensorGPU(self._array.copy(), self._layout)
+
 
 class TensorGPU(_Tensor, _OnGPU):
     """A tensor that the graph placed on the GPU. Call `as_cpu` to read it with NumPy."""
@@ -164,13 +185,28 @@ class TensorGPU(_Tensor, _OnGPU):
 class _TensorList:
     _tensor_class: ClassVar[type[_Tensor]]
 
-    def __init__(self, data: Batch | Sequence[Any] | Any, layout: str | None = None) -> None:
-        if isinstance(data, list | tuple):
-            inherited = data[0].layout() if data and isinstance(data[0], _Tensor) else ""
-            data = Batch.from_samples([as_array(sample) for sample in data], inherited)
-        self._batch = data if isinstance(data, Batch) else Batch.from_dense(as_array(data))
+    def __init__(
+        self, data: Any = None, layout: str | None = None, *hints: Any, **more: Any
+    ) -> None:
+        """Copy a list of samples, or view a batch or an array whose first axis runs over samples.
+
+        `is_pinned`, `contiguous`, `stream` and `device_id` are hints without effect.
+        """
+        if hints or more:
+            data = _data_argument(data, hints, more)
+        self._batch = data if isinstance(data, Batch) else self._batch_of(data)
         if layout:
             self.set_layout(layout)
+
+    def _batch_of(self, data: Any) -> Batch:
+        if isinstance(data, _TensorList):
+            return data._batch if isinstance(self, _OnGPU) else on_host(data._batch)
+        if data is None or (isinstance(data, list | tuple) and not data):
+            return Batch.from_dense(np.zeros(0, np.uint8))
+        if isinstance(data, list | tuple):
+            inherited = data[0].layout() if isinstance(data[0], _Tensor) else ""
+            return Batch.from_samples([as_array(sample) for sample in data], inherited)
+        return Batch.from_dense(as_array(data))
 
     def __repr__(self) -> str:
         shapes = self.shape()
@@ -291,6 +327,9 @@ class TensorListCPU(_TensorList):
     def copy_to_external(self, ptr: int | ctypes.c_void_p) -> None:
         """Copy the samples, end to end, to an address that has room for them."""
         _copy_to_address(self._batch.flat(), ptr)
+
+    def _as_gpu(self) -> "TensorListGPU":
+        return TensorListGPU(self._batch.copy())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self._batch.dense(), dtype, copy=copy)

@@ -8,7 +8,7 @@ from typing import Any
 from feedline._core.data.batch import Batch
 from feedline._core.enums import to_dali_type
 from feedline._core.errors import PipelineError
-from feedline._core.graph.node import Node
+from feedline._core.graph.node import Node, Port
 from feedline._engine.planning.placement import placed
 from feedline._engine.planning.plan import Plan
 from feedline._engine.running.executor import Executor
@@ -141,7 +141,7 @@ class Runtime:
     def feed(self, target: DataNode | str) -> Feed:
         for feed in self.schedule.feeds:
             if (
-                feed.node.name == target
+                target == (feed.node.name or DataNode(Port(feed.node, 0), "cpu").name)
                 if isinstance(target, str)
                 else feed.node is target._port.node
             ):

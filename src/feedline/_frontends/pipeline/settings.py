@@ -17,12 +17,14 @@ class StreamPolicy(enum.Enum):
     SINGLE = 0
     PER_BACKEND = 1
     PER_OPERATOR = 2
+    UNSPECIFIED = 3
 
 
 class OperatorConcurrency(enum.Enum):
     NONE = 0
     BACKEND = 1
     FULL = 2
+    UNSPECIFIED = 3
 
 
 def _positive(name: str, value: Any) -> int:
@@ -135,6 +137,8 @@ class Settings:
             _positive("prefetch_queue_depth", depth[side] if isinstance(depth, Mapping) else depth)
             for side in ("cpu_size", "gpu_size")
         )
+        if self.exec_dynamic is None:  # programs ask, to learn whether they may keep a batch
+            self.exec_dynamic = self.experimental_exec_dynamic is not False
         self.queue_size = max(self.cpu_queue_size, self.gpu_queue_size)
         self.batch_size = _positive_or_open("batch_size", self.batch_size)
         self.threads = _positive_or_open("num_threads", self.num_threads) or _usable_cores()

@@ -1,6 +1,5 @@
 """An operation whose strength is chosen by the number of a magnitude bin."""
 
-import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -44,25 +43,36 @@ def signed_bin(
     return SignedBin(magnitude_bin, random_sign)
 
 
-@dataclass(frozen=True, eq=False)
+_OPTIONS = "mag_range", "randomly_negate", "mag_to_param", "param_device", "name"
+
+
 class Augmentation:
-    """What `@augmentation` makes of a function; see there."""
+    """What `@augmentation` makes of a function; see there. None stands for an option's default."""
 
-    op: Callable[..., DataNode]
-    name: str
-    mag_range: Any = None
-    randomly_negate: bool = False
-    mag_to_param: Callable[[Any], Any] = np.asarray
-    param_device: str = "cpu"
-
-    def __post_init__(self) -> None:
-        if len(inspect.signature(self.op).parameters) < 2:
+    def __init__(
+        self,
+        op: Callable[..., DataNode],
+        mag_range: Any = None,
+        randomly_negate: bool | None = None,
+        mag_to_param: Callable[[Any], Any] | None = None,
+        param_device: str | None = None,
+        name: str | None = None,
+    ) -> None:
+        self.op, self.mag_range, self.randomly_negate = op, mag_range, bool(randomly_negate)
+        self.mag_to_param, self.param_device = mag_to_param or np.asarray, param_device or "cpu"
+        self.name, self.__doc__ = name or op.__name__, op.__doc__
+        if len(inspect.signature(op).parameters) < 2:
             raise PipelineError(f"{self.name} must take the data and a parameter.")
-        object.__setattr__(self, "__doc__", self.op.__doc__)
 
-    def augmentation(self, **changes: Any) -> "Augmentation":
+    def __repr__(self) -> str:
+        options = ", ".join(f"{name}={getattr(self, name)!r}" for name in _OPTIONS)
+        return f"{type(self).__name__}({self.op!r}, {options})"
+
+    def augmentation(self, *leading: Any, **changes: Any) -> "Augmentation":
         """Return the same operation with other values for some of the decorator's arguments."""
-        return dataclasses.replace(self, **changes)
+        changes = dict(zip((*_OPTIONS, "augmentation_cls"), leading, strict=False), **changes)
+        make = changes.pop("augmentation_cls", None) or type(self)
+        return make(self.op, **{name: getattr(self, name) for name in _OPTIONS} | changes)
 
     def keywords(self, offered: Iterable[str]) -> set[str]:
         """Return which of these keyword arguments the operation takes."""
@@ -159,7 +169,7 @@ def augmentation(
     if isinstance(function, Augmentation):
         raise PipelineError(f"{function.name} is an augmentation; call its `.augmentation` method.")
     make = options.pop("augmentation_cls", Augmentation)
-    return make(options.pop("function"), **{"name": function.__name__, **options})
+    return make(options.pop("function"), **options)
 
 
 def require_taken(augmentations: Iterable[Augmentation], keywords: Mapping[str, Any]) -> None:

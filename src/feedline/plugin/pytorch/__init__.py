@@ -10,7 +10,7 @@ from feedline._frontends.iterators.pytorch import (
 )
 from feedline._frontends.iterators.torch_loader import Loader
 from feedline.plugin.base_iterator import _DaliBaseIterator
-from feedline.plugin.pytorch import fn
+from feedline.plugin.pytorch import fn, torch_utils
 from feedline.plugin.pytorch._function import TorchPythonFunction
 
 __all__ = [
@@ -24,4 +24,5 @@ __all__ = [
     "feed_ndarray",
     "fn",
     "to_torch_type",
+    "torch_utils",
 ]

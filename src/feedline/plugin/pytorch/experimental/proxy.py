@@ -17,8 +17,9 @@ from torch.utils.data._utils.collate import default_collate_fn_map
 
 from feedline._core.data.foreign import as_array, copy_as_batch
 from feedline._core.errors import PipelineError
-from feedline._frontends.graph.tensors import TensorGPU, TensorListCPU
+from feedline._frontends.graph.tensors import TensorListCPU
 from feedline._frontends.pipeline.pipeline import Pipeline, built
+from feedline.plugin.pytorch.torch_utils import to_torch_tensor
 
 __all__ = [
     "DALIOutputBatchRef",
@@ -28,15 +29,6 @@ __all__ = [
     "DataLoader",
     "to_torch_tensor",
 ]
-
-
-def to_torch_tensor(dali_tensor: Any, copy: bool = False, device_id: int | None = None) -> Any:
-    """Return a tensor or a dense batch for PyTorch: on a GPU, if it was placed there."""
-    dense = dali_tensor.as_tensor() if hasattr(dali_tensor, "as_tensor") else dali_tensor
-    tensor = torch.from_numpy(as_array(dense))
-    if isinstance(dense, TensorGPU) and torch.cuda.is_available():
-        return tensor.to(torch.device("cuda", device_id))
-    return tensor.clone() if copy else tensor
 
 
 @dataclass(eq=False)

@@ -1,0 +1,1 @@
+"""Where DALI keeps its other front ends. Experimental operators are in `fn.experimental`."""

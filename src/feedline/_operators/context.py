@@ -41,6 +41,9 @@ class Context:
     chosen: np.ndarray | None = None  # the samples for a reader to read, if not its sampler's
     fed: tuple[Batch, ...] = ()  # what Python gave this node for this iteration
     backend: Backend | None = None  # if this node runs on a GPU
+    # What `explain` needs to know: whether a value that was planned as a recipe was ever stored.
+    has_stored_input: bool = False
+    has_stored_output: bool = False
     _generators: dict[int, tuple[np.random.Generator, Any]] = field(default_factory=dict)
     _states: dict[Any, Any] = field(default_factory=dict)
 
@@ -70,12 +73,15 @@ class Context:
 
     def render(self, recipe: Recipe) -> Batch:
         """Compute a recipe now, to read its elements on the host."""
-        batch = rendered(recipe, self) if recipe.stored_batch is None else recipe.stored_batch
+        batch = self.stored(recipe) if recipe.stored_batch is None else recipe.stored_batch
         return batch if type(batch.buffer) is np.ndarray else downloaded(batch)
 
     def stored(self, recipe: Recipe) -> Batch:
         """Compute a recipe now, where this node runs: to view it, or to give it to device forms."""
-        return rendered(recipe, self) if recipe.stored_batch is None else recipe.stored_batch
+        if recipe.stored_batch is not None:
+            return recipe.stored_batch
+        self.has_stored_input = True
+        return rendered(recipe, self)
 
 
 @device_form(".gpu.rendered")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from feedline._core.graph.schema import Outputs, Schema
+from feedline._core.graph.schema import Outputs, Role, Schema
 
 SCOPE = "_scope"
 """The tensor that only tells a node with no inputs how many samples its branch has, as in DALI."""
@@ -43,6 +43,17 @@ class Node:
     def output_count(self) -> int:
         outputs = self.outputs
         return outputs if isinstance(outputs, int) else len(outputs)
+
+    @property
+    def role(self) -> Role:
+        """Its operator's, unless its arguments keep it from folding into a store."""
+        if self.schema.folds and not self.schema.folds({**self.constants, **self.tensors}):
+            return Role.BATCH
+        return self.schema.role
+
+    @property
+    def makes_recipe(self) -> bool:
+        return self.schema.makes_recipe and self.role is self.schema.role
 
     @property
     def dependencies(self) -> tuple[Port, ...]:

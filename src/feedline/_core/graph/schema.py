@@ -65,6 +65,7 @@ class Schema:
     outputs: Callable[[Mapping[str, Any]], Outputs]
     checks: tuple[Check, ...]
     makes_recipe: bool
+    folds: Callable[[Arguments], bool] | None
     has_effects: bool  # so it runs for each batch, even if its inputs are constant or it is unused
     spans_batch: bool  # whether a sample's result depends on how many samples there are
     by_frame: bool  # whether the body always gets a sequence's frames as separate samples
@@ -128,6 +129,7 @@ def operator(
     check: Check | None = None,
     by_frame: bool = False,
     makes_recipe: bool = False,
+    folds: Callable[[Arguments], bool] | None = None,
     has_effects: bool = False,
     spans_batch: bool = False,
 ) -> Callable[[Body], Body]:
@@ -140,7 +142,8 @@ def operator(
     dataclasses, run when a node is made. With `by_frame`, the body never sees a leading F axis.
     A function for `outputs` gets the constant arguments, and `input_count`.
     `makes_recipe` is for a SOURCE whose first output is a recipe. If a SOURCE has per-sample
-    arguments, its function also gets each batch's arguments.
+    arguments, its function also gets each batch's arguments. `folds` is for a STORE that some
+    arguments make an operator on whole batches.
     """
 
     def declare(body: Body) -> Body:
@@ -165,6 +168,7 @@ def operator(
             outputs=outputs if callable(outputs) else lambda _: outputs,
             checks=tuple(filter(None, checks)),
             makes_recipe=makes_recipe or role not in (Role.BATCH, Role.SOURCE),
+            folds=folds,
             has_effects=has_effects,
             spans_batch=spans_batch,
             by_frame=by_frame,

@@ -9,6 +9,9 @@ from feedline._core.graph.node import Node, Port, needed_by
 from feedline._core.graph.schema import Reads, Role
 from feedline._engine.planning.rules import RULES, Rule
 
+LONGEST_CHAIN = 48
+"""Rendering recurses through a chain's nodes, and each needs scratch memory of its own."""
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -23,44 +26,46 @@ class Plan:
     @property
     def first_wait(self) -> int:
         """The place of the first node that has to wait for a chain's pixels, or else the end."""
-        readers = _element_readers(self.nodes)
-        waiting = {
-            reader
-            for port, reads in readers.items()
-            if port.node.schema.makes_recipe and port.output == 0
-            if port not in self.fused and port.node not in self.constants and _is_heavy(port, self)
-            for reader, _ in reads
-        }
-        return next((i for i, node in enumerate(self.nodes) if node in waiting), len(self.nodes))
+        heavy: set[Node] = set()
+        for place, node in enumerate(self.nodes):
+            for port, _ in _consumed_by(node):
+                if port.node in heavy and port.output == 0 and port not in self.fused:
+                    return place
+            if node not in self.constants and _is_heavy(node, self.fused, heavy):
+                heavy.add(node)
+        return len(self.nodes)
 
     @functools.cached_property
     def last_read_by(self) -> Mapping[Node, list[Port]]:
         """The values that each node is the last to need. Their buffers can then serve again."""
-        readers = {port: node for node in self.nodes for port in node.dependencies}
+        consumers = {port: node for node in self.nodes for port in node.dependencies}
         spent: dict[Node, list[Port]] = {node: [] for node in self.nodes}
-        for port, node in readers.items():
+        for port, node in consumers.items():
             if port not in self.outputs:
                 spent[node].append(port)
         return spent
 
 
-def _is_heavy(port: Port, plan: Plan) -> bool:
-    """Return whether the chain that ends at a port computes pixels, and does not just move them."""
-    return port.node.schema.role is not Role.STORE or any(
-        before in plan.fused and _is_heavy(before, plan) for before in port.node.inputs
-    )
+def _is_heavy(node: Node, fused: Mapping[Port, Rule], heavy: set[Node]) -> bool:
+    """Return whether the chain that ends at a node computes pixels, and does not just move them."""
+    if node.role is Role.STORE:
+        return any(port in fused and port.node in heavy for port in node.inputs)
+    return node.makes_recipe
 
 
-def _element_readers(nodes: Sequence[Node]) -> dict[Port, list[tuple[Node, Reads]]]:
-    """Return who reads the elements of each output. Asking for its shape does not count."""
-    readers = collections.defaultdict(list)
+def _consumed_by(node: Node) -> list[tuple[Port, Reads]]:
+    """Return the values whose elements a node uses. Asking for a shape does not count."""
+    inputs = [(port, node.schema.reads(position)) for position, port in enumerate(node.inputs)]
+    arguments = [(port, Reads.Batch) for port in node.tensors.values()]
+    return [(port, reads) for port, reads in inputs if reads is not Reads.Shaped] + arguments
+
+
+def _consumers(nodes: Sequence[Node]) -> dict[Port, list[tuple[Node, Reads]]]:
+    consumers = collections.defaultdict(list)
     for node in nodes:
-        for position, port in enumerate(node.inputs):
-            if node.schema.reads(position) is not Reads.Shaped:
-                readers[port].append((node, node.schema.reads(position)))
-        for port in node.tensors.values():
-            readers[port].append((node, Reads.Batch))
-    return readers
+        for port, reads in _consumed_by(node):
+            consumers[port].append((node, reads))
+    return consumers
 
 
 def _constants(nodes: Sequence[Node]) -> frozenset[Node]:
@@ -72,18 +77,36 @@ def _constants(nodes: Sequence[Node]) -> frozenset[Node]:
     return frozenset(found)
 
 
+def _fusions(
+    nodes: Sequence[Node], outputs: Sequence[Port], constants: frozenset[Node]
+) -> dict[Port, Rule]:
+    consumers = _consumers(nodes)
+    fused: dict[Port, Rule] = {}
+    lengths: dict[Node, int] = {}  # of the chain that ends at each node
+    heavy: set[Node] = set()
+
+    def rule_for(port: Port, node: Node) -> Rule | None:
+        is_private = port.output == 0 and consumers[port] == [(node, Reads.Recipe)]
+        if not is_private or port in outputs or port.node in constants:
+            return None
+        rules = RULES if lengths[port.node] < LONGEST_CHAIN else ()
+        return next((rule for rule in rules if rule.applies(port.node, node)), None)
+
+    for node in nodes:
+        joined = {port: rule for port in node.inputs if (rule := rule_for(port, node))}
+        if node.role is Role.STORE and sum(port.node in heavy for port in joined) > 1:
+            joined = {}  # a store has one producer
+        fused |= joined
+        lengths[node] = 1 + max((lengths[port.node] for port in joined), default=0)
+        if _is_heavy(node, fused, heavy):
+            heavy.add(node)
+    return fused
+
+
 def make_plan(outputs: Sequence[Port], preserved: Sequence[Node], optimize: bool) -> Plan:
     """Plan the nodes that the outputs and the preserved nodes need; the rest are dead."""
     nodes = needed_by([*(port.node for port in outputs), *preserved])
     if not optimize:
         return Plan(tuple(nodes), tuple(outputs), {}, frozenset())
-    constants, fused = _constants(nodes), {}
-    for port, readers in _element_readers(nodes).items():
-        (reader, reads), *others = readers
-        is_private = port.output == 0 and not others and port not in outputs
-        if is_private and reads is Reads.Recipe and port.node not in constants:
-            for rule in RULES:
-                if rule.applies(port.node, reader):
-                    fused[port] = rule
-                    break
-    return Plan(tuple(nodes), tuple(outputs), fused, constants)
+    constants = _constants(nodes)
+    return Plan(tuple(nodes), tuple(outputs), _fusions(nodes, outputs, constants), constants)

@@ -13,27 +13,27 @@ from feedline._core.graph.schema import Role
 
 class Rule(NamedTuple):
     name: str
-    applies: Callable[[Node, Node], bool]  # to a node, and the only one that reads its pixels
-    effect: str  # on the reader, for `explain`; {} is the node that makes the pixels
+    applies: Callable[[Node, Node], bool]  # to a node, and the only one that uses its pixels
+    effect: str  # on the consumer, for `explain`; {} is the node that makes the pixels
 
 
 RULES = (
     # Cropping, flipping and per-pixel arithmetic only change where and how a pixel is written.
     Rule(
         "fold into the store",
-        lambda node, reader: node.schema.makes_recipe and reader.schema.role is Role.STORE,
+        lambda node, consumer: node.makes_recipe and consumer.role is Role.STORE,
         "done as {} stores its pixels, which makes only those that are kept",
     ),
     # A producer can say which input box an output box needs, so no more than that is made.
     Rule(
         "windows flow backwards",
-        lambda node, reader: node.schema.makes_recipe and reader.schema.role is Role.PRODUCER,
+        lambda node, consumer: node.makes_recipe and consumer.role is Role.PRODUCER,
         "asks {} for just the window that it needs, in scratch memory",
     ),
     # Other operators in a branch are left unfused, so that all the branches run at once.
     Rule(
         "merges nest",
-        lambda node, reader: node.schema.role is reader.schema.role is Role.MERGE,
+        lambda node, consumer: node.role is consumer.role is Role.MERGE,
         "leaves each sample where its branch put it",
     ),
 )

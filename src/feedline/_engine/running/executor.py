@@ -18,6 +18,7 @@ from feedline._core.backend import Backend, RunAgain, Work
 from feedline._core.data.batch import Batch
 from feedline._core.errors import PipelineError, SampleError
 from feedline._core.graph.node import Node, Port
+from feedline._core.graph.schema import Role
 from feedline._datasets.reader import Reader
 from feedline._datasets.skipping import Attempts, Feeds, Skipped, Skipper
 from feedline._engine.planning.plan import Plan
@@ -110,7 +111,7 @@ class Executor:
         self._constants_size = batch_size
         reads_files = self.readers or any(node.schema.name == "io.file.read" for node in plan.nodes)
         self._cannot_stall = self.runs_unseen and not reads_files
-        self._quick_runs = 0
+        self._quick_runs, self._has_run = 0, False
         self._latest: SharedWork | None = None
         self._runs_to_yield, self._idle_since = 0, 0.0
 
@@ -127,6 +128,19 @@ class Executor:
     @property
     def skipped(self) -> list[Skipped]:
         return list(self._skipper.skipped.values()) if self._skipper else []
+
+    def plan_as_run(self) -> Plan | None:
+        """Return the plan less the fusions that the data did not allow, once a batch has run."""
+        if not self._has_run:
+            return None
+        stored: set[Port] = set()
+        for step in self._steps:
+            if step.context.has_stored_output:
+                stored.update(step.ports)
+            if step.context.has_stored_input and step.node.role is not Role.MERGE:
+                stored.update(step.node.inputs)
+        fused = {port: rule for port, rule in self._plan.fused.items() if port not in stored}
+        return replace(self._plan, fused=fused)
 
     def reader_meta(self) -> dict[Node, dict[str, Any]]:
         return {step.node: step.source.meta for step in self._steps if hasattr(step.source, "meta")}
@@ -188,6 +202,7 @@ class Executor:
         for ports in list(run.constants.values()):
             shared += ports.values()
         pending.outputs = run.iteration.outputs(shared, self._for_outputs)
+        self._has_run = True
         pending.work += run.iteration.unfinished.values()
         if self.backend:
             pending.work.append(self.backend.finish())

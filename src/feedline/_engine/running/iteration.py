@@ -13,7 +13,7 @@ from feedline._engine.running import transfers
 from feedline._engine.running.step import Step, Value
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.render import render
-from feedline._operators.context import Context
+from feedline._operators.context import Context, rendered
 from feedline._operators.tensors.regions import copied
 from feedline._runtime.threads import SharedWork
 
@@ -54,7 +54,7 @@ class Iteration:
     def _started(self, recipe: Recipe, port: Port, step: Step) -> Batch:
         context = step.context
         if context.backend:
-            return context.stored(recipe)
+            return rendered(recipe, context)
         batch, work = render(recipe, context.threads, context.buffers.allocate)
         if work:
             self.unfinished[port], work.blame = work, functools.partial(_blame, self._plan, step)
@@ -75,12 +75,15 @@ class Iteration:
                 inputs = transfers.where_read(node, inputs, self._plan)
                 tensors = {name: downloaded(batch) for name, batch in tensors.items()}
             for port, value in zip(step.ports, step.run(inputs, tensors), strict=False):
-                if type(value) is Recipe:
-                    if port in self._plan.fused:  # here, while it is known who asked for the size
+                if port in self._plan.fused:
+                    if type(value) is Recipe and value.stored_batch is None:
+                        # Here, while it is known who asked for the size.
                         require_possible(value.shapes, value.dtype.itemsize)
-                    else:
-                        stored = value.stored_batch
-                        value = self._started(value, port, step) if stored is None else stored
+                    elif step.context.batch_size:
+                        step.context.has_stored_output = True
+                elif type(value) is Recipe:
+                    stored = value.stored_batch
+                    value = self._started(value, port, step) if stored is None else stored
                 values[port] = value
         except Exception as error:
             _blame(self._plan, step, error)

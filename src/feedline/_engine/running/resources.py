@@ -61,10 +61,9 @@ class Resources:
 
     def close(self) -> None:
         self.is_closed = True
+        for pool in (self.workers, self.coordinator, self.second_coordinator):
+            pool.close(_PATIENCE_AT_CLOSE)  # the workers' first, which stops every chain
         if self._process == os.getpid():
-            self.coordinator.close(_PATIENCE_AT_CLOSE)
-            self.second_coordinator.close(_PATIENCE_AT_CLOSE)
-            self.workers.close(_PATIENCE_AT_CLOSE)
             self.buffers.close()
             if self.backend:
                 self.backend.close()

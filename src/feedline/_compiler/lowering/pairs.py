@@ -1,7 +1,8 @@
 """Sums of two 16-bit products.
 
 x86 has one instruction for them and one for narrowing the results, but LLVM does not reliably
-find them in portable code. So they are named here, and other processors get the portable form.
+find them in portable code. So they are named here for whole vectors. Other processors get the
+portable form, and so do the narrower vectors of a GPU's thread.
 """
 
 import numpy as np
@@ -40,7 +41,7 @@ def _sum_of_products(emit: Emitter, pairs: Value, first: Value, second: Value) -
     weights = emit.shuffle(weights, weights, [0, 1] * (lanes // 2))
 
     def weigh(half: ir.Value) -> ir.Value:
-        if _MULTIPLY:
+        if _MULTIPLY and sums.count == PROCESSOR.lanes:
             return emit.intrinsic(_MULTIPLY, sums, half, weights)
         wide = ir.VectorType(I32, lanes)
         products = builder.mul(builder.sext(half, wide), builder.sext(weights, wide))
@@ -51,7 +52,7 @@ def _sum_of_products(emit: Emitter, pairs: Value, first: Value, second: Value) -
 
 @primitive(language.narrow_pairs, lambda sums: VectorType(INT16, 2 * sums.lanes))
 def _narrow_pairs(emit: Emitter, sums: Value) -> ir.Value:
-    if _NARROW:
+    if _NARROW and sums.kind.lanes == PROCESSOR.lanes:
         return emit.intrinsic(_NARROW, emit.result.row, *_halves(emit, sums))
     lanes, wide = sums.kind.lanes, ir.VectorType(I32, emit.result.lanes)
     order = [

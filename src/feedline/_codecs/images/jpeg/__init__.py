@@ -5,7 +5,8 @@ each block is a run of Huffman codes of no fixed length. In the order of the wor
 
 - `header` reads the marker segments, and says whether the file is one that we decode.
 - `stream` strips the byte stuffing from the coded data, and reads bits from the result.
-- `tables` builds Huffman lookup tables, and `block` decodes or skips one block with them.
+- `symbols` reads Huffman symbols one at a time.
+- `tables` builds lookup tables for groups of them, and `block` decodes or skips a block with those.
 - `scan` moves through the MCUs, and records and follows the seek index.
 - `idct` turns blocks of coefficients into samples, and `reduced` into fewer, rough ones.
 - `colour` upsamples the chroma and converts to RGB.

@@ -32,15 +32,40 @@ def _load_samples(row: Span, x: int) -> Vector:
 
 
 @inline
+def next_nearest(place: int, size: int) -> int:
+    """Return the halved sample that is second nearest to one of `size` pixels."""
+    return min(max((place >> 1) + 2 * (place & 1) - 1, 0), size - 1 >> 1)
+
+
+@inline
+def blend(near: Vector, far: Vector) -> Vector:
+    """Return four times the chroma at a pixel: 3/4 of the nearer sample and 1/4 of the other."""
+    return near * 3 + far
+
+
+@inline
+def upsampled_down(column: Vector, is_lower: bool) -> Vector:
+    """Return a pixel's chroma from the `blend` of its column, if it is not halved across."""
+    return column + (2 if is_lower else 1) >> 2
+
+
+@inline
+def upsampled_across(near: Vector, far: Vector, is_right: bool, both_ways: bool) -> Vector:
+    """Return a pixel's chroma from the `blend` of each of the two columns that are nearest."""
+    left_bias, right_bias = (8, 7) if both_ways else (4, 8)
+    return blend(near, far) + (right_bias if is_right else left_bias) >> 4
+
+
+@inline
 def _blend_rows(near: Span, far: Span, x: int) -> Vector:
-    return _load_samples(near, x) * 3 + _load_samples(far, x)
+    return blend(_load_samples(near, x), _load_samples(far, x))
 
 
 @subroutine
 def upsample_down(near: Span, far: Span, is_lower: bool, row: Span, width: int) -> None:
-    """Make a full-height row of chroma: 3/4 of the nearer stored row and 1/4 of the other."""
+    """Make a full-height row of chroma from the two stored rows that are nearest."""
     for x in range(0, width, PIXELS_PER_STEP):
-        store(row, x, convert(_blend_rows(near, far, x) + (2 if is_lower else 1) >> 2, np.uint8))
+        store(row, x, convert(upsampled_down(_blend_rows(near, far, x), is_lower), np.uint8))
 
 
 @subroutine
@@ -49,11 +74,10 @@ def upsample_across(near: Span, far: Span, both_ways: bool, row: Span, width: in
 
     Unless the chroma is halved `both_ways`, `far` must be `near`.
     """
-    left_bias, right_bias = (8, 7) if both_ways else (4, 8)
     for x in range(0, width, PIXELS_PER_STEP):
-        centre = _blend_rows(near, far, x + 1) * 3
-        left = centre + _blend_rows(near, far, x) + left_bias >> 4
-        right = centre + _blend_rows(near, far, x + 2) + right_bias >> 4
+        centre = _blend_rows(near, far, x + 1)
+        left = upsampled_across(centre, _blend_rows(near, far, x), False, both_ways)
+        right = upsampled_across(centre, _blend_rows(near, far, x + 2), True, both_ways)
         store(row, 2 * x, reinterpret(left | right << 8, np.uint8))
 
 

@@ -106,6 +106,25 @@ def _transform_columns(rows: Block, shift: int, level: int) -> Block:
     return stack(row0, row1, row2, row3, row4, row5, row6, row7)
 
 
+@inline
+def to_samples(coefficients: Block, quantizers: Block, overflows: Vector) -> tuple[Block, Vector]:
+    """Transform the blocks that lie side by side in 8 rows of int16.
+
+    Also return `overflows`, made negative in the lanes that went past LARGEST_INTERMEDIATE.
+    """
+    block = _transform_columns(coefficients * quantizers, FIRST_SHIFT, 0)
+    raised = block + LARGEST_INTERMEDIATE  # negative if it was too far either way
+    overflows |= raised[0] | raised[1] | raised[2] | raised[3]
+    overflows |= raised[4] | raised[5] | raised[6] | raised[7]
+    block = transpose(_transform_columns(transpose(block), SECOND_SHIFT, LEVEL))
+    return convert(clamp(block, 0, 255), np.uint8), overflows
+
+
+@inline
+def has_overflowed(overflows: Vector) -> bool:
+    return lanes_above(overflows & 0, overflows) != 0
+
+
 @subroutine
 def transform_blocks(
     coefficients: Span, pitch: int, width: int, quantizer: Span, samples: Span, sample_pitch: int
@@ -114,15 +133,10 @@ def transform_blocks(
 
     `quantizer` has 8 rows of WIDTH factors, and the rows are padded to a multiple of WIDTH.
     """
-    signs = splat(0, np.int16, WIDTH)
+    overflows = splat(0, np.int16, WIDTH)
     for x in range(0, width, WIDTH):
         block = load_block(coefficients, x, pitch, 8, WIDTH)
         store_block(coefficients, x, pitch, block & 0)
-        block *= load_block(quantizer, 0, WIDTH, 8, WIDTH)
-        block = _transform_columns(block, FIRST_SHIFT, 0)
-        raised = block + LARGEST_INTERMEDIATE  # negative if it was too far either way
-        signs |= raised[0] | raised[1] | raised[2] | raised[3]
-        signs |= raised[4] | raised[5] | raised[6] | raised[7]
-        block = transpose(_transform_columns(transpose(block), SECOND_SHIFT, LEVEL))
-        store_block(samples, x, sample_pitch, convert(clamp(block, 0, 255), np.uint8))
-    return not lanes_above(signs & 0, signs)
+        block, overflows = to_samples(block, load_block(quantizer, 0, WIDTH, 8, WIDTH), overflows)
+        store_block(samples, x, sample_pitch, block)
+    return not has_overflowed(overflows)

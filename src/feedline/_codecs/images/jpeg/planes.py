@@ -5,6 +5,7 @@ from typing import NamedTuple
 from feedline._codecs.images.jpeg.colour import (
     PIXELS_PER_STEP,
     convert_row,
+    next_nearest,
     spread_grey,
     upsample_across,
     upsample_down,
@@ -45,7 +46,7 @@ def _chroma_row(planes: Planes, job: Record, component: int, y: int, width: int)
     if job.reduction > 1:
         return near[MARGIN:]
     if header.blocks_down == 2:
-        other = min(max((y >> 1) + 2 * (y & 1) - 1, 0), header.height - 1 >> 1)
+        other = next_nearest(y, header.height)
         near, far = plane_row(planes, component, y >> 1), plane_row(planes, component, other)
     row = planes.upsampled[(component - 1) * planes.pitch :]
     if header.blocks_across == 2:

@@ -21,6 +21,7 @@ from feedline._codecs.images.jpeg.scan import (
     skip_to,
 )
 from feedline._codecs.images.jpeg.seeking.index import claim_index, publish
+from feedline._codecs.images.jpeg.symbols import CODE, read_code
 from feedline._codecs.images.jpeg.tables import TABLE
 from feedline._codecs.images.jpeg.window import quantizer_of
 from feedline._codecs.images.window_job import HEADER, IRREGULAR, MAX_COMPONENTS
@@ -54,11 +55,9 @@ WINDOW = record(
     segments_across=np.int64,  # the most that a row of the window touches
 )
 
-DEFINITION_SIZE = 16 + 256
-
 PACKET = record(
     quantizers=(np.int16, 64 * MAX_COMPONENTS),  # by rows
-    definitions=(np.uint8, 2 * MAX_COMPONENTS * DEFINITION_SIZE),  # DC and AC, as in the file
+    codes=(CODE, 2 * MAX_COMPONENTS),  # DC and AC
 )
 """How a picture's packet starts. Its segments follow, row by row, and then their coded data."""
 
@@ -142,9 +141,7 @@ def _pack_tables(header: Record, data: Span, packet: Record) -> None:
             span_of(packet.quantizers)[place] = quantizer_of(header, data, component, number)
         for is_ac in range(2):
             places = span_of(header.ac_codes) if is_ac else span_of(header.dc_codes)
-            definition = data[places[component] :]
-            target = span_of(packet.definitions)[(2 * component + is_ac) * DEFINITION_SIZE :]
-            copy(target, definition, min(len(definition), DEFINITION_SIZE))
+            read_code(span_of(packet.codes)[2 * component + is_ac], data[places[component] :])
 
 
 @inline

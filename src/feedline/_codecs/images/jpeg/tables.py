@@ -8,6 +8,15 @@ so the tables are built a vector at a time.
 
 import numpy as np
 
+from feedline._codecs.images.jpeg.stream import top_bits
+from feedline._codecs.images.jpeg.symbols import (
+    CODE,
+    LONGEST_CODE,
+    SIXTEEN_ZEROS,
+    as_entry,
+    read_code,
+    symbol_of,
+)
 from feedline._compiler.kernel import record
 from feedline._compiler.language import (
     LANES,
@@ -29,7 +38,6 @@ _ENTRIES = 1 << LOOKAHEAD
 
 # An advance counts coefficients. These two are so large that they pass the end of any block.
 END_OF_BLOCK, TOO_LONG = 128, 255
-SIXTEEN_ZEROS = 0xF0
 _LARGEST_SIZE = 10  # of an AC value in an 8-bit picture
 
 PAIR = np.dtype([("first_advance", np.uint8), ("first_value", np.int8), ("correction", np.int16)])
@@ -37,19 +45,22 @@ PAIR = np.dtype([("first_advance", np.uint8), ("first_value", np.int8), ("correc
 
 TABLE = record(
     # Indexed by the next LOOKAHEAD bits.
-    symbols=(np.uint16, _ENTRIES + LANES),  # code length | symbol << 8, or 0 for a longer code
+    symbols=(np.uint16, _ENTRIES + LANES),  # see `as_entry`
     pair_bits=(np.uint8, _ENTRIES),
     pair_advances=(np.uint8, _ENTRIES),
     pairs=(np.int32, _ENTRIES),  # a PAIR each
     skip_bits=(np.uint8, _ENTRIES),
     skip_advances=(np.uint8, _ENTRIES),
-    # Indexed by code length less one, for the longer codes.
-    limits=(np.int32, 16),  # the first 16-bit pattern that needs a longer code
-    first_symbols=(np.int32, 16),  # added to a code, gives its symbol's place in `definition`
-    definition=(np.uint8, 16 + 256),  # as in the file: 16 counts, then the symbols
+    code=CODE,  # for the longer codes
 )
 
 _COUNTING = np.arange(LANES, dtype=np.int32)
+
+
+@inline
+def next_symbol(table: Record, early: int, word: int) -> tuple[int, int]:
+    """Return a code's length, or 0, and its symbol. `early` is `word`'s start, known sooner."""
+    return symbol_of(span_of(table.symbols)[top_bits(early, LOOKAHEAD)], table.code, word)
 
 
 @inline
@@ -125,24 +136,17 @@ def _fill(symbols: Span, start: int, end: int, entry: int) -> None:
 @subroutine
 def build_symbols(table: Record, definition: Span, is_ac: bool) -> bool:
     """Build the tables of single symbols for a definition, and return whether it is valid."""
-    symbols, limits = span_of(table.symbols), span_of(table.limits)
-    first_symbols, kept = span_of(table.first_symbols), span_of(table.definition)
-    code, place, filled = 0, 16, 0
-    for length in range(1, 17):
-        count = kept[length - 1] = definition[length - 1]
-        if code + count >= 1 << length:
-            return False
-        first_symbols[length - 1] = place - code
-        for _ in range(count):
-            symbol = kept[place] = definition[place]
+    if not read_code(table.code, definition):
+        return False
+    symbols, place, filled = span_of(table.symbols), LONGEST_CODE, 0
+    for length in range(1, (LOOKAHEAD if is_ac else LONGEST_CODE) + 1):
+        for _ in range(definition[length - 1]):
+            symbol, place = definition[place], place + 1
             if symbol > 15 and not is_ac:
                 return False
             if length <= LOOKAHEAD:
                 start, filled = filled, filled + (1 << LOOKAHEAD - length)
-                _fill(symbols, start, filled, length | symbol << 8)
-            place += 1
-        limits[length - 1] = (code + count) << (16 - length)
-        code = (code + count) << 1
+                _fill(symbols, start, filled, as_entry(length, symbol))
     _fill(symbols, filled, _ENTRIES, 0)
     return True
 
@@ -160,10 +164,10 @@ def build_table(table: Record, definition: Span, is_ac: bool) -> bool:
 
 @inline
 def is_built_from(table: Record, definition: Span) -> bool:
-    kept, size, place = span_of(table.definition), 16, 0
+    kept, size, place = span_of(table.code.definition), LONGEST_CODE, 0
     while place < size:
         if kept[place] != definition[place]:
             return False
-        size += kept[place] if place < 16 else 0
+        size += kept[place] if place < LONGEST_CODE else 0
         place += 1
     return True

@@ -69,12 +69,14 @@ def _prepare_zigzag(header: Record, data: Span, pitch: int, places: Span, quanti
 
 
 @inline
-def _mcu_range(start: int, count: int, size: int, blocks: int, reduction: int) -> tuple[int, int]:
-    """Return the MCUs that a range of pixels needs, with the neighbours that upsampling reads."""
+def mcu_range(start: Any, count: Any, size: Any, blocks: Any, reduction: int) -> tuple[Any, Any]:
+    """Return the MCUs that a range of pixels needs, with the neighbours that upsampling reads.
+
+    Outside kernels, it takes arrays.
+    """
     start, count, margin = start * reduction, count * reduction, (blocks - 1) * (reduction == 1)
-    return max(start - margin, 0) // (8 * blocks), count_mcus(
-        min(start + count + margin, size), blocks
-    )
+    first, end = np.maximum(start - margin, 0), np.minimum(start + count + margin, size)
+    return first // (8 * blocks), count_mcus(end, blocks)
 
 
 @inline
@@ -82,8 +84,8 @@ def open_window(job: Record, data: Span, work: Span) -> tuple[Window, Span]:
     """Return a job's window, with all its coefficients zero, and the rest of the work memory."""
     header = job.header
     across, down = header.blocks_across, header.blocks_down
-    first_column, end_column = _mcu_range(job.left, job.width, header.width, across, job.reduction)
-    first_row, end_row = _mcu_range(job.top, job.height, header.height, down, job.reduction)
+    first_column, end_column = mcu_range(job.left, job.width, header.width, across, job.reduction)
+    first_row, end_row = mcu_range(job.top, job.height, header.height, down, job.reduction)
     columns = end_column - first_column
     section = round_up(8 * across * columns, WIDTH)
     pitch = section * (down + header.components - 1)

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feedline._codecs.images.jpeg.block import BAD_BLOCK, read_symbol, read_value
-from feedline._codecs.images.jpeg.stream import peek, top_bits
-from feedline._codecs.images.jpeg.tables import LOOKAHEAD
+from feedline._codecs.images.jpeg.block import BAD_BLOCK
+from feedline._codecs.images.jpeg.stream import peek
+from feedline._codecs.images.jpeg.symbols import read_value
+from feedline._codecs.images.jpeg.tables import LOOKAHEAD, next_symbol
 from feedline._compiler.language import (
     HAS_DEPOSIT,
     Record,
@@ -43,15 +44,6 @@ class Band(NamedTuple):
     first: int
     last: int
     shift: int
-
-
-@inline
-def next_symbol(table: Record, early: int, word: int) -> tuple[int, int]:
-    """Return a code's length, or 0, and its symbol. `early` is `word`'s start, known sooner."""
-    entry = span_of(table.symbols)[top_bits(early, LOOKAHEAD)]
-    if likely(entry != 0):
-        return entry & 0xFF, entry >> 8
-    return read_symbol(table, word)
 
 
 @inline

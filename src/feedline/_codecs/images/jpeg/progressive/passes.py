@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feedline._codecs.images.jpeg.block import BAD_BLOCK, read_value
+from feedline._codecs.images.jpeg.block import BAD_BLOCK
 from feedline._codecs.images.jpeg.progressive.bands import (
     Band,
-    next_symbol,
     refine_block,
     start_block,
 )
 from feedline._codecs.images.jpeg.stream import peek, top_bits
+from feedline._codecs.images.jpeg.symbols import read_value
+from feedline._codecs.images.jpeg.tables import next_symbol
 from feedline._codecs.images.window_job import MAX_COMPONENTS
 from feedline._compiler.kernel import record
 from feedline._compiler.language import Record, Span, clear, inline, likely, span_of, subroutine

@@ -6,12 +6,9 @@ from feedline._compiler.language import (
     Record,
     Span,
     Vector,
-    absolute,
-    clamp,
     convert,
     inline,
     multiply_add,
-    round_down,
     span_of,
 )
 from feedline._cuda.kernel import device_kernel, scalar
@@ -28,21 +25,18 @@ from feedline._imaging.epilogue.gpu_kernels import (
     stored_channels,
 )
 from feedline._imaging.filters.gpu_kernels import SURROUNDINGS, pixel_at
-from feedline._imaging.warps.samplers import FARTHEST, tap_weight
+from feedline._imaging.warps.locator_kernels import row_origin
+from feedline._imaging.warps.samplers import tap_at, tap_place
 
 
 @inline
 def _coordinate(factors: Span, x: int, y: int, z: int) -> Vector:
-    origin = factors[1] * (y + 0.5) + (factors[2] * (z + 0.5) + factors[3])
-    return multiply_add(real(x + 0.5), np.float32(factors[0]), real(origin))
+    return multiply_add(real(x + 0.5), np.float32(factors[0]), real(row_origin(factors, y, z)))
 
 
 @inline
 def _tap(place: Vector, tap: int, taps: int) -> tuple[int, Vector]:
-    """Return the index and the weight of one of the pixels around a place."""
-    place = clamp(place, -FARTHEST, FARTHEST) - (0.5 if taps > 1 else 0.0)
-    index = round_down(place) + (tap - (taps == 4))
-    weight = tap_weight(absolute(place - index), taps) if taps > 1 else real(1)
+    index, weight = tap_at(tap_place(place, taps), tap, taps)
     return scalar(convert(index, np.int32)), weight
 
 

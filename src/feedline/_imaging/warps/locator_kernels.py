@@ -37,10 +37,14 @@ def _centres(first: int) -> Vector:
 
 
 @inline
+def row_origin(factors: Span, y: int, z: int) -> float:
+    """Return a coordinate at x = 0 in a row of the output, from its factors of x, y, z and 1."""
+    return factors[1] * (y + 0.5) + factors[2] * (z + 0.5) + factors[3]
+
+
+@inline
 def _origin(job: Record, factors: Span, row: int) -> Vector:
-    """Return a coordinate at x = 0 in a row of the tile, from its factors of x, y, z and 1."""
-    place = factors[1] * (job.y + row + 0.5) + factors[2] * (job.z + 0.5) + factors[3]
-    return splat(place, np.float32, LANES)
+    return splat(row_origin(factors, job.y + row, job.z), np.float32, LANES)
 
 
 @inline

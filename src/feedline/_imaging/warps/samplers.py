@@ -48,7 +48,7 @@ from feedline._imaging.warps.kernel import (
 )
 
 _OFFSETS, _TAPS = 3 * POINTS, 4 * POINTS  # where the work memory has room for them
-FARTHEST = float(1 << 24)
+_FARTHEST = float(1 << 24)
 
 _ROWS_AHEAD = 4  # to prefetch, since the processor cannot foresee slanted reads
 _FOURFOLD = 4 * LANES
@@ -77,7 +77,7 @@ def _store_words(target: Span, pixel: int, words: Vector, size: int) -> None:
 def _folded(index: Vector, size: int, border: int) -> Vector:
     """Return the pixels that a repeating border shows at these positions."""
     period = size if border == WRAP else 2 * size if border == REFLECT else max(2 * size - 2, 1)
-    index = clamp(index, -FARTHEST, FARTHEST)
+    index = clamp(index, -_FARTHEST, _FARTHEST)
     index -= round_down((index + 0.5) / period) * period
     if border == WRAP:
         return index
@@ -223,11 +223,25 @@ def blend_bytes(job: Record, source: Span, target: Span, work: Span) -> int:
 
 
 @inline
-def tap_weight(distance: Vector, taps: int) -> Vector:
+def _tap_weight(distance: Vector, taps: int) -> Vector:
     if taps == 2:
         return 1 - distance
     near = (distance * 1.25 - 2.25) * distance * distance + 1  # Keys' cubic, with a = -0.75
     return select(distance <= 1, near, ((3.75 - distance * 0.75) * distance - 6) * distance + 3)
+
+
+@inline
+def tap_place(place: Vector, taps: int) -> Vector:
+    """Return a place as `tap_at` takes it: within reach, and from a pixel's centre if it blends."""
+    place = clamp(place, -_FARTHEST, _FARTHEST)
+    return place - 0.5 if taps > 1 else place
+
+
+@inline
+def tap_at(place: Vector, tap: int, taps: int) -> tuple[Vector, Vector]:
+    """Return the index and the weight of one of the `taps` pixels around a place on an axis."""
+    index = round_down(place) + (tap - (taps == 4))
+    return index, _tap_weight(absolute(place - index), taps) if taps > 1 else index * 0 + 1
 
 
 @subroutine
@@ -237,12 +251,10 @@ def _list_taps(job: Record, at: int, places: Span, offsets: Span, weights: Span)
     store(offsets, 0, splat(0, np.int32, LANES))
     store(weights, 0, splat(1, np.float32, LANES))
     for number in range(job.dimensions):
-        place = clamp(load(places, number * POINTS + at, LANES), -FARTHEST, FARTHEST)
-        place, axis = place - 0.5 if taps > 1 else place, _axis(job, number)
+        place, axis = tap_place(load(places, number * POINTS + at, LANES), taps), _axis(job, number)
         for tap in range(taps - 1, -1, -1):  # the first comes last, as it overwrites its inputs
-            index = round_down(place) + (tap - (taps == 4))
+            index, weight = tap_at(place, tap, taps)
             offset = _offsets(index, axis, border)
-            weight = tap_weight(absolute(place - index), taps) if taps > 1 else index * 0 + 1
             for known in range(0, count * LANES, LANES):
                 new = known + tap * count * LANES
                 store(offsets, new, _sum_of_offsets(load(offsets, known, LANES), offset))

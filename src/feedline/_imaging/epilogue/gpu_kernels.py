@@ -14,27 +14,16 @@ from feedline._compiler.language import (
     Record,
     Span,
     Vector,
-    clamp,
     convert,
     inline,
     load,
-    reinterpret,
-    round_away,
-    round_to_even,
-    span_at,
     span_of,
     splat,
     stack,
     store,
 )
 from feedline._cuda.kernel import elements, split_index
-from feedline._imaging.epilogue.kernel import (
-    EPILOGUE,
-    HALVES_AWAY,
-    HALVES_TO_EVEN,
-    OPERATION,
-    TO_FLOAT16,
-)
+from feedline._imaging.epilogue.formula import EPILOGUE, evaluate, mixed, operations_of, weights_of
 
 TYPES = tuple(map(np.dtype, ["uint8", "float32", "float16", "int16", "uint16", "int8"]))
 _UINT8, _FLOAT32, _FLOAT16, _INT16, _UINT16 = range(5)
@@ -48,8 +37,6 @@ VIEW = record(
     strides=(np.int64, 5),
     type=np.int64,  # its place in TYPES
 )
-
-_OPERATION_SIZE = OPERATION.itemsize
 
 
 def pixel_job(**fields: Any) -> np.dtype:
@@ -126,19 +113,7 @@ def _store_value(view: Record, at: int, value: Vector) -> None:
 
 @inline
 def _applied(operation: Record, value: Vector, pixel: Block, mixes: bool) -> Vector:
-    if mixes:
-        mix = span_of(operation.mix)
-        value = pixel[0] * mix[0] + pixel[1] * mix[1] + pixel[2] * mix[2]
-    value = (value - operation.mean) * operation.scale + operation.shift
-    if operation.divisor != 1:
-        value = value / operation.divisor
-    if operation.rounding == HALVES_TO_EVEN:
-        return round_to_even(clamp(value, operation.low, operation.high))
-    if operation.rounding == HALVES_AWAY:
-        return round_away(clamp(value, operation.low, operation.high))
-    if operation.rounding == TO_FLOAT16:
-        return convert(convert(value, np.float16), np.float32)
-    return value
+    return evaluate(operation, mixed(weights_of(operation), pixel) if mixes else value)
 
 
 @inline
@@ -156,10 +131,8 @@ def store_pixel(job: Record, place: tuple[int, int, int, int], channel: int, pix
         pixel[1] if made > 1 else zero,
         pixel[2] if made > 2 else zero,
     )
-    size = epilogue.steps * epilogue.most_channels * _OPERATION_SIZE
-    table = reinterpret(span_at(epilogue.operations, size), OPERATION)
     for step in range(epilogue.steps):
-        operations = table[step * epilogue.most_channels + channel :]
+        operations = operations_of(epilogue, step)[channel:]
         mixes = channel == 0 and operations[0].mixes != 0
         pixel = stack(
             _applied(operations[0], pixel[0], pixel, mixes),

@@ -1,14 +1,17 @@
 """Per-pixel operations waiting to be applied as pixels are stored."""
 
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from feedline._core.data.convert import saturate
+from feedline._core.data.buffers import address_of
 from feedline._core.data.tables import all_of, counting, filled
-from feedline._imaging.epilogue.kernel import HALVES_AWAY, OPERATION, TO_FLOAT16, UNROUNDED
+from feedline._imaging.epilogue.formula import HALVES_AWAY, OPERATION, TO_FLOAT16, UNROUNDED
+from feedline._imaging.epilogue.kernel import apply_to_pixels
 from feedline._imaging.recipes.views import Tasks
+from feedline._runtime.launch import run_once
 
 FLOAT32 = np.dtype(np.float32)
 
@@ -57,18 +60,14 @@ class Operation(NamedTuple):
         """Whether it just converts to float32, as a kernel has done already."""
         return self.dtype == FLOAT32 and self.matrix is None and not self._arrays and self == _WIDEN
 
-    def applied_to(self, values: np.ndarray) -> np.ndarray:
-        """Return what the kernel would make of a pixel for each sample."""
-        mean, scale, shift, divisor = (
-            np.float32(_with_columns(getattr(self, name), values.shape[1], fill))
-            for name, fill in _FILLS.items()
-        )
-        values = values.astype(FLOAT32)
-        with np.errstate(all="ignore"):
-            if self.matrix is not None:
-                terms = self.matrix.astype(FLOAT32) * values[:, None, :3]
-                values[:, :3] = terms[..., 0] + terms[..., 1] + terms[..., 2]
-            return saturate(((values - mean) * scale + shift) / divisor, self.dtype)
+    def applied_to(self, pixels: np.ndarray) -> np.ndarray:
+        """Return what it makes of a pixel for each sample."""
+        count, channels = pixels.shape
+        table = _table_of([self], count, channels, np.asarray)
+        results = np.empty(pixels.shape, FLOAT32)
+        epilogue = address_of(table), count, channels, 0
+        run_once(apply_to_pixels, epilogue, [pixels], results, np.float32)
+        return results.astype(self.dtype)
 
 
 _WIDEN = Operation()
@@ -109,21 +108,29 @@ class Epilogue(NamedTuple):
             fields["extra_channels"] = self.added_channels(tasks)
         if not (operations := [each for each in self.operations if not each.only_widens]):
             return
-        kinds = tuple([(each.dtype, each.rounding, each.matrix is not None) for each in operations])
-        table = _neutral_steps(kinds, channels).repeat(len(fields), axis=0)
-        for step, operation in enumerate(operations):
-            for name, fill in _FILLS.items():
-                if isinstance(value := getattr(operation, name), np.ndarray):
-                    table[name][:, step] = tasks.rows(_with_columns(value, channels, fill))
-                elif value is not Operation._field_defaults[name]:
-                    table[name][:, step] = value
-            if operation.matrix is not None:
-                table["mix"][:, step, :3] = tasks.rows(operation.matrix)
+        table = _table_of(operations, len(fields), channels, tasks.rows)
         fields["operations"] = tasks.keep(table) + table.strides[0] * counting(len(fields))
         fields["steps"] = len(operations)
 
 
 NOTHING = Epilogue()
+
+
+def _table_of(
+    operations: list[Operation], count: int, channels: int, rows: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Return an OPERATION for each task, step and channel. `rows` picks the tasks' samples."""
+    kinds = tuple([(each.dtype, each.rounding, each.matrix is not None) for each in operations])
+    table = _neutral_steps(kinds, channels).repeat(count, axis=0)
+    for step, operation in enumerate(operations):
+        for name, fill in _FILLS.items():
+            if isinstance(value := getattr(operation, name), np.ndarray):
+                table[name][:, step] = rows(_with_columns(value, channels, fill))
+            elif value is not Operation._field_defaults[name]:
+                table[name][:, step] = value
+        if operation.matrix is not None:
+            table["mix"][:, step, :3] = rows(operation.matrix)
+    return table
 
 
 @functools.lru_cache(256)

@@ -24,7 +24,8 @@ from feedline._compiler.language import (
     subroutine,
 )
 from feedline._imaging.copying.strips import BLEND_STEP, STRIP
-from feedline._imaging.epilogue.kernel import EPILOGUE, Tile, run_epilogue
+from feedline._imaging.epilogue.formula import EPILOGUE
+from feedline._imaging.epilogue.kernel import Tile, run_epilogue
 
 JOB = record(
     planes=np.int64,

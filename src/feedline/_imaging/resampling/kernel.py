@@ -25,7 +25,8 @@ from feedline._compiler.language import (
 )
 from feedline._imaging.copying.box_strides import BOXES, PLAIN_AXIS, describe_box
 from feedline._imaging.copying.strips import BLEND_STEP, STRIP
-from feedline._imaging.epilogue.kernel import EPILOGUE, Tile, run_epilogue
+from feedline._imaging.epilogue.formula import EPILOGUE
+from feedline._imaging.epilogue.kernel import Tile, run_epilogue
 from feedline._imaging.resampling.taps import AXIS, Taps, compute_taps
 
 JOB = record(

@@ -4,7 +4,7 @@ import numpy as np
 
 from feedline._core.data.batch import volumes_of
 from feedline._core.graph.device_forms import device_form
-from feedline._imaging.epilogue.kernel import HALVES_TO_EVEN
+from feedline._imaging.epilogue.formula import HALVES_TO_EVEN
 from feedline._imaging.epilogue.operations import FLOAT32, Epilogue, Operation
 from feedline._imaging.recipes.producers import Producer
 from feedline._imaging.recipes.views import Box, Tasks, View

@@ -14,7 +14,7 @@ from feedline._core.graph.arguments import PerFrame
 from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.node import Port
 from feedline._core.graph.schema import Arguments, Role, operator
-from feedline._imaging.epilogue.kernel import HALVES_AWAY, HALVES_TO_EVEN
+from feedline._imaging.epilogue.formula import HALVES_AWAY, HALVES_TO_EVEN
 from feedline._imaging.epilogue.operations import FLOAT32, NARROW_TYPES, Operation
 from feedline._imaging.filters import surround
 from feedline._imaging.filters.neighbourhoods import Border, Convolved, Terms

@@ -1,1 +1,5 @@
-"""Random numbers and noise."""
+"""Random numbers and noise.
+
+- `distributions` draws tensors: with NumPy, or with `kernel` if there are many numbers.
+- `noise` adds such draws to samples.
+"""

@@ -421,7 +421,8 @@ class experimental:
         temp_buffer_hint: int | None = ..., device: str | None = ..., name: str | None = ...,
         preserve: bool | None = ..., bytes_per_sample_hint: Any = ..., seed: int | None = ...,
     ) -> Any:
-        """Resize an image, a volume or each frame of a sequence."""
+        """Resize an image, a volume or each frame of a sequence. An axis of extent 0 stays
+        so."""
 
     @staticmethod
     def tensor_resize(
@@ -1165,7 +1166,7 @@ def crop(
     crop_w: float | DataNode | None = ..., crop_pos_z: float | DataNode | None = ...,
     crop_pos_y: float | DataNode | None = ..., crop_pos_x: float | DataNode | None = ...,
     rounding: Literal['round', 'truncate'] | None = ...,
-    out_of_bounds_policy: Literal['error', 'pad', 'trim_to_shape'] | None = ...,
+    out_of_bounds_policy: Literal['error', 'trim_to_shape', 'pad', 'constant', 'edge', 'clamp', 'reflect', 'reflect_1001', 'reflect_101', 'wrap'] | None = ...,
     fill_values: float | Sequence[float] | None = ..., device: str | None = ...,
     name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
     seed: int | None = ...,
@@ -1182,7 +1183,7 @@ def crop_mirror_normalize(
     crop_w: float | DataNode | None = ..., crop_pos_z: float | DataNode | None = ...,
     crop_pos_y: float | DataNode | None = ..., crop_pos_x: float | DataNode | None = ...,
     rounding: Literal['round', 'truncate'] | None = ...,
-    out_of_bounds_policy: Literal['error', 'pad', 'trim_to_shape'] | None = ...,
+    out_of_bounds_policy: Literal['error', 'trim_to_shape', 'pad', 'constant', 'edge', 'clamp', 'reflect', 'reflect_1001', 'reflect_101', 'wrap'] | None = ...,
     fill_values: float | Sequence[float] | None = ..., device: str | None = ...,
     name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
     seed: int | None = ...,
@@ -1624,7 +1625,8 @@ def resize(
     temp_buffer_hint: int | None = ..., device: str | None = ..., name: str | None = ...,
     preserve: bool | None = ..., bytes_per_sample_hint: Any = ..., seed: int | None = ...,
 ) -> Any:
-    """Resize an image, a volume or each frame of a sequence."""
+    """Resize an image, a volume or each frame of a sequence. An axis of extent 0 stays
+    so."""
 
 def resize_crop_mirror(
     input: Any, /, *, mirror: int | DataNode | None = ...,
@@ -1707,7 +1709,7 @@ def slice(
     axes: int | Sequence[int] | DataNode | None = ...,
     axis_names: str | os.PathLike[str] | None = ..., normalized_anchor: bool | None = ...,
     normalized_shape: bool | None = ...,
-    out_of_bounds_policy: Literal['error', 'pad', 'trim_to_shape'] | None = ...,
+    out_of_bounds_policy: Literal['error', 'trim_to_shape', 'pad', 'constant', 'edge', 'clamp', 'reflect', 'reflect_1001', 'reflect_101', 'wrap'] | None = ...,
     fill_values: float | Sequence[float] | None = ..., device: str | None = ...,
     name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
     seed: int | None = ...,

@@ -404,7 +404,8 @@ class experimental:
         ) -> None: ...
 
     class Resize(Operator):
-        """Resize an image, a volume or each frame of a sequence."""
+        """Resize an image, a volume or each frame of a sequence. An axis of extent 0 stays
+        so."""
         def __init__(
             self, *leading: Any, save_attrs: bool | None = ...,
             size: float | Sequence[float] | DataNode | None = ...,
@@ -1193,7 +1194,7 @@ class Crop(Operator):
         crop_w: float | DataNode | None = ..., crop_pos_z: float | DataNode | None = ...,
         crop_pos_y: float | DataNode | None = ..., crop_pos_x: float | DataNode | None = ...,
         rounding: Literal['round', 'truncate'] | None = ...,
-        out_of_bounds_policy: Literal['error', 'pad', 'trim_to_shape'] | None = ...,
+        out_of_bounds_policy: Literal['error', 'trim_to_shape', 'pad', 'constant', 'edge', 'clamp', 'reflect', 'reflect_1001', 'reflect_101', 'wrap'] | None = ...,
         fill_values: float | Sequence[float] | None = ..., device: str | None = ...,
         name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
         seed: int | None = ...,
@@ -1212,7 +1213,7 @@ class CropMirrorNormalize(Operator):
         crop_w: float | DataNode | None = ..., crop_pos_z: float | DataNode | None = ...,
         crop_pos_y: float | DataNode | None = ..., crop_pos_x: float | DataNode | None = ...,
         rounding: Literal['round', 'truncate'] | None = ...,
-        out_of_bounds_policy: Literal['error', 'pad', 'trim_to_shape'] | None = ...,
+        out_of_bounds_policy: Literal['error', 'trim_to_shape', 'pad', 'constant', 'edge', 'clamp', 'reflect', 'reflect_1001', 'reflect_101', 'wrap'] | None = ...,
         fill_values: float | Sequence[float] | None = ..., device: str | None = ...,
         name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
         seed: int | None = ...,
@@ -1686,7 +1687,8 @@ class Reshape(Operator):
     ) -> None: ...
 
 class Resize(Operator):
-    """Resize an image, a volume or each frame of a sequence."""
+    """Resize an image, a volume or each frame of a sequence. An axis of extent 0 stays
+    so."""
     def __init__(
         self, *leading: Any, save_attrs: bool | None = ...,
         size: float | Sequence[float] | DataNode | None = ...,
@@ -1793,7 +1795,7 @@ class Slice(Operator):
         axes: int | Sequence[int] | DataNode | None = ...,
         axis_names: str | os.PathLike[str] | None = ..., normalized_anchor: bool | None = ...,
         normalized_shape: bool | None = ...,
-        out_of_bounds_policy: Literal['error', 'pad', 'trim_to_shape'] | None = ...,
+        out_of_bounds_policy: Literal['error', 'trim_to_shape', 'pad', 'constant', 'edge', 'clamp', 'reflect', 'reflect_1001', 'reflect_101', 'wrap'] | None = ...,
         fill_values: float | Sequence[float] | None = ..., device: str | None = ...,
         name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
         seed: int | None = ...,

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from support import photo, pipeline, run
+from support import KIT_DATA, photo, pipeline, run
 
 from feedline import PipelineError, fn, math, ops, types
 
@@ -110,3 +110,52 @@ def test_a_filter_drawn_for_each_sample():
     for sample, kind in enumerate(chosen.as_array()):
         wanted = run(lambda kind=kind: fn.resize(image(), size=30, interp_type=kind))[0]
         np.testing.assert_array_equal(resized.at(sample), wanted)
+
+
+def test_an_enum_is_cast_to_plain_integers_and_back():
+    def graph():
+        members = types.Constant([types.RGB, types.GRAY])
+        numbers = fn.cast(members, dtype=types.INT32)
+        return numbers, members + 1, fn.cast(numbers, dtype=types.INTERP_TYPE)
+
+    kinds = [batch.dtype for batch in pipeline(graph).run()]
+    assert kinds == [types.INT32, types.INT32, types.INTERP_TYPE]
+
+
+@pytest.mark.parametrize(
+    ("file", "call"),
+    [
+        ("420.jpg", lambda x: fn.resize(x, size=8)),
+        ("420.jpg", fn.crop_mirror_normalize),
+        ("420.jpg", lambda x: fn.rotate(x, angle=9)),
+        ("420.jpg", lambda x: fn.hsv(x, hue=9)),
+        ("420.jpg", lambda x: fn.brightness_contrast(x, brightness=2)),
+        ("rgb.png", fn.equalize),
+        ("mono16.wav", fn.spectrogram),
+        ("mono.flac", fn.preemphasis_filter),
+        ("mono.ogg", fn.nonsilent_region),
+    ],
+)
+def test_a_forgotten_decoder(file, call):
+    decoder = "image" if file.endswith(("jpg", "png")) else "audio"
+    with pytest.raises(PipelineError, match=rf"test_slips.py.*`fn.decoders.{decoder}`"):
+        run(lambda: call(fn.readers.file(files=[str(KIT_DATA / file)])[0]))
+
+
+@pytest.mark.parametrize(
+    ("call", "warns"),
+    [
+        (lambda x: fn.crop_mirror_normalize(x, mean=[0.485, 0.456, 0.406], std=0.225), True),
+        (lambda x: fn.normalize(x, mean=0.5, stddev=0.5), True),
+        (lambda x: fn.crop_mirror_normalize(x, mean=[124, 116, 104], std=58), False),
+        (lambda x: fn.crop_mirror_normalize(x, mean=0.5, scale=1 / 255), False),
+        (lambda x: fn.crop_mirror_normalize(x / 255, mean=0.5, std=0.5), False),
+        (lambda x: fn.crop_mirror_normalize(x, std=255), False),
+    ],
+)
+def test_a_mean_for_pixels_from_0_to_1(call, warns, caplog):
+    pipe = pipeline(lambda: call(fn.external_source(lambda: IMAGE, batch=False, layout="HWC")))
+    for _ in range(3):
+        pipe.run()
+    assert len(caplog.messages) == warns
+    assert all("test_slips.py" in text and "by 255" in text for text in caplog.messages)

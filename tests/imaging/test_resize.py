@@ -74,6 +74,23 @@ def test_absurd_sizes_are_refused(size):
         run(lambda x: fn.resize(x, resize_x=size), [photo(4, 4)])
 
 
-def test_an_empty_image_cannot_be_resized():
+def test_an_empty_image_has_no_window():
+    images = [photo(4, 4), np.zeros((0, 4, 3), np.uint8)]
     with pytest.raises(PipelineError, match="sample 1 of the batch has no pixels"):
-        run(lambda x: fn.resize(x, size=2), [photo(4, 4), np.zeros((0, 4, 3), np.uint8)])
+        run(lambda x: fn.random_resized_crop(x, size=2), images)
+
+
+@pytest.mark.parametrize(
+    ("resize", "shapes"),
+    [
+        (lambda x: fn.resize(x, size=[20, 30]), [(0, 30, 3), (0, 0, 3)]),
+        (lambda x: fn.resize(x, size=[20, 30], mode="not_larger"), [(0, 30, 3), (0, 0, 3)]),
+        (lambda x: fn.resize(x, resize_y=10), [(0, 5, 3), (0, 0, 3)]),
+        (lambda x: fn.tensor_resize(x, sizes=[3, 3, 2]), [(0, 3, 2), (0, 0, 2)]),
+    ],
+)
+def test_an_empty_axis_stays_empty(resize, shapes):
+    images = [photo(4, 5)[:0], photo(4, 5), photo(4, 5)[:0, :0]]
+    one, whole, other = run(resize, images, layout="HWC")
+    assert [one.shape, other.shape] == shapes
+    np.testing.assert_array_equal(whole, run(resize, images[1:2], layout="HWC")[0])

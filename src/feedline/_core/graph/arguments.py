@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     # The default is of type T, but the operator's body gets an array.
     PerSample = TypeAliasType("PerSample", Any, type_params=(T,))
     Ragged = TypeAliasType("Ragged", Any, type_params=(T,))
+    Uneven = TypeAliasType("Uneven", Any, type_params=(T,))
     PerFrame = TypeAliasType("PerFrame", Any, type_params=(T,))
 else:
 
@@ -32,6 +33,9 @@ else:
 
     class Ragged(Generic[T]):
         """Takes a constant or a node. The body gets a `Batch`, whose shapes may differ."""
+
+    class Uneven(Generic[T]):
+        """As `PerSample`, for lists by axis whose lengths may differ. Last values fill the rows."""
 
     class PerFrame(Generic[T]):
         """As `PerSample`, but given `fn.per_frame` values, the body gets frames as its samples."""
@@ -113,8 +117,11 @@ def _converter(kind: Any) -> tuple[str, Callable[[Any], Any]]:
         description, convert = _converter(members[0])
         return f"{description} or a list of them", _to_list(convert)
     if origin is typing.Literal:
-        choices = {choice: choice for choice in members}
-        return f"one of {', '.join(map(repr, members))}", choices.__getitem__
+        choices = {each.lower() if isinstance(each, str) else each: each for each in members}
+        return (
+            f"one of {', '.join(map(repr, members))}",
+            lambda value: choices[value.lower() if isinstance(value, str) else value],
+        )
     if isinstance(kind, type) and issubclass(kind, enum.Enum):
         return f"a member of types.{kind.__name__}", _to_enum(kind)
     wanted = object if kind is Any else origin or kind
@@ -135,6 +142,7 @@ class Argument:
     per_sample: bool = False
     ragged: bool = False
     per_frame: bool = False
+    uneven: bool = False
     hint: bool = False
     exact: bool = False
     element: bool = False
@@ -149,6 +157,8 @@ class Argument:
                 markers.update((_MARKERS[marker], True) for marker in members[1:])
             elif origin is PerSample or origin is Ragged:
                 markers.update(per_sample=True, ragged=origin is Ragged)
+            elif origin is Uneven:
+                markers.update(per_sample=True, uneven=True)
             elif origin is PerFrame:
                 markers.update(per_sample=True, per_frame=True)
             elif origin not in (typing.Union, types.UnionType):  # which is `T | None`

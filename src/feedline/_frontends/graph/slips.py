@@ -1,8 +1,6 @@
 """Says what was probably meant by a call that is nearly right. The advice comes from the schema."""
 
 import difflib
-import functools
-import logging
 import numbers
 import typing
 from collections.abc import Collection, Sequence
@@ -10,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from feedline._core.advice import advise
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import REQUIRED, Argument
 from feedline._core.graph.schema import Reads, Schema
@@ -54,11 +53,6 @@ _ELSEWHERE = {
 _CHANCES = "p", "prob", "probability"
 _SIZES = "size", "crop"  # what an operator of theirs most often takes first
 _COIN = "fn.random.coin_flip(probability={})"
-
-
-@functools.cache  # in debug mode, the graph is defined again for each batch
-def _warn_once(place: str, message: str) -> None:
-    logging.getLogger("feedline").warning("feedline: %s: %s", place, message)
 
 
 def _item_kind(argument: Argument) -> Any:
@@ -128,7 +122,7 @@ def check_shape_input(schema: Schema, inputs: Sequence[Any], place: str) -> None
     """`coin_flip(0.2)` is valid, but the number only gives the output its shape."""
     if inputs and schema.is_random and schema.reads(0) is Reads.Shaped and _is_plain(inputs[0]):
         fault = f"only the shape of the input {inputs[0]!r:.60} is used."
-        _warn_once(place, f"{fault} {by_name(schema, inputs[0])}")
+        advise(place, f"{fault} {by_name(schema, inputs[0])}")
 
 
 def check_whole(argument: Argument, value: Any, place: str) -> None:
@@ -145,4 +139,4 @@ def check_whole(argument: Argument, value: Any, place: str) -> None:
         advice = f" For a chance, give `{_COIN.format(value)}`." if _is_flag(argument) else ""
         raise PipelineError(f"`{argument.name}` takes {wanted}; got {value}.{advice}")
     fault = f"`{argument.name}` takes whole numbers, so {fractions[0]} counts as "
-    _warn_once(place, f"{fault}{int(fractions[0])}. Round it to say which is meant.")
+    advise(place, f"{fault}{int(fractions[0])}. Round it to say which is meant.")

@@ -4,6 +4,7 @@ Each producer of a recipe's tree gives way to its device form. One that has none
 and only the window that the GPU needs is made and uploaded.
 """
 
+import copy
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from feedline._core.graph.device_forms import DECLINED, DEVICE_FORMS, Declined
 from feedline._cuda.backend import CudaBackend
 from feedline._cuda.submissions import Submission, address_on_gpu
 from feedline._imaging.epilogue.operations import Epilogue
+from feedline._imaging.recipes.extended import Extended
 from feedline._imaging.recipes.producers import Producer, StandIn, Stored
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box, Tasks, View
@@ -99,6 +101,12 @@ def on_gpu(producer: Producer, backend: CudaBackend) -> Producer:
 
 def recipe(original: Recipe, backend: CudaBackend) -> Producer:
     return replace(original, producer=on_gpu(original.producer, backend))
+
+
+def extended(original: Extended, backend: CudaBackend) -> Producer:
+    changed = copy.copy(original)
+    changed.source = on_gpu(original.source, backend)
+    return changed
 
 
 def stored(original: Stored, backend: CudaBackend) -> Producer | Declined:

@@ -141,7 +141,8 @@ def _result_type(name: str, *dtypes: np.dtype) -> np.dtype:
         raise PipelineError(f"`{name}` does not take {' and '.join(map(str, dtypes))}.")
     if function.result == "bool":
         return BOOL
-    return FLOAT32 if function.result == "real" and promoted.kind != "f" else promoted
+    plain = np.dtype(promoted.name)  # not an enum's
+    return FLOAT32 if function.result == "real" and promoted.kind != "f" else plain
 
 
 def _broadcast_shapes(inputs: Sequence[Batch]) -> np.ndarray:

@@ -9,6 +9,7 @@ from feedline._compiler.kernel import Kernel
 from feedline._core.data.batch import Batch
 from feedline._core.data.convert import saturate
 from feedline._core.data.device import downloaded
+from feedline._core.data.encoded import require_decoded
 from feedline._core.errors import PipelineError
 from feedline._core.graph.schema import Arguments
 from feedline._operators.context import Context
@@ -26,6 +27,8 @@ def require_positive(arguments: Arguments, *names: str) -> None:
 def as_type(batch: Batch, dtype: np.dtype, context: Context) -> Batch:
     if batch.dtype == dtype:
         return batch
+    if batch.dtype == np.uint8:
+        require_decoded(batch, "audio")
     output = context.empty(batch.shapes, dtype, batch.layout)
     saturate(downloaded(batch).flat(), dtype, output.flat())
     return replace(output, origins=batch.origins)

@@ -39,6 +39,7 @@ def rotations(radians: np.ndarray, axis: np.ndarray | None) -> np.ndarray:
     if axis is None:
         return np.array([cosine, 0 - sine, sine, cosine]).T.reshape(-1, 2, 2)
     cosine, sine = cosine[:, None, None], sine[:, None, None]
+    axis = axis.repeat(3, axis=1) if axis.shape[1] == 1 else axis
     length = np.linalg.norm(require_finite("`axis`", axis), axis=1, keepdims=True)
     if axis.shape[1] != 3 or not length.all():
         wrong = axis[length.argmin()].tolist()

@@ -132,6 +132,7 @@ def coord_flip(
         raise PipelineError(f"takes float32 points; got {input.dtype}.")
     coordinates = _coordinates(input)
     names = "xyz"[:coordinates]
+    layout = layout[:coordinates]
     if coordinates > 3 or sorted(layout or names) != list(names):
         raise PipelineError(
             f"takes 1 to 3 coordinates, named by `layout`; got {coordinates} and {layout!r}."

@@ -63,16 +63,15 @@ def roi_random_crop(
     roi_start, roi_end, roi_shape
         The region's start, and either its excluded end or its extent.
     in_shape
-        A shape that the window must stay inside. An input's shape serves the same purpose.
+        A shape that the window must stay inside. An input's first axes serve that purpose too.
     seed
         Fixes the windows. By default it is derived from the pipeline's seed.
     """
     if input is not None and in_shape is not None:
         raise PipelineError("give either an input to take the shape from, or `in_shape`.")
-    sizes = in_shape if input is None else input.shapes
     given = [crop_shape, roi_start, roi_end, roi_shape, in_shape]
     axes = max(values.shape[1] for values in given if values is not None)
-    axes = axes if input is None else input.shapes.shape[1]
+    sizes = in_shape if input is None else input.shapes[:, :axes]
     crop, start = per_axis("crop_shape", crop_shape, axes), per_axis("roi_start", roi_start, axes)
     if roi_shape is None:
         end = per_axis("roi_end", np.asarray(roi_end), axes)

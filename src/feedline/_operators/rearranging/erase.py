@@ -1,5 +1,7 @@
 """Filling boxes of samples."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from feedline._core.data.batch import Batch, starts_of
@@ -41,10 +43,11 @@ def erase(
     Parameters
     ----------
     anchor, shape
-        Each box's first corner and extents, one box after another.
+        Each box's first corner and extents, one box after another. By default they start at 0.
     axes, axis_names
         The axes that these refer to, by number or by letter; a box spans all the others. The
-        default is "HW", or axes 1 and 0 if the input has no layout.
+        default is all but C, or axes 1 and 0 if the input has no layout. One box of two values
+        in a sequence or a volume is along "HW".
     fill_value
         One value, or one for each channel.
     normalized_anchor, normalized_shape, normalized
@@ -52,12 +55,19 @@ def erase(
     centered_anchor
         Whether an anchor is the centre of its box.
     """
-    if axis_names is not None or (axes is None and input.layout):
-        chosen = named(axis_names or "HW", input.layout)
+    if axis_names or (axes is None and input.layout):
+        others = input.layout.replace("C", "")
+        is_flat = len(others) > 2 and not any_of(shape.volumes != 2)
+        chosen = named(axis_names or ("HW" if is_flat else others), input.layout)
     else:
         chosen = numbered((1, 0) if axes is None else axes, input.ndim)
+    if not anchor.buffer.size:
+        anchor = replace(shape, buffer=np.zeros_like(shape.buffer))
     if not chosen or any_of((anchor.volumes != shape.volumes) | (shape.volumes % len(chosen) > 0)):
-        raise PipelineError(f"`anchor` and `shape` both take {len(chosen)} values for each box.")
+        raise PipelineError(
+            f"`anchor` and `shape` both take {len(chosen)} values for each box, for the axes "
+            f"{chosen}. Choose others with `axes` or `axis_names`."
+        )
     counts = shape.volumes // len(chosen)
     sizes = input.shapes.take(chosen, axis=1).repeat(counts, axis=0)
     first, extents = (

@@ -8,7 +8,7 @@ import numpy as np
 from feedline._core.data.batch import Batch
 from feedline._core.data.tables import any_of, has_equal_rows
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import PerSample
+from feedline._core.graph.arguments import PerSample, Uneven
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.copying.region import copy_to_rows
 from feedline._imaging.recipes.recipe import Recipe
@@ -41,10 +41,10 @@ def pad(
     input: Recipe,
     /,
     *,
-    axes: PerSample[tuple[int, ...]] | None = None,
+    axes: Uneven[tuple[int, ...]] | None = None,
     axis_names: str | None = None,
-    shape: PerSample[tuple[int, ...]] | None = None,
-    align: PerSample[tuple[int, ...]] | None = None,
+    shape: Uneven[tuple[int, ...]] | None = None,
+    align: Uneven[tuple[int, ...]] | None = None,
     fill_value: PerSample[float] = 0.0,
     context: Context,
 ) -> Recipe | Batch:

@@ -15,11 +15,21 @@ from feedline._imaging.copying.region import MAX_AXES
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box
 from feedline._operators.context import Context
-from feedline._operators.image.cropping.crop import OutOfBounds
+from feedline._operators.image.cropping.crop import FILLING, REPEATING, OutOfBounds
 from feedline._operators.image.cropping.windows import SlicedWindow
 from feedline._operators.rearranging.reordering import elements
 from feedline._operators.tensors.cast import truncated
 from feedline._operators.tensors.regions import gathered, is_image, view_of, windowed
+
+
+def _extended(
+    input: Recipe, box: Box, bounds: OutOfBounds, dtype: DALIDataType | None, context: Context
+) -> Recipe:
+    changed = np.flatnonzero(((box.start != 0) | (box.shape != input.shapes)).any(axis=0))
+    if not (is_image(input) and all(input.layout[axis] in "DHW" for axis in changed)):
+        input = Recipe.of(context.stored(input))  # producers make only whole pixels
+    kept = bounds.extended(input, box)
+    return truncated(kept, dtype.numpy, context) if dtype else kept
 
 
 @operator("slice", Role.STORE)
@@ -43,7 +53,10 @@ def slice_(
     """
     box = window.box(input.shapes, input.layout, anchor, extent)
     box = bounds.allowed(box, input.shapes, input.name_of)
-    fill = np.array([bounds.fill_values or [0.0]]) if bounds.out_of_bounds_policy == "pad" else None
+    if bounds.out_of_bounds_policy in REPEATING:
+        return _extended(input, box, bounds, dtype, context)
+    fills = bounds.out_of_bounds_policy in FILLING
+    fill = np.array([bounds.fill_values or [0.0]]) if fills else None
     if dtype is None:
         return windowed(input, box, fill, context)
     if fill is not None:  # which may not fit the input's type

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from feedline._core.advice import advise
 from feedline._core.data.batch import Batch
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
@@ -68,6 +69,16 @@ class _Statistics:
         return totals * self.groups.spread((sizes > ddof) / np.maximum(sizes - ddof, 1))
 
 
+def check_scale_of_mean(input: Recipe, mean: np.ndarray, deviation: str, context: Context) -> None:
+    """Statistics are mostly published for pixels that were first divided by 255."""
+    if input.dtype == np.uint8 and 0 < mean.min() <= mean.max() < 1:
+        advise(
+            context.label,
+            "`mean` is from 0 to 1, but the pixels are uint8, from 0 to 255. "
+            f"Multiply `mean` and `{deviation}` by 255.",
+        )
+
+
 @operator("normalize", Role.STORE, check=_check)
 @device_form(SAME_CODE, self_test="arrays")
 def normalize(
@@ -106,6 +117,8 @@ def normalize(
     dtype
         The output's type. Integers are rounded and saturate.
     """
+    if mean is not None and scale == 1 and input.dtype == np.uint8 and mean.volumes.all():
+        check_scale_of_mean(input, mean.flat(), "stddev", context)
     narrow = dtype.numpy if dtype.numpy in NARROW_TYPES else FLOAT32
     if axes is None and axis_names is None:
         known = [values for values in (mean, stddev) if values is not None]

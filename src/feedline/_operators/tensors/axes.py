@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from feedline._core.data.batch import Shaped
+from feedline._core.data.batch import Batch, Shaped, starts_of
 from feedline._core.errors import PipelineError
 from feedline._core.graph.schema import Arguments, require_one_of
 
@@ -25,8 +25,22 @@ def numbered(axes: Sequence[int], ndim: int) -> list[int]:
 
 def numbered_rows(axes: np.ndarray, ndim: int) -> np.ndarray:
     """Do the same for a row for each sample. If they are all equal, only one is returned."""
-    rows = axes[:1] if (axes == axes[0]).all() else axes
-    return np.array([numbered(row, ndim) for row in rows.tolist()], np.int64)
+    if (axes == axes[0]).all():
+        return np.array([numbered(axes[0].tolist(), ndim)], np.int64)
+    for row in axes.tolist():
+        numbered(row[: row.index(row[-1]) + 1], ndim)  # without what `as_rows` added
+    return axes % ndim
+
+
+def as_rows(lists: Batch) -> np.ndarray:
+    """Return a row for each sample. A shorter one repeats its last value, and so its last axis."""
+    lengths = lists.volumes
+    if lists.is_uniform:
+        return lists.flat().reshape(len(lists), lengths[0])
+    if not lengths.all():
+        raise PipelineError("a list by axis is empty for only some of the samples.")
+    columns = np.minimum(np.arange(lengths.max()), lengths[:, None] - 1)
+    return lists.flat()[starts_of(lengths)[:, None] + columns]
 
 
 def named(names: str, layout: str) -> list[int]:

@@ -1,5 +1,7 @@
 """Changes of element type."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from feedline._core.data.batch import Batch, Shaped
@@ -17,7 +19,8 @@ from feedline._operators.tensors.regions import SMALL, in_parts, is_worth_foldin
 def converted(input: Recipe, dtype: np.dtype, context: Context) -> Recipe:
     """Return the input as `dtype`. That folds into its store if float32 holds both types."""
     if dtype == input.dtype:
-        return input
+        is_same = dtype.metadata == input.dtype.metadata  # which tells an enum from int32
+        return input if is_same else Recipe.of(replace(context.stored(input), dtype=dtype))
     if dtype in NARROW_TYPES and is_worth_folding(input):
         return input.then(Operation(dtype))
     return Recipe.of(converted_batch(context.stored(input), dtype, context))

@@ -145,14 +145,21 @@ def ones_like(like: Shaped, /, *, dtype: DALIDataType | None = None, context: Co
     return filled(1, like.shapes, like.layout, dtype.numpy if dtype else like.dtype, context)
 
 
+def _spread(values: Batch, shapes: np.ndarray, layout: str, context: Context) -> Batch:
+    extra = values.ndim - shapes.shape[1]
+    if extra > 0 and (values.shapes[:, :extra] == 1).all():
+        values = values.viewed(np.ascontiguousarray(values.shapes[:, extra:]), "")
+    return broadcast(values, shapes, layout, context)
+
+
 @operator("full", devices=("cpu",))
 def full(fill_value: Batch, /, *, form: Form, context: Context) -> Batch:
     """Repeat the input to fill a shape, as NumPy broadcasts."""
-    return broadcast(fill_value, *form.resolved(context), context)
+    return _spread(fill_value, *form.resolved(context), context)
 
 
 @operator("full_like", devices=("cpu",))
 def full_like(like: Shaped, fill_value: Batch, /, *, context: Context) -> Batch:
     """Repeat the second input to fill the first one's shapes, with its type and layout."""
     values = converted_batch(fill_value, like.dtype, context)
-    return broadcast(values, like.shapes, like.layout, context)
+    return _spread(values, like.shapes, like.layout, context)

@@ -69,7 +69,8 @@ class NewShape:
     @staticmethod
     def check(arguments: Arguments) -> None:
         require_one_of(arguments, "shape", "rel_shape", or_none=True)
-        require_one_of(arguments, "shape", "src_dims", or_none=True)
+        if arguments["src_dims"] != ():
+            require_one_of(arguments, "shape", "src_dims", or_none=True)
 
     def wanted(self, input: Batch, shape_input: Batch | None) -> np.ndarray | None:
         """Return the shapes that were asked for, if any were. They may hold a wildcard."""
@@ -79,7 +80,9 @@ class NewShape:
                 raise PipelineError("give the shape either as an input or as an argument.")
             return shape_input.dense().reshape(len(input), -1).astype(np.int64)
         if factors is None:
-            return self.shape if axes is None else _picked_axes(input, axes)
+            return (
+                self.shape if axes is None or self.shape is not None else _picked_axes(input, axes)
+            )
         if axes is None:
             axes = np.arange(factors.shape[1])
             axes = np.where((axes < input.ndim) | (factors >= 0), axes, -1)

@@ -169,9 +169,7 @@ def spectrogram(
     return take_spectra(input, shapes, layout, framing, context)
 
 
-@operator(
-    "power_spectrum", devices=("cpu",), check=lambda arguments: require_positive(arguments, "nfft")
-)
+@operator("power_spectrum", devices=("cpu",))
 def power_spectrum(
     input: Batch,
     /,
@@ -187,14 +185,14 @@ def power_spectrum(
     ----------
     nfft
         The size of the transform, which gives `nfft // 2 + 1` bins. The signal is cut or filled
-        up with zeros to that size. The default is each sample's own length.
+        up with zeros to that size. The default, and 0 or less, is each sample's own length.
     axis
         The axis to transform. A negative one counts from the last.
     power
         1 for magnitudes, or 2 for their squares.
     """
     input, axis = as_type(input, FLOAT, context), checked_axis(input, axis)
-    sizes = np.full(len(input), nfft) if nfft else input.shapes[:, axis]
+    sizes = np.full(len(input), nfft) if nfft and nfft > 0 else input.shapes[:, axis]
     shapes = input.shapes.copy()
     shapes[:, axis] = sizes // 2 + (sizes > 0)
     output, size = context.empty(shapes, FLOAT, input.layout), int(sizes[0])

@@ -11,28 +11,47 @@ from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerSample
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.epilogue.operations import NARROW_TYPES, Operation
+from feedline._imaging.filters import surround
+from feedline._imaging.recipes.extended import Extended
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box
 from feedline._operators.context import Context
 from feedline._operators.image.cropping.windows import PlacedWindow, require_inside
 from feedline._operators.image.layouts import as_images, spatial_axes
+from feedline._operators.statistics.normalize import check_scale_of_mean
 from feedline._operators.tensors.cast import truncated
 from feedline._operators.tensors.regions import as_fill, per_channel
+
+FILLING = "pad", "constant"
+REPEATING = {
+    "edge": surround.CLAMP,
+    "clamp": surround.CLAMP,
+    "reflect": surround.REFLECT_1001,
+    "reflect_1001": surround.REFLECT_1001,
+    "reflect_101": surround.REFLECT_101,
+    "wrap": surround.WRAP,
+}
 
 
 @dataclass(frozen=True)
 class OutOfBounds:
     """out_of_bounds_policy
-        What to do with a window that sticks out: raise, pad the image, or trim the window.
+        What to do with a window that sticks out. "error" raises, and "trim_to_shape" cuts the
+        window. "pad" and "constant" fill it with `fill_values`. Around `abc`, "edge" and "clamp"
+        give `aa|abc|cc`, "reflect" and "reflect_1001" `ba|abc|cb`, "reflect_101" `cb|abc|ba`, and
+        "wrap" `bc|abc|ab`.
     fill_values
         The value to pad with, or one for each channel.
     """
 
-    out_of_bounds_policy: Literal["error", "pad", "trim_to_shape"] = "error"
+    out_of_bounds_policy: Literal[
+        "error", "trim_to_shape", "pad", "constant",
+        "edge", "clamp", "reflect", "reflect_1001", "reflect_101", "wrap",
+    ] = "error"  # fmt: skip
     fill_values: tuple[float, ...] = (0.0,)
 
     def fill(self, image: Recipe) -> np.ndarray | None:
-        if self.out_of_bounds_policy != "pad":
+        if self.out_of_bounds_policy not in FILLING:
             return None
         values = as_fill(np.array([self.fill_values or [0.0]]), image.dtype)
         return per_channel("fill_values", values, image.channels)
@@ -46,12 +65,24 @@ class OutOfBounds:
             return Box(start, end - start)
         return box
 
+    def extended(self, input: Recipe, box: Box) -> Recipe:
+        """Keep a box on every axis, by one of the policies that repeat the sample."""
+        if (is_empty := box.shape.all(axis=1) & ~input.shapes.all(axis=1)).any():
+            raise PipelineError(f"{input.name_of(int(is_empty.argmax()))} has nothing to repeat.")
+        return Recipe.of(Extended(input, box, REPEATING[self.out_of_bounds_policy]), input.origins)
+
     def crop(self, image: Recipe, window: PlacedWindow) -> Recipe:
         axes = spatial_axes(image.layout)
+        if len(axes) == 2 and "F" in image.layout and window.has_depth:
+            axes.insert(0, image.layout.index("F"))
         sizes = image.shapes.take(axes, axis=1)
         box = window.box(sizes)
         if box is None:
             return image
+        if self.out_of_bounds_policy in REPEATING:
+            start, shapes = np.zeros_like(image.shapes), image.shapes.copy()
+            start[:, axes], shapes[:, axes] = box
+            return self.extended(image, Box(start, shapes))
         return image.cropped(axes, *self.allowed(box, sizes, image.name_of), self.fill(image))
 
 
@@ -132,13 +163,14 @@ def crop_mirror_normalize(
     pad_output: bool = False,
     window: PlacedWindow,
     bounds: OutOfBounds,
+    context: Context,
 ) -> Recipe:
     """Crop, mirror, compute `scale * (pixel - mean) / std + shift`, and reorder the axes.
 
     Parameters
     ----------
     mean, std
-        One value, or one for each channel.
+        One value, or one for each channel, in the pixels' own range: 0 to 255 for uint8.
     scale, shift
         Applied after them, as to fit an integer type's range.
     mirror
@@ -157,6 +189,8 @@ def crop_mirror_normalize(
         )
     if np.count_nonzero(std) < std.size:
         raise PipelineError("`std` cannot be zero.")
+    if mean.size and 0 < mean[0, 0] < 1 and scale == 1:
+        check_scale_of_mean(image, mean, "std", context)
     channels = image.channels
     mean, std = per_channel("mean", mean, channels), per_channel("std", std, channels)
     image = image.then(Operation(dtype.numpy, mean, scale / std, shift))

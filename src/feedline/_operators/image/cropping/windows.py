@@ -10,14 +10,16 @@ import numpy as np
 
 from feedline._core.data.batch import Batch
 from feedline._core.data.convert import round_away
+from feedline._core.data.sizes import as_whole
 from feedline._core.data.tables import all_of, any_of
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import PerSample
+from feedline._core.graph.arguments import PerSample, Uneven
 from feedline._core.graph.schema import Arguments, require_one_of
 from feedline._imaging.recipes.views import Box
 from feedline._operators.context import Context
 from feedline._operators.image.cropping.random_window_kernel import draw_windows
-from feedline._operators.tensors.axes import named, numbered, numbered_rows
+from feedline._operators.image.layouts import usual_layout
+from feedline._operators.tensors.axes import as_rows, named, numbered_rows
 from feedline._runtime.launch import run_once
 
 
@@ -35,9 +37,10 @@ def require_inside(window: Box, sizes: np.ndarray, name_of: Callable[[int], str]
 @dataclass(frozen=True)
 class PlacedWindow:
     """crop
-        The window's height and width, after its depth for a volume.
+        The window's height and width, after its depth for a volume. `crop` and
+        `crop_mirror_normalize` take a sequence's frames for its depth.
     crop_d, crop_h, crop_w
-        The same, one by one. Zero keeps the whole extent.
+        The same, one by one. Zero or less keeps the whole extent.
     crop_pos_z, crop_pos_y, crop_pos_x
         Where the window lies, from 0 at the start of an axis to 1 at its end.
     rounding
@@ -53,6 +56,10 @@ class PlacedWindow:
     crop_pos_x: PerSample[float] = 0.5
     rounding: Literal["round", "truncate"] = "round"
 
+    @property
+    def has_depth(self) -> bool:
+        return any_of(self.crop_d > 0) if self.crop is None else self.crop.shape[1] == 3
+
     def box(self, sizes: np.ndarray) -> Box | None:
         """Return the window for samples of these spatial sizes, or None if it is everything."""
         axes = sizes.shape[1]
@@ -65,11 +72,7 @@ class PlacedWindow:
             extents[:, 3 - max(self.crop.shape[1], 2) :] = self.crop
         if not np.count_nonzero(extents):
             return None
-        if not all_of(extents >= 0) or np.count_nonzero(extents[:, : 3 - axes]):
-            raise PipelineError(
-                f"a window takes {axes} positive extents; got {extents[0].tolist()}."
-            )
-        shape = extents[:, -axes:].astype(np.int64)
+        shape = as_whole("a window's extents", np.maximum(extents[:, -axes:], 0))
         if np.count_nonzero(shape) < shape.size:
             shape = np.where(shape > 0, shape, sizes)
         positions = np.array([self.crop_pos_z, self.crop_pos_y, self.crop_pos_x]).T[:, -axes:]
@@ -99,17 +102,18 @@ class SlicedWindow:
         The same, as fractions of the image.
     axes, axis_names
         The axes that the coordinates refer to, by number or by letter. The default is x, then y.
+        Samples with no layout count as HW, HWC or DHWC. One coordinate stands for every axis.
     normalized_anchor, normalized_shape
         Whether the second and third inputs, if they are floats, are fractions of the image.
     """
 
-    start: PerSample[tuple[int, ...]] | None = None
-    end: PerSample[tuple[int, ...]] | None = None
-    shape: PerSample[tuple[int, ...]] | None = None
-    rel_start: PerSample[tuple[float, ...]] | None = None
-    rel_end: PerSample[tuple[float, ...]] | None = None
-    rel_shape: PerSample[tuple[float, ...]] | None = None
-    axes: PerSample[tuple[int, ...]] | None = None
+    start: Uneven[tuple[int, ...]] | None = None
+    end: Uneven[tuple[int, ...]] | None = None
+    shape: Uneven[tuple[int, ...]] | None = None
+    rel_start: Uneven[tuple[float, ...]] | None = None
+    rel_end: Uneven[tuple[float, ...]] | None = None
+    rel_shape: Uneven[tuple[float, ...]] | None = None
+    axes: Uneven[tuple[int, ...]] | None = None
     axis_names: str | None = None
     normalized_anchor: bool = True
     normalized_shape: bool = True
@@ -126,9 +130,7 @@ class SlicedWindow:
             return numbered_rows(self.axes, ndim)
         if self.axes is not None or self.axis_names == "":
             return np.arange(ndim)[None]
-        if self.axis_names is None and not layout:
-            return np.array([numbered((1, 0), ndim)])
-        return np.array([named(self.axis_names or "WH", layout)])
+        return np.array([named(self.axis_names or "WH", layout or usual_layout(ndim, "DHWC"))])
 
     def box(
         self, sizes: np.ndarray, layout: str, anchor: Batch | None, extent: Batch | None
@@ -137,10 +139,10 @@ class SlicedWindow:
         whole = sizes[chosen]
 
         def pixels(values: np.ndarray | None, relative: bool) -> list[np.ndarray]:
-            if values is None:
+            if values is None or not values.size:
                 return []
             values = values.reshape(len(sizes), -1)
-            if values.shape != whole.shape:
+            if values.shape[1] not in (1, whole.shape[1]):
                 raise PipelineError(
                     f"{values.shape[1]} coordinates were given for {whole.shape[1]} axes."
                 )
@@ -155,12 +157,16 @@ class SlicedWindow:
         starts = pixels(self.start, False) + scaled(self.rel_start)
         ends = pixels(self.end, False) + scaled(self.rel_end)
         shapes = pixels(self.shape, False)
-        if self.rel_start is None or self.rel_shape is None:
+        if (
+            self.rel_start is None
+            or self.rel_shape is None
+            or not self.rel_start.size * self.rel_shape.size
+        ):
             shapes += scaled(self.rel_shape)
         else:
             ends.append(pixels(self.rel_start, True)[0] + pixels(self.rel_shape, True)[0])
-        starts += pixels(anchor.dense() if anchor else None, self.normalized_anchor)
-        shapes += pixels(extent.dense() if extent else None, self.normalized_shape)
+        starts += pixels(as_rows(anchor) if anchor else None, self.normalized_anchor)
+        shapes += pixels(as_rows(extent) if extent else None, self.normalized_shape)
         if len(starts) > 1 or len(ends + shapes) > 1:
             raise PipelineError("give the window's start once at most, and its end or shape once.")
         first = starts[0] if starts else np.zeros_like(whole)

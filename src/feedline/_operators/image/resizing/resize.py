@@ -68,14 +68,17 @@ class Resampling:
             )
         image, mapping = _decoded_smaller(image, mapping)
         axes, (sizes, *edges) = spatial_axes(image.layout), mapping
+        own = image.shapes.take(axes, axis=1)
         sampling = sampling_of(
             edges,
             sizes,
-            image.shapes.take(axes, axis=1),
+            own,
             self.interp_type if self.min_filter is None else self.min_filter,
             self.interp_type if self.mag_filter is None else self.mag_filter,
             self.antialias,
         )
+        if np.count_nonzero(own) < own.size:
+            sizes = sizes * (own > 0)
         if len(axes) == 2:
             return Recipe.of(Resampled(image, axes, sizes, sampling, dtype), image.origins)
         # A volume's slices are resized first. Then its depth is, along with an unchanged width.
@@ -100,7 +103,7 @@ def sizes_to_resize(image: Recipe) -> np.ndarray:
 def resize(
     input: Recipe, /, *, save_attrs: bool = False, size: OutputSize, resampling: Resampling
 ) -> Recipe | tuple[Recipe, Batch]:
-    """Resize an image, a volume or each frame of a sequence.
+    """Resize an image, a volume or each frame of a sequence. An axis of extent 0 stays so.
 
     Parameters
     ----------
@@ -108,7 +111,7 @@ def resize(
         Whether to return the input's spatial size as a second output.
     """
     image = as_images(input)
-    sizes = sizes_to_resize(image)
+    sizes = image.shapes.take(spatial_axes(image.layout), axis=1)
     resized = resampling.apply(image, size.mapping(sizes))
     return (resized, Batch.from_dense(sizes.astype(np.int32))) if save_attrs else resized
 

@@ -142,6 +142,8 @@ class OutputSize:
             is_whole = np.minimum(np.maximum(np.floor(wanted), 1), _FARTHEST - 1) == wanted
             if all_of(is_whole) and largest(sizes) < _FARTHEST:
                 return Mapping(wanted.astype(np.int64), filled(sizes.shape, 0), sizes)
+        if np.count_nonzero(sizes) < sizes.size:  # an empty axis has no say in the scale
+            wanted, sizes = wanted * (sizes > 0), np.maximum(sizes, 1)
         start, end = self._region(sizes)
         if not all_of(np.abs([wanted, start, end]) < _FARTHEST):
             raise PipelineError(f"sizes and regions must be finite, and under {_FARTHEST} pixels.")

@@ -138,14 +138,13 @@ def tensor_resize(
 ) -> Recipe:
     """Resize a tensor along any axes that lie within three adjacent ones."""
     shapes = input.shapes
-    if not shapes.all():
-        raise PipelineError(f"{input.name_of(int(shapes.min(axis=1).argmin()))} is empty.")
     mapping = size.mapping(shapes, input.layout)
     changes = (mapping.sizes != shapes) | (mapping.start != 0) | (mapping.end != shapes)
     changed = np.flatnonzero(changes.any(axis=0)).tolist()
     if input.layout in ANY_LAYOUT and set(changed) <= set(axes := spatial_axes(input.layout)):
         return resampling.apply(input, Mapping(*(values[:, axes] for values in mapping)))
 
+    sizes = mapping.sizes * (shapes > 0)
     axes = list(range(min(changed, default=0), max(changed, default=0) + 1))
     if len(axes) > 3:
         raise PipelineError(f"resizes up to three adjacent axes; these would change: {changed}.")
@@ -158,4 +157,4 @@ def tensor_resize(
         layout="FDHWC" if len(axes) == 3 else "FHWC",
     )
     resized = context.stored(resampling.apply(Recipe.of(sequences), Mapping(*parts)))
-    return Recipe.of(replace(resized, shapes=mapping.sizes, layout=input.layout))
+    return Recipe.of(replace(resized, shapes=sizes, layout=input.layout))

@@ -46,6 +46,7 @@ def output_sizes(size: np.ndarray | None, default: np.ndarray) -> np.ndarray:
     """Return the whole sizes that a `size` argument asks for."""
     if size is None or not size.size:
         return default
+    size = size.repeat(default.shape[1], axis=1) if size.shape[1] == 1 else size
     valid = ((size > 0) & (size <= _LARGEST_SIZE)).all(axis=1)
     if size.shape != default.shape or not valid.all():
         wrong = size[valid.argmin()].tolist()

@@ -11,9 +11,12 @@ import sys
 import nvidia.dali as dali
 import nvidia.dali.fn.readers
 import nvidia.dali.ops.decoders as decoders
+import nvidia.dali.plugin_manager
 from nvidia.dali import fn, pipeline_def
+from nvidia.dali.auto_aug.core.policy import Policy
+from nvidia.dali.backend import SetHostBufferShrinkThreshold
 from nvidia.dali.backend_impl import TensorListGPU
-from nvidia.dali.plugin.base_iterator import LastBatchPolicy
+from nvidia.dali.plugin.base_iterator import LastBatchPolicy, _DaliBaseIterator
 
 def source(info):
     return dali.Pipeline.__module__.startswith("feedline")

@@ -54,3 +54,28 @@ def test_misuse():
         fn.random.uniform().get()
     with pytest.raises(PipelineError, match=r"^fn.decoders.image at \S+: cannot decode"):
         pipeline_def(lambda: fn.decoders.image(np.uint8([1, 2])), batch_size=1, debug=True)().run()
+
+
+def test_a_list_of_arrays_is_a_batch():
+    rows = [np.int32([1, 2]), np.int32([3, 4])]
+
+    @pipeline_def(batch_size=2, debug=True)
+    def graph():
+        node, sizes = fn.copy(rows), [np.int32([1]), np.int32([2])]
+        one, other = fn.copy([TensorListCPU(rows), node])
+        return node + rows, fn.zeros(shape=sizes), one + other, fn.copy([[1, 2], [3, 4]])
+
+    pipe = graph()
+    for _ in range(2):
+        doubled, zeros, listed, constant = pipe.run()
+        assert doubled.as_array().tolist() == listed.as_array().tolist() == [[2, 4], [6, 8]]
+        assert (zeros.shape(), constant.shape()) == ([(1,), (2,)], [(2, 2)] * 2)
+
+
+def test_a_list_must_be_as_long_as_the_other_batches():
+    @pipeline_def(batch_size=3, debug=True)
+    def graph():
+        return fn.random.uniform() + [np.float32([1]), np.float32([2])]  # noqa: RUF005
+
+    with pytest.raises(PipelineError, match="different batch sizes"):
+        graph().run()

@@ -231,3 +231,19 @@ def test_stalled_workers_end_with_their_parent(tmp_path, start_method, stop):
         _, errors = parent.communicate(timeout=30)  # the worker holds these pipes while it lives
     assert (value, worker == parent.pid) == (7, False)
     assert errors.count("Traceback") == (start_method == "spawn")
+
+
+@needs_fork
+def test_workers_draw_apart_from_the_global_generators_and_repeatably():
+    torch = pytest.importorskip("torch")
+
+    def draws():
+        np.random.seed(0), torch.manual_seed(0)
+        pipe = parallel(
+            lambda i: [np.array([np.random.rand(), torch.rand(()).item()])], 1, 3, batch=True
+        )
+        return [step(pipe)[0] for _ in range(6)]
+
+    first = draws()
+    assert len(np.unique(first)) == 12
+    assert draws() == first

@@ -94,3 +94,11 @@ def test_sample_ids_have_the_leading_axes_of_the_arrays():
         make = data_iterator(**READER, **placement, sample_ids="number")(shard_of_16)
         step = next(make(batch_size=8))
         assert step["sample_id"].tolist() == step["n"][..., 0].tolist()
+
+
+def test_dalis_inner_modules():
+    from feedline.plugin.jax import integration, iterator
+
+    assert iterator.DALIGenericIterator is DALIGenericIterator
+    tensor = pipeline(lambda: numbers(4)).run()[0].as_tensor()
+    assert flat(integration._to_jax_array(tensor, copy=False)) == [0, 1]

@@ -126,6 +126,13 @@ def test_a_short_last_batch_is_kept_unless_the_shape_forbids_it():
     assert first_outputs(DALIDatasetWithInputs(pipe, tf.int64, 2, **options)) == [[0, 2], [4, 6]]
 
 
+def test_two_inputs_keep_their_last_samples_in_the_pipelines_own_batch_size():
+    pipe = pipeline(lambda: fn.external_source(name="x") + fn.external_source(name="y"), 3)
+    inputs = {"x": tf.data.Dataset.range(5), "y": tf.data.Dataset.range(9)}
+    dataset = DALIDatasetWithInputs(pipe, tf.int64, input_datasets=inputs)
+    assert first_outputs(dataset) == [[0, 2, 4], [6, 8]]
+
+
 def test_ragged_inputs_in_a_session():
     pipe = pipeline(lambda: fn.external_source(name="x", layout="HW").shape())
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:

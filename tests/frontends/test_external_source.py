@@ -1,5 +1,6 @@
 """External sources in the calling process: what they accept, and epochs, errors and checkpoints."""
 
+import dataclasses
 import json
 import threading
 
@@ -9,6 +10,7 @@ from support import assert_same, pipeline, samples
 
 import feedline
 from feedline import PipelineError, fn, ops, types
+from feedline._frontends.pipeline.checkpoint import Checkpoint
 
 
 def source_pipeline(source, batch_size=2, settings=None, **arguments):
@@ -180,6 +182,51 @@ def test_a_checkpoint_resumes_a_callable_at_its_position(done, parallel):
     assert events(resumed, 6) == rest
 
 
+def five_items():
+    yield from np.arange(5).reshape(5, 1)
+
+
+@pytest.mark.parametrize("batch", [False, True])
+@pytest.mark.parametrize(
+    ("source", "cycle", "parallel"),
+    [
+        *((list(five_items()), cycle, False) for cycle in ("no", "quiet", "raise")),
+        (five_items, "raise", False),
+        (five_items, "raise", True),
+    ],
+)
+@pytest.mark.parametrize("beside", [False, True])
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_checkpoint_resumes_lists_and_what_starts_anew_in_each_epoch(
+    source, cycle, parallel, batch, beside
+):
+    def make(checkpoint=None):
+        def graph():
+            values = fn.external_source(source, cycle=cycle, batch=batch, parallel=parallel)
+            if beside:  # whose epochs have another length
+                shorter = [np.zeros(1)] * 3 if batch else [np.zeros(2)] * 4
+                return values, fn.external_source(shorter, cycle="raise")
+            return values
+
+        return pipeline(graph, enable_checkpointing=True, checkpoint=checkpoint)
+
+    pipe, saved, seen = make(), [], []
+    for _ in range(16):
+        saved.append(pipe.checkpoint())
+        seen += events(pipe, 1)
+    for done in range(0, 9, 4 if parallel else 1):
+        rest = seen[done + (seen[done] is None) :]
+        assert events(make(saved[done]), 6) == rest[:6]
+
+
+def test_a_list_whose_place_was_not_stored_starts_again():
+    settings = {"enable_checkpointing": True}
+    (pipe := source_pipeline([GRID[:2], GRID[1:3]], settings=settings)).run()
+    stored = Checkpoint.from_bytes(pipe.checkpoint())
+    settings["checkpoint"] = dataclasses.replace(stored, sources=[None]).to_bytes()
+    assert step(source_pipeline([GRID[:2], GRID[1:3]], settings=settings)) == GRID[:2].tolist()
+
+
 @pytest.mark.parametrize("places", [[], [None], [[0, -1, False]], [["0", 1, False]], 7])
 def test_a_checkpoint_with_other_sources_is_refused(places):
     stored = json.dumps(json.loads(resumable().checkpoint()) | {"sources": places})
@@ -188,7 +235,7 @@ def test_a_checkpoint_with_other_sources_is_refused(places):
 
 
 def test_a_source_that_cannot_resume_gives_a_warning():
-    pipe = source_pipeline([GRID[:2]], settings={"enable_checkpointing": True})
+    pipe = source_pipeline(iter([GRID[:2]]), settings={"enable_checkpointing": True})
     with pytest.warns(UserWarning, match="cannot hold this source's position"):
         pipe.build()
 

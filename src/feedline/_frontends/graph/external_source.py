@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from feedline._core.data.batch import check_layout
 from feedline._core.enums import DALIDataType, to_dali_type
 from feedline._core.graph.schema import SCHEMAS
@@ -54,6 +56,19 @@ class Source:
     @property
     def outputs(self) -> int:
         return len(self.layouts)
+
+    @property
+    def is_stored(self) -> bool:
+        return isinstance(self.origin, list | tuple | np.ndarray)
+
+    @property
+    def can_resume(self) -> bool:
+        """Whether it is told its position, or gets there by skipping at most one pass.
+
+        An iterator may be endless, or have been put in its place by the user.
+        """
+        restarts = self.cycle == "raise" and not hasattr(self.origin, "__next__")
+        return self.takes_info or self.is_stored or restarts
 
 
 def _for_each_output(name: str, value: Any, count: int) -> list[Any]:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from feedline._frontends.workers.pool import WorkerPool
 
 Place = tuple[int, int, bool]
-"""A source's epoch, its next iteration in that epoch, and whether it has run out."""
+"""A source's epoch, its next iteration since it last started, and whether it has run out."""
 
 
 def source_of(node: Node) -> Source | None:
@@ -65,6 +65,7 @@ class Feed:
         self._fed = threading.Event()
         self._last: tuple[Batch, ...] | None = None
         self._iteration = self._epoch = 0
+        self._has_ended, self._can_resume = False, source.can_resume
         self.ran_out = False  # in the middle of the latest batch, which is therefore short
 
     def keep_on_gpu(self, from_gpu: Callable[[Any, Any], Batch | None]) -> None:
@@ -116,7 +117,11 @@ class Feed:
             return
         if self.ran_out:
             raise StopIteration
-        batches, self.ran_out = self.supply.produce(self._epoch, self._iteration)
+        try:
+            batches, self.ran_out = self.supply.produce(self._epoch, self._iteration)
+        except StopIteration:
+            self._has_ended = True
+            raise
         self._iteration += 1
         with self._blame:
             self._queue.append(tuple(map(self._checked, batches, range(len(batches)))))
@@ -143,17 +148,26 @@ class Feed:
     def start_epoch(self) -> None:
         if self.source.takes_info:  # a waiting batch was made for a place in the old epoch
             self._queue.clear()
-        self._iteration, self._epoch, self.ran_out = 0, self._epoch + 1, False
+        self._epoch += 1
+        if self._queue:  # another source ended the epoch, and this one goes on where it was
+            return
+        starts_again = self.source.cycle == "raise" and (self._has_ended or self.ran_out)
+        if self.source.takes_info or starts_again:
+            self._iteration = 0
+        self.ran_out = self._has_ended = False
 
     @property
     def place(self) -> Place | None:
-        """Only a source that is told its position can be put back there."""
-        return (self._epoch, self._iteration, self.ran_out) if self.source.takes_info else None
+        """None if the source cannot be put back where it is."""
+        if not self._can_resume:
+            return None
+        waiting = len(self._queue)
+        return self._epoch, self._iteration - waiting, self.ran_out and not waiting
 
     def resume(self, place: Any) -> None:
         """Go to a place that was read from a checkpoint."""
-        if self.place is None and place is None:
-            return
+        if place is None and not self.source.takes_info:
+            return  # it starts from its beginning
         fits = isinstance(place, list | tuple) and list(map(type, place)) == [int, int, bool]
         if self.place is None or not fits or min(place) < 0:
             raise PipelineError(f"{self.label}: the checkpoint is for another kind of source.")

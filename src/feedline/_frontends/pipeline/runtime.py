@@ -46,7 +46,8 @@ def _warn_of_lost_places(feeds: Sequence[Feed]) -> None:
         if feed.has_source and feed.place is None:
             warnings.warn(
                 f"{feed.label}: a checkpoint cannot hold this source's position, so it will start "
-                "from its beginning. A callable that takes its position as an argument resumes.",
+                "from its beginning. A callable that takes its position as an argument resumes, "
+                'and so does a generator function with `cycle="raise"`.',
                 stacklevel=2,
             )
 

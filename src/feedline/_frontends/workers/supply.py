@@ -1,5 +1,6 @@
 """Calls or iterates over a user's source, and copies what it gives into batches."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -25,12 +26,26 @@ class Supply:
         self._allocators = allocators
         self._stacks = [Stack(allocate) for allocate in allocators]
         self._iterator: Iterator[Any] | None = None
+        self._may_resume = source.can_resume and not source.is_called
+
+    def _skip(self, batches: int) -> None:
+        """Pass over what the run that was checkpointed had used."""
+        source = self._source
+        count = batches if source.gives_batches else batches * self._batch_size
+        if source.cycle == "quiet":
+            count %= max(len(source.origin), 1)
+        if count:
+            self._iterator = self._start()
+            next(itertools.islice(self._iterator, count, count), None)
+
+    def _start(self) -> Iterator[Any]:
+        origin = self._source.origin
+        return iter(origin() if makes_generator(origin) else origin)
 
     def _next_of_iterable(self) -> Any:
-        origin, cycle = self._source.origin, self._source.cycle
-        is_new = self._iterator is None
+        cycle, is_new = self._source.cycle, self._iterator is None
         if self._iterator is None:
-            self._iterator = iter(origin() if makes_generator(origin) else origin)
+            self._iterator = self._start()
         try:
             return next(self._iterator)
         except StopIteration:
@@ -83,6 +98,9 @@ class Supply:
     def produce(self, epoch: int, iteration: int, places: range | None = None) -> Delivery:
         """Return a batch. A source of samples may be asked for only some `places` in it."""
         source = self._source
+        if self._may_resume:
+            self._may_resume = False
+            self._skip(iteration)
         if not source.gives_batches:
             return self._samples(epoch, iteration, places or range(self._batch_size))
         item = self._next(BatchInfo(iteration, epoch) if source.batch_info else iteration)

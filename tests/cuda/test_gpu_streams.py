@@ -87,13 +87,7 @@ def forgetful_loan(self, block, pool, original=memory.Loan.__init__):
     [
         (driver.Driver, "follow", nothing, by_copy, False),  # kernels, for their uploads
         (backend._Completion, "wait", nothing, by_copy, False),  # the consumer, for the kernels
-        (
-            submissions.Gpu,
-            "hold",
-            nothing,
-            by_copy,
-            False,
-        ),  # the next use of memory, for our own work
+        (submissions.Gpu, "hold", nothing, by_copy, False),  # memory's next use, for our own work
         (memory.Loan, "__init__", forgetful_loan, by_copy, True),  # and for the consumer's
         (memory.Loan, "__init__", forgetful_loan, by_dlpack, True),
         (driver.Driver, "wait_for_everything", nothing, by_array_interface, True),

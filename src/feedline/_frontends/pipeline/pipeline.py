@@ -235,7 +235,8 @@ class Pipeline(PipelineNames):
     def explain(self) -> str:
         """Return the plan as text: the steps in order, where they run, and which were fused."""
         parts = defined(self)
-        return explain(placed(parts.plan(), parts.settings.device_id))
+        ran = parts.runtime.executor.plan_as_run() if parts.runtime else None
+        return explain(ran or placed(parts.plan(), parts.settings.device_id), has_run=bool(ran))
 
     def save_graph_to_dot_file(
         self,

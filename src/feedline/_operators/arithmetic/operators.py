@@ -12,7 +12,7 @@ from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.node import Node
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.recipes.recipe import Recipe
-from feedline._operators.arithmetic.folding import folded
+from feedline._operators.arithmetic.folding import folded, may_fold
 from feedline._operators.context import Context
 from feedline._operators.tensors.regions import PART, broadcast, in_parts, packed
 
@@ -255,7 +255,7 @@ def _is_array_code(node: Node) -> bool:
     return isinstance(compute, np.ufunc) and compute not in (np.left_shift, np.right_shift)
 
 
-@operator("_arithmetic", Role.STORE)
+@operator("_arithmetic", Role.STORE, folds=may_fold)
 @device_form(SAME_CODE, self_test="arrays", when=_is_array_code, every_input=True)
 def arithmetic(*inputs: Recipe, function: str, operands: Any, context: Context) -> Recipe | Batch:
     """Apply one of `FUNCTIONS`. An operand is a NumPy scalar, or None for the next input."""

@@ -79,7 +79,12 @@ def check_scale_of_mean(input: Recipe, mean: np.ndarray, deviation: str, context
         )
 
 
-@operator("normalize", Role.STORE, check=_check)
+def _measures_nothing(arguments: Arguments) -> bool:
+    names = "mean", "stddev", "axes", "axis_names"
+    return [name for name in names if arguments[name] is not None] == ["mean", "stddev"]
+
+
+@operator("normalize", Role.STORE, folds=_measures_nothing, check=_check)
 @device_form(SAME_CODE, self_test="arrays")
 def normalize(
     input: Recipe,

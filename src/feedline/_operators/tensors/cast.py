@@ -52,7 +52,7 @@ def converted_batch(batch: Batch, dtype: np.dtype, context: Context) -> Batch:
     return output if batch.origins is None else output.with_origins(batch.origins)
 
 
-@operator("cast", Role.STORE)
+@operator("cast", Role.STORE, folds=lambda arguments: arguments["dtype"].numpy in NARROW_TYPES)
 def cast(input: Recipe, /, *, dtype: DALIDataType, context: Context) -> Recipe:
     """Convert to another element type, rounding halves away from zero and saturating.
 

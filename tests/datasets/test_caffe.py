@@ -7,7 +7,7 @@ import struct
 import numpy as np
 import pytest
 from records import _field, _varint
-from support import assert_same, run, samples
+from support import assert_same, pipeline, run, samples
 
 from feedline import fn
 
@@ -68,7 +68,7 @@ RAW = integer(1, 3) + integer(2, 2) + integer(3, 4) + integer(7, 0)
 @pytest.mark.parametrize(
     ("name", "records", "options"),
     [
-        ("caffe", [RAW + datum(PIXELS.tobytes(), 3)], {}),
+        ("caffe", [RAW[:-2] + datum(PIXELS.tobytes(), 3)], {}),
         ("caffe", [datum(b"abc", 3) + integer(7, 1)], {"image_available": False}),
         ("caffe2", [[b"abc", [4]], [b"d", [-5]]], {}),
         ("caffe2", [[PIXELS, [1.5]], [PIXELS[..., 0], [2.0]]], {}),
@@ -93,12 +93,30 @@ def test_the_outputs_are_those_of_dali(tmp_path, name, records, options):
         assert_same(got, samples(wanted))
 
 
+def test_raw_pixels_are_stored_as_planes(tmp_path):
+    grey = integer(1, 1) + integer(2, 2) + integer(3, 4) + integer(7, 0)
+    planes = PIXELS.transpose(2, 0, 1)
+    records = [RAW + datum(planes.tobytes(), 3), grey + datum(planes[1].tobytes(), 3)]
+    got = run(lambda: fn.readers.caffe(path=write(tmp_path / "a", records))[0])
+    assert_same(got, [PIXELS, PIXELS[..., 1:2]])
+
+
+def test_a_database_that_shrinks_during_a_run_is_an_error(tmp_path):
+    path = write(tmp_path / "a", [datum(bytes(99_000), 1)])
+    pipe = pipeline(lambda: fn.readers.caffe(path=path)[0])
+    pipe.build()
+    os.truncate(tmp_path / "a" / "data.mdb", 70_000)
+    with pytest.raises(RuntimeError, match=r"a at key key0: the database has shrunk"):
+        pipe.run()
+
+
 def test_sparse_labels_are_expanded(tmp_path):
     path = write(tmp_path / "a", [[[2, 0], [0.5, 0.25], [7]], [[], [], [8]]])
     options = {"path": path, "image_available": False, "num_labels": 3}
-    plain = run(lambda: fn.readers.caffe2(label_type=1, **options))
+    plain, numbers = run(lambda: tuple(fn.readers.caffe2(label_type=1, **options)))
+    assert_same(numbers, [np.int32([2, 0]), np.int32([])])
     assert_same(plain, np.int32([[1, 0, 1], [0, 0, 0]]))
-    weighted, others = run(
+    weighted, _, others = run(
         lambda: tuple(fn.readers.caffe2(label_type=3, additional_inputs=1, **options))
     )
     assert_same(weighted, np.float32([[0.25, 0, 0.5], [0, 0, 0]]))

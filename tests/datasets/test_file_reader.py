@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import assert_same, pipeline, samples
+from support import assert_same, encode, photo, pipeline, samples
 
 from feedline import PipelineError, fn, types
 
@@ -30,6 +30,47 @@ def test_class_folders(tmp_path):
     assert len(listed(file_root=tmp_path, case_sensitive_filter=True)) == 2
 
 
+def test_every_format_that_is_decoded_is_listed(tmp_path):
+    names = [f"a/1.{ending}" for ending in ("AVIF", "gif", "jfif", "m4a", "mp3", "opus")]
+    make(tmp_path, *names, "a/1.json", "a/1.gif.part")
+    assert [name for name, _ in listed(file_root=tmp_path)] == names
+
+
+def test_litter_is_neither_a_class_nor_a_sample(tmp_path, caplog):
+    litter = "__MACOSX/a/1.jpg", "$RECYCLE.BIN/1.jpg", "a/@eaDir/1.jpg/thumb.jpg", "a/Thumbs.db"
+    make(tmp_path, *litter, "a/1.jpg", "lost+found/1.jpg", "z/2.jpg")
+    wanted = [("a/1.jpg", 0), ("z/2.jpg", 1)]
+    assert listed(file_root=tmp_path) == listed(file_root=tmp_path, file_filters="*") == wanted
+    assert "__MACOSX or lost+found is not a class" in caplog.text
+    named = listed(file_root=tmp_path, dir_filters=["*", "__MACOSX"])
+    assert named == [(litter[0], 0), ("a/1.jpg", 1), ("z/2.jpg", 2)]
+
+
+def test_litter_among_arrays_and_frames(tmp_path):
+    make(tmp_path, "a/Thumbs.db", "a/@eaDir/0.png", "__MACOSX/a/0.npy", "__MACOSX/a/0.png")
+    (tmp_path / "a/0.png").write_bytes(encode(photo(4, 4), "PNG"))
+    frames = pipeline(lambda: fn.readers.sequence(file_root=tmp_path, sequence_length=1, name="r"))
+    assert frames.epoch_size("r") == 1
+    np.save(tmp_path / "a/0.npy", np.arange(3))
+    assert pipeline(lambda: fn.readers.numpy(file_root=tmp_path, name="r")).epoch_size("r") == 1
+
+
+def test_a_checkpoint_resumes_only_on_the_files_that_it_was_made_for(tmp_path):
+    make(tmp_path, "a/1.jpg", "a/2.gif", "a/3.jpg", "a/4.jpg")
+
+    def start(checkpoint=None, **filters):
+        def graph():
+            return fn.readers.file(file_root=tmp_path, **filters)[0]
+
+        return pipeline(graph, 1, enable_checkpointing=True, checkpoint=checkpoint)
+
+    first = start(file_filters="*.jpg")
+    first.run()
+    assert start(first.checkpoint(), file_filters="*.jpg").run()[0].at(0).tobytes() == b"a/3.jpg"
+    with pytest.raises(PipelineError, match="checkpoint is for"):
+        start(first.checkpoint()).run()
+
+
 @pytest.mark.skipif(os.name == "nt", reason="links need privileges")
 def test_a_link_back_up_the_tree_is_not_followed(tmp_path):
     make(tmp_path, "a/1.jpg")
@@ -52,7 +93,9 @@ def test_lists(tmp_path, text):
     assert listed(file_list=tmp_path / "list.txt") == [("a b.jpg", 3), ("é/2", -7)]
 
 
-@pytest.mark.parametrize("line", ["file label", "a.jpg,3", "a.jpg 0.5", "7", "a.jpg 99999999999"])
+@pytest.mark.parametrize(
+    "line", ["file label", "a.jpg,3", "a.jpg 0.5", "7", "#N/A", "a.jpg #N/A", "a.jpg 99999999999"]
+)
 def test_a_bad_line_is_named(tmp_path, line):
     (tmp_path / "list.txt").write_bytes(f"a.jpg 1\r\n\r\n{line}\r\n".encode())
     with pytest.raises(PipelineError, match=rf"line 3 of .*list\.txt .*{line}"):

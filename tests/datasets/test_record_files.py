@@ -13,8 +13,8 @@ from records import example, write_recordio, write_tfrecord
 from support import assert_same, pipeline, run, samples
 
 from feedline import PipelineError, fn, tfrecord
+from feedline._compiler.loader import cache_folder
 from feedline._datasets.records import scanning
-from feedline._storage import cache as derived
 
 PAYLOADS = [np.random.default_rng(n).bytes(n * 997 % 3001) for n in range(1, 14)]
 DATA = {"data": tfrecord.FixedLenFeature((), tfrecord.string, "")}
@@ -22,7 +22,8 @@ DATA = {"data": tfrecord.FixedLenFeature((), tfrecord.string, "")}
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(derived, "cache_root", lambda: tmp_path / "cache")
+    cache_folder()  # kernels stay where they are
+    monkeypatch.setenv("FEEDLINE_CACHE_DIR", str(tmp_path / "cache"))
     return tmp_path / "cache"
 
 
@@ -76,14 +77,46 @@ def test_a_damaged_or_unusable_cache_changes_nothing(write, cache):
         assert read_all(path=path) == PAYLOADS
 
 
-def test_an_index_from_before_the_file_grew_is_refused(write):
-    old = Path(write(PAYLOADS[:6])["index_path"]).read_bytes()
+@pytest.mark.parametrize("time", [0, 4e9])
+@pytest.mark.parametrize(
+    "kept", [range(6), range(1, 13), range(0, 13, 2), [*range(3), *range(4, 13)], range(12)]
+)
+def test_an_index_of_a_subset_is_used_and_reported(write, caplog, kept, time):
     files = write(PAYLOADS)
-    Path(files["index_path"]).write_bytes(old)
-    assert read_all(**files) == PAYLOADS[:6], "a newer index is a subset"
-    os.utime(files["index_path"], (0, 0))
-    with pytest.raises(PipelineError, match=r"set\.idx is older than .* covers only"):
+    assert read_all(**files) == PAYLOADS and not caplog.text
+    lines = (index := Path(files["index_path"])).read_text().splitlines(True)
+    index.write_text("".join(lines[number] for number in kept))
+    os.utime(index, (time, time))
+    assert read_all(**files) == [PAYLOADS[number] for number in kept]
+    assert caplog.text.count("set.idx covers only part of") == 1
+
+
+def test_a_gap_that_only_reading_can_find_is_reported(tmp_path, caplog):
+    payloads = [b"a" * 999, b"b", b"c", b"d", b"e"]
+    files = write_recordio(tmp_path / "set", enumerate(payloads))
+    offsets = np.delete(np.loadtxt(files["index_path"], int)[:, 1], 3)
+    Path(files["index_path"]).write_text("".join(f"{k}\t{at}\n" for k, at in enumerate(offsets)))
+    assert read_all(**files) == payloads[:3] + payloads[4:]
+    assert caplog.text.count("set.idx covers only part of") == 1
+
+
+@pytest.mark.parametrize(
+    "line", ["#N/A", "#N/A\t#N/A", "#N/A\t0", "# 3 records", "7", "7;9", "7 0.5"]
+)
+def test_a_bad_line_of_an_index_is_named(write, line):
+    files = write(PAYLOADS)
+    lines = Path(files["index_path"]).read_text().splitlines()
+    Path(files["index_path"]).write_text("\n".join([*lines[:3], "", line, *lines[4:]]))
+    with pytest.raises(PipelineError, match=r"line 5 of the index .*set\.idx") as error:
         read_all(**files)
+    assert repr(line) in str(error.value)
+
+
+def test_words_as_the_keys_of_a_recordio_index(tmp_path):
+    files = write_recordio(tmp_path / "set", enumerate(PAYLOADS))
+    index = Path(files["index_path"])
+    index.write_text("".join(f"key_{line}" for line in index.read_text().splitlines(True)))
+    assert read_all(**files) == PAYLOADS
 
 
 @pytest.mark.parametrize("with_index", [True, False])

@@ -8,7 +8,7 @@ import tarfile
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from support import assert_same, pipeline, run, samples
+from support import assert_same, encode, photo, pipeline, run, samples
 
 from feedline import fn, types
 from feedline._cli.indexes import wds2idx
@@ -99,6 +99,8 @@ def test_an_index_of_the_old_format_as_an_editor_saves_it(tmp_path):
         ("", "must start with"),
         ("v1.1 2\njpg 512 700", "cut short"),
         ("v1.2 1\njpg 512 700", "damaged at sample 0"),
+        ("v1.1 2\njpg 512 700\n\n#N/A", "line 4: b'#N/A'"),
+        ("v1.1 1\njpg 512 700\n#N/A", "line 3: b'#N/A'"),
         ("v1.1 1\njpg 512 -7", "damaged at sample 0"),
         ("v1.1 1\njpg 512 699", "not its index"),
         ("v1.1 1\njpg 512 70000", "has another index"),
@@ -110,13 +112,50 @@ def test_a_wrong_index(tmp_path, text, cause):
         read(write(tmp_path / "a.tar"), index_paths=tmp_path / "i")
 
 
-def test_an_index_from_before_the_archive_grew(tmp_path):
-    index = indexed(path := write(tmp_path / "a.tar"))
+@pytest.mark.parametrize("dialect", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+@pytest.mark.parametrize("left_out", [0, 3, 7])
+def test_an_index_of_a_subset_is_used_and_reported(tmp_path, caplog, dialect, left_out):
+    members = {f"é{n}.{kind}": b"%d" % n for n in range(8) for kind in ("jpg", "cls")}
+    members = dict([*list(members.items())[:4], ("README", bytes(9000)), *members.items()])
+    index = indexed(path := write(tmp_path / "a.tar", members, dialect))
+    assert len(read(path, index_paths=index)) == 8 and not caplog.text
+    lines = index.read_bytes().splitlines(True)[1:]
+    index.write_bytes(b"v1.2 7\n" + b"".join(lines[:left_out] + lines[left_out + 1 :]))
     os.utime(index, (1, 1))
-    assert read(path, index_paths=index) == WANTED
-    write(path, MEMBERS | {"e.cls": b"5"})
-    with pytest.raises(RuntimeError, match="is older than"):
-        read(path, index_paths=index)
+    assert [int(data) for data, _ in read(path, index_paths=index)] == [
+        n for n in range(8) if n != left_out
+    ]
+    assert "a.idx covers only part of" in caplog.text and f"é{left_out}.jpg" in caplog.text
+
+
+def test_litter_makes_no_samples(tmp_path):
+    litter = "d.x/Thumbs.db", "__MACOSX/d.x/a.jpg", ".ipynb_checkpoints/a-checkpoint.jpg"
+    assert read(write(tmp_path / "a.tar", dict.fromkeys(litter, b"?") | MEMBERS)) == WANTED
+    assert read(write(tmp_path / "b.tar", {f".data/{k}": v for k, v in MEMBERS.items()})) == WANTED
+
+
+@pytest.mark.parametrize("branches", [False, True])
+def test_a_missing_member_is_named(tmp_path, branches):
+    good = encode(photo(9, 9))
+    path = write(
+        tmp_path / "a.tar",
+        {"0.jpg": good, "0.png": good, "1.txt": b"x", "2.jpg": good, "2.png": good},
+    )
+
+    def graph():
+        _, one, other = fn.readers.webdataset(paths=path, ext=["txt", "jpg", "png"])
+        if branches:  # noqa: SIM102
+            if fn.random.coin_flip():
+                one = other
+        return fn.decoders.image(one)
+
+    pipe = pipeline(graph, 8, on_error="skip", enable_conditionals=True)
+    assert pipe.run()[0].shape() == [(9, 9, 3)] * 8
+    assert len(pipe.skipped) == 1
+    if not branches:
+        assert pipe.skipped[0].source == f"{path}:1.jpg (a missing member)"
+        with pytest.raises(RuntimeError, match=r"a\.tar:1\.jpg \(a missing member\)"):
+            pipeline(graph, 3, enable_conditionals=True).run()
 
 
 @pytest.mark.parametrize(
@@ -139,6 +178,7 @@ def test_dali_reads_the_same_by_our_index(tmp_path):
     for got, wanted in zip(ours, theirs, strict=True):
         assert_same(samples(got), samples(wanted))
     assert ours[0][1].source_info() == theirs[0][1].source_info()
+    assert ours[1][0].source_info() == theirs[1][0].source_info()
 
 
 def test_pax_times_and_an_archive_with_no_end(tmp_path, caplog):

@@ -13,9 +13,9 @@ from support import assert_same, pipeline, samples
 import feedline
 from feedline import Pipeline, PipelineError, fn, types
 from feedline._core.graph.schema import SCHEMAS
+from feedline._core.wire import encode
 from feedline._frontends.serialization import messages
 from feedline._frontends.serialization.special import WRITING
-from feedline._frontends.serialization.wire import encode
 from feedline.plugin.triton import autoserialize, invoke_autoserialize
 
 TESTS = Path(__file__).parents[1]

@@ -240,6 +240,21 @@ def test_a_changed_object_is_refused_and_then_indexed_anew(server, tmp_path):
     assert_same(take(scanned()), changed)
 
 
+@pytest.mark.parametrize("changed", ["near.tar", "far.tar"])
+def test_a_replaced_shard_among_paths_and_urls(server, tmp_path, changed):
+    members = {f"{n}.txt": bytes([n]) * 30_000 for n in range(64)}
+    for name in "near.tar", "far.tar":
+        records.write_tar(tmp_path / name, members)
+    paths = [str(tmp_path / "near.tar"), f"{server.url}/far.tar"]
+    pipe = pipeline(lambda: fn.readers.webdataset(paths=paths, ext="txt"), 4)
+    take(pipe, 1)
+    records.write_tar(tmp_path / "new", members | {"0.txt": bytes(31_000)})
+    (tmp_path / "new").replace(tmp_path / changed)
+    with pytest.raises(RuntimeError, match=rf"{changed}.*has changed since it was opened"):
+        for _ in range(64):
+            assert {text.tobytes() for text in take(pipe, 1)} <= set(members.values())
+
+
 def test_an_array_that_changes_after_its_header_is_read(server, tmp_path):
     np.save(tmp_path / "a.npy", np.zeros(90000, np.uint8))
 

@@ -77,7 +77,7 @@ def scanning(files, kind):
 
     def attempt(random):
         Path(files["path"]).write_bytes(mutated(original, random))
-        assert scan(files["path"], kind, "it")[-1] == os.path.getsize(files["path"])
+        assert scan(files["path"], kind)[-1] <= os.path.getsize(files["path"])
 
     return attempt
 

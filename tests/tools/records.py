@@ -1,6 +1,8 @@
 """Writes record files without the library."""
 
+import io
 import struct
+import tarfile
 
 import google_crc32c
 
@@ -15,6 +17,15 @@ def write_recordio(stem, records):
             index.write(f"{key}\t{file.tell()}\n")
             file.write(struct.pack("<II", 0xCED7230A, len(body)) + body + bytes(-len(body) % 4))
     return {"path": f"{stem}.rec", "index_path": f"{stem}.idx"}
+
+
+def write_tar(path, members, mode="w", **options):
+    with tarfile.open(path, mode, **options) as archive:
+        for name, data in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
+    return path
 
 
 def _varint(value):

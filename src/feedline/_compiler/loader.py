@@ -16,7 +16,7 @@ import numpy as np
 
 from feedline._compiler.language import CHECK_BOUNDS
 from feedline._compiler.processor import PROCESSOR, target_machine
-from feedline._core.cache_folder import cache_root, publishing
+from feedline._core.cache_folder import kernel_folder, open_trusted, publishing
 
 _PACKAGE = Path(__file__).parent.parent
 _DIGEST_SIZE = hashlib.sha256().digest_size
@@ -42,7 +42,7 @@ def digest_of(facts: object, paths: Iterable[Path]) -> str:
 def cache_folder() -> Path:
     """Return the folder for this processor and this compiler: any edit selects a new one."""
     facts = llvmlite.__version__, llvm.get_process_triple(), PROCESSOR, CHECK_BOUNDS
-    return cache_root() / digest_of(facts, (_PACKAGE / "_compiler").rglob("*.py"))
+    return kernel_folder(digest_of(facts, (_PACKAGE / "_compiler").rglob("*.py")))
 
 
 def _imported_by(node: ast.AST, package: str) -> Iterator[str]:
@@ -79,7 +79,8 @@ def sources_of(module: str) -> set[Path]:
 
 def _read_cached(path: Path) -> bytes | None:
     try:
-        stored = path.read_bytes()
+        with open_trusted(path) as file:
+            stored = file.read()
     except OSError:
         return None
     code, digest = stored[:-_DIGEST_SIZE], stored[-_DIGEST_SIZE:]

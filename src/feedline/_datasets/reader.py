@@ -1,17 +1,34 @@
 """Joins a source of records to the sampler."""
 
 import abc
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from feedline._core.data.batch import Batch, Origins
-from feedline._core.errors import SampleError
+from feedline._core.data.outputs import OutputOf
+from feedline._core.errors import PipelineError, SampleError
 from feedline._datasets.order import weights
 from feedline._datasets.order.sampler import Sampler, Sampling
 from feedline._datasets.read_ahead import ReadAhead
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
+
+
+class Loss(NamedTuple):
+    """Samples that a dataset turned out to lack when it was opened, as past a cut in a file."""
+
+    source: str
+    cause: str  # it names the source
+    is_certain: bool = True  # if not, the dataset is read even without `on_error="skip"`
+
+    def report(self, advice: str = "") -> None:
+        """Raise or, if the loss is only likely, warn."""
+        if self.is_certain:
+            raise PipelineError(f"{self.cause}.{advice}")
+        logging.getLogger("feedline").warning("feedline: %s.", self.cause)
 
 
 class RecordSource(abc.ABC):
@@ -23,6 +40,8 @@ class RecordSource(abc.ABC):
     remote: ReadAhead | None = None
     """What fetches the samples, if any of them are at URLs."""
 
+    losses: Sequence[Loss] = ()
+
     @abc.abstractmethod
     def __len__(self) -> int: ...
 
@@ -32,6 +51,10 @@ class RecordSource(abc.ABC):
     @abc.abstractmethod
     def read(self, numbers: np.ndarray, context: Context) -> Sequence[Batch | Recipe]:
         """Return a batch for each of the reader's outputs."""
+
+    def output_names(self) -> Sequence[Callable[[int], str]]:
+        """Return a `describe` for each output, if each has its own name for a sample."""
+        return ()
 
     def classes(self) -> np.ndarray | None:
         """Return each sample's integer label, if they are known without reading the samples."""
@@ -47,11 +70,22 @@ class RecordSource(abc.ABC):
 class Reader:
     def __init__(self, source: RecordSource, options: Sampling, context: Context) -> None:
         self.source, self.options = source, options
+        for loss in () if context.skips_errors else source.losses:
+            loss.report(' With `on_error="skip"`, the samples that are whole are read.')
+        self._outputs = [OutputOf(source, names) for names in source.output_names()]
         seed = context.seed(options.seed)
         self.sampler = Sampler(
             len(source), options, context.max_batch_size, seed, source.file_starts, self.weights()
         )
-        self.meta = self.sampler.meta
+        self._meta = self.sampler.meta
+
+    @property
+    def is_open(self) -> bool:
+        return True
+
+    @property
+    def meta(self) -> Mapping[str, Any]:
+        return self._meta
 
     def weights(self) -> np.ndarray | None:
         given = self.options.weights
@@ -65,5 +99,9 @@ class Reader:
         )
         if self.source.remote:
             self.source.remote.advance(self.sampler, context.iteration)
+        batches = self.source.read(numbers, context)
+        if self._outputs:
+            named = zip(batches, self._outputs, strict=True)
+            return tuple([batch.with_origins(Origins(output, numbers)) for batch, output in named])
         origins = Origins(self.source, numbers)
-        return tuple([batch.with_origins(origins) for batch in self.source.read(numbers, context)])
+        return tuple([batch.with_origins(origins) for batch in batches])

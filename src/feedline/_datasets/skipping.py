@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from feedline._core.data.batch import Batch, Dataset, Origins
+from feedline._core.data.outputs import whole_of
 from feedline._core.errors import PipelineError, SampleError
 from feedline._core.graph.node import Node
 from feedline._datasets.reader import Reader
@@ -27,7 +28,7 @@ _ENOUGH_TO_JUDGE = 50  # bad samples among the substitutes, which are a fair sam
 
 
 class Skipped(NamedTuple):
-    """A sample that was left out."""
+    """A sample that was left out, or a file whose end is lost."""
 
     source: str
     cause: str
@@ -61,18 +62,36 @@ class Skipper:
         self._ever_bad: Numbers = collections.defaultdict(set)
         self._drawn = self._refused = 0
         self.skipped: dict[str, Skipped] = {}
+        self._knows_losses = False
+        if all(reader.is_open for reader in readers.values()):
+            self._note_losses()
+
+    def _note_losses(self) -> None:
+        sources = [reader.source for reader in self._readers.values()]
+        for loss in [loss for source in sources for loss in source.losses]:
+            if len(set(map(len, sources))) > 1:
+                raise PipelineError(
+                    f"{loss.cause}. That cannot be skipped, as its reader would fall out of step "
+                    "with the pipeline's others."
+                )
+            self.skipped[loss.source] = Skipped(loss.source, loss.cause)
+            logging.getLogger("feedline").warning(
+                "feedline: skipping what is lost: %s.", loss.cause
+            )
+        self._knows_losses = True
 
     def note(self, error: SampleError, attempts: Attempts) -> bool:
         """Record an error's samples, and return whether running again will avoid them."""
         is_news = False
-        for dataset, number, cause in error.samples:
+        for named, number, cause in error.samples:
+            dataset = whole_of(named)
             is_news |= number not in attempts.bad[dataset]
             attempts.bad[dataset].add(number)
             self._ever_bad[dataset].add(number)
             # Finding a decoder's error costs a batch. Reading is tried anew, as storage recovers.
             if error.is_lasting and len(dataset):
                 self._undecodable[dataset].add(number)
-            if (source := dataset.describe(number)) not in self.skipped:
+            if (source := named.describe(number)) not in self.skipped:
                 self.skipped[source] = Skipped(source, cause)
                 logging.getLogger("feedline").warning("feedline: skipping %s: %s.", source, cause)
         return is_news
@@ -100,6 +119,8 @@ class Skipper:
         self, iteration: int, size: int, feeds: Feeds, attempts: Attempts
     ) -> tuple[dict[Node, np.ndarray], Feeds]:
         """Return the samples for each reader to read, and the fed batches, with substitutes."""
+        if not self._knows_losses:
+            self._note_losses()
         datasets: dict[Node, Dataset] = {node: _FedBatch(node, iteration) for node in feeds}
         chosen = {node: np.arange(size) for node in feeds}
         for node, reader in self._readers.items():

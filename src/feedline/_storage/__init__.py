@@ -2,13 +2,14 @@
 
 `names` handles the text of URLs, `stores` opens obstore's clients, `requests` runs and retries
 calls on threads, `objects` makes the calls, and `stream` is a file over them.
+`file_kernels` read local files with no Python, `stamps` tell whether one has changed, and `cache`
+keeps what is worked out from a file.
 """
 
 from feedline._storage.files import (
     entries,
     exists,
     identity,
-    is_older,
     map_files,
     open_file,
     read_bytes,
@@ -23,7 +24,6 @@ __all__ = [
     "exists",
     "has_urls",
     "identity",
-    "is_older",
     "is_url",
     "join",
     "map_files",

@@ -17,7 +17,9 @@ from feedline._compiler.language import (
     inline,
     reinterpret,
     span_at,
+    span_of,
 )
+from feedline._storage.stamps import STAMP_SIZE, STATUS_WORDS
 
 SYSTEM = record(
     open=np.int64,
@@ -51,7 +53,17 @@ RANGE = record(
     read_ahead_size=np.int64,
 )
 
-RANGES = record(system=SYSTEM, ranges=np.int64, count=np.int64, done=np.int64)
+STATUS_CALL = record(function=np.int64, version=np.int64, words=(np.int64, STAMP_SIZE))
+
+RANGES = record(
+    system=SYSTEM,
+    ranges=np.int64,
+    count=np.int64,
+    status_call=STATUS_CALL,  # as `stamps` gives it, or zeros to compare no stamp
+    stamp=(np.int64, STAMP_SIZE),  # that the file must have once the ranges are read
+    done=np.int64,
+    status=(np.int64, STATUS_WORDS),  # room for a `struct stat`
+)
 
 FAILED, NO_ROOM = 1, 2
 
@@ -143,6 +155,19 @@ def read_start(job: Record, path: Span, target: Span, _work: Span) -> int:
     return DONE if is_read else FAILED
 
 
+@inline
+def _is_unchanged(job: Record, file: int) -> bool:
+    how, stamp, status = job.status_call, span_of(job.stamp), span_of(job.status)
+    if how.version < 0:
+        failure = np.int32(call(how.function, file, address_of(status)))
+    else:
+        failure = np.int32(call(how.function, how.version, file, address_of(status)))
+    words, differences = span_of(how.words), 0
+    for part in range(STAMP_SIZE):
+        differences |= status[words[part]] ^ stamp[part]
+    return failure == 0 and differences == 0
+
+
 @kernel(RANGES)
 def read_ranges(job: Record, path: Span, _target: Span, _work: Span) -> int:
     """Read several parts of one file."""
@@ -162,5 +187,7 @@ def read_ranges(job: Record, path: Span, _target: Span, _work: Span) -> int:
         ):
             job.done, status = number, FAILED
             break
+    if status == DONE and job.status_call.function and not _is_unchanged(job, file):
+        job.done, status = 0, FAILED
     call(system.close, file)
     return status

@@ -48,10 +48,6 @@ def exists(path: str) -> bool:
         raise
 
 
-def is_older(path: str, other: str) -> bool:
-    return status(path).modified < status(other).modified
-
-
 def real_path(path: str) -> str:
     return str(parts_of(path)) if is_url(path) else os.path.realpath(path)
 

@@ -25,17 +25,22 @@ class _Database:
     def __init__(self, path: str) -> None:
         lmdb = import_extra("lmdb", "lmdb")
         is_folder = os.path.isdir(path)
-        size = os.path.getsize(os.path.join(path, "data.mdb") if is_folder else path)
+        self._file = os.open(os.path.join(path, "data.mdb") if is_folder else path, os.O_RDONLY)
+        weakref.finalize(self, os.close, self._file)
         try:
             self.environment = store = lmdb.open(path, subdir=is_folder, readonly=True, lock=False)
-            # The file is mapped, so touching a page that it lacks would end the process.
-            if size < (store.info()["last_pgno"] + 1) * store.stat()["psize"]:
+            self._size = (store.info()["last_pgno"] + 1) * store.stat()["psize"]
+            if self.is_cut_short():
                 store.close()
                 raise PipelineError(f"the database {path} is cut short.")
             with store.begin() as transaction:
                 self.keys: list[bytes] = list(transaction.cursor().iternext(values=False))
         except lmdb.Error as error:
             raise PipelineError(f"cannot open the database {path}: {error}.") from None
+
+    def is_cut_short(self) -> bool:
+        """The file is mapped, so touching a page that it lacks would end the process."""
+        return os.fstat(self._file).st_size < self._size
 
 
 # A process may open a database only once.
@@ -73,6 +78,9 @@ class Databases(RecordSource):
         in_file = self.file_starts.searchsorted(numbers, "right") - 1
         files, places = in_file.tolist(), (numbers - self.file_starts[in_file]).tolist()
         databases, values = self._databases, []
+        for file in {*files}:
+            if databases[file].is_cut_short():
+                raise self.unreadable(numbers[files.index(file)], "the database has shrunk")
         # The values are views of the mapped files, which last as long as these transactions.
         transactions = {file: databases[file].environment.begin(buffers=True) for file in {*files}}
         try:

@@ -1,7 +1,6 @@
 """The readers of Caffe's and Caffe2's LMDB databases."""
 
 import enum
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,6 +13,7 @@ from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._datasets.caffe.databases import Databases, Messages
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.reader import Reader
+from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
 
 # The numbers of the fields of Caffe's Datum, and of Caffe2's TensorProto.
@@ -33,29 +33,22 @@ def _shaped(messages: Messages, elements: Batch, shapes: np.ndarray) -> Batch:
 class Datums(Databases):
     def __init__(self, paths: Sequence[str], has_image: bool, has_label: bool) -> None:
         super().__init__(paths)
-        self._has_image, self._has_label, self._has_warned = has_image, has_label, False
+        self._has_image, self._has_label = has_image, has_label
 
-    def _image(self, datums: Messages) -> Batch:
+    def _image(self, datums: Messages, context: Context) -> Batch:
         is_float = (datums.counts[_FLOAT_DATA] > 0) & (datums.sizes[_DATA] == 0)
         if datums.agreed(is_float, "its type"):
             return datums.numbers_of(_FLOAT_DATA, np.float32)
         is_raw = (datums.counts[_ENCODED] > 0) & (datums.values[_ENCODED] == 0)
         if not datums.agreed(is_raw, "its encoding"):
             return datums.bytes_of(_DATA)
-        if not self._has_warned and (datums.values[_CHANNELS] > 1).any():
-            self._has_warned = True
-            logging.getLogger("feedline").warning(
-                "feedline: the raw pixels of %s are given the shape HWC as they are, as in DALI. "
-                "If Caffe wrote them, they lie plane by plane: reshape them to CHW.",
-                self._paths[0],
-            )
-        return _shaped(
-            datums, datums.bytes_of(_DATA), datums.values[[_HEIGHT, _WIDTH, _CHANNELS]].T
-        )
+        shapes = datums.values[[_CHANNELS, _HEIGHT, _WIDTH]].T
+        planes = _shaped(datums, datums.bytes_of(_DATA), shapes)
+        return context.render(Recipe.of(planes).transposed((1, 2, 0)))
 
     def read(self, numbers: np.ndarray, context: Context) -> list[Batch]:
         datums = Messages(self, numbers, self.read_records(numbers, context), -1, context)
-        outputs = [self._image(datums)] if self._has_image else []
+        outputs = [self._image(datums, context)] if self._has_image else []
         if self._has_label:
             present = datums.counts[_LABEL] > 0
             outputs.append(from_rows(datums.values[_LABEL][present].astype(np.int32), 1 * present))
@@ -79,6 +72,8 @@ def caffe(
 ) -> Reader:
     """Read LMDB databases of Caffe's Datum messages, returning each one's data and int32 label.
 
+    Raw pixels, which Caffe stores plane by plane, come in the order HWC.
+
     Parameters
     ----------
     path
@@ -99,7 +94,8 @@ class Contents:
         Whether the first tensor is an image: encoded, or bytes of the shape HWC.
     label_type
         What comes next: 0 for one label, 1 for the numbers of the classes present, 2 for a vector,
-        3 for the numbers of classes and then their weights, and 4 for no label.
+        3 for the numbers of classes and then their weights, and 4 for no label. Types 1 and 3 give
+        two outputs: a vector with an element for each class, and the numbers as they are stored.
     num_labels
         The length of the vector that types 1 and 3 are expanded to.
     additional_inputs
@@ -126,7 +122,9 @@ class Contents:
     @staticmethod
     def outputs(arguments: Arguments) -> int:
         others = sum(arguments[name] for name in ("image_available", "additional_inputs", "bbox"))
-        return others + (arguments["label_type"] != _Labels.NONE)
+        return others + {_Labels.NONE: 0, _Labels.SPARSE: 2, _Labels.WEIGHTED: 2}.get(
+            arguments["label_type"], 1
+        )
 
 
 def _type_of(tensors: Messages) -> int:
@@ -156,13 +154,13 @@ class Tensors(Databases):
         super().__init__(paths)
         self._contents = contents
 
-    def _labels(self, parts: Iterator[Messages]) -> Batch:
+    def _labels(self, parts: Iterator[Messages]) -> list[Batch]:
         kind, classes = self._contents.label_type, self._contents.num_labels
         labels = _numbers(tensors := next(parts))
         if kind == _Labels.SINGLE:
             tensors.refuse(labels.volumes != 1, "it does not have exactly one label")
         if kind in (_Labels.SINGLE, _Labels.DENSE):
-            return labels
+            return [labels]
         owners, indices = owners_of(labels.volumes), labels.flat()
         outside = np.bincount(owners, ~((indices >= 0) & (indices < classes)), len(labels))
         tensors.refuse(outside > 0, f"it has a class that `num_labels`, {classes}, leaves out")
@@ -173,7 +171,7 @@ class Tensors(Databases):
             values = weights.flat()
         vectors = np.zeros((len(labels), classes), values.dtype)
         vectors[owners, indices.astype(np.int64)] = values
-        return Batch.from_dense(vectors)
+        return [Batch.from_dense(vectors), labels]
 
     def read(self, numbers: np.ndarray, context: Context) -> list[Batch]:
         contents, records = self._contents, self.read_records(numbers, context)
@@ -181,7 +179,7 @@ class Tensors(Databases):
         count = contents.image_available + label_parts + contents.additional_inputs
         parts = (Messages(self, numbers, records, part, context) for part in range(count))
         outputs = [_picture(next(parts))] if contents.image_available else []
-        outputs += [self._labels(parts)] if label_parts else []
+        outputs += self._labels(parts) if label_parts else []
         outputs += map(_numbers, parts)
         if contents.bbox:
             present = Messages(self, numbers, records, -1, context).counts[1] > count

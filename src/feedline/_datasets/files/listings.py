@@ -6,17 +6,37 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from feedline import _storage as storage
+from feedline._codecs.audio import extensions as sounds
+from feedline._codecs.images.registry import image_extensions
+from feedline._datasets.files.litter import LITTER
 
 Listing = tuple[list[str], list[int]]
 
 
+def media_extensions() -> tuple[str, ...]:
+    """Return the extensions of the images and sounds that we decode."""
+    return *image_extensions(), *sounds.EXTENSIONS
+
+
 def name_filter(patterns: Sequence[str] | None, case_sensitive: bool) -> Callable[[str], object]:
-    """Return a test for names that match a glob. As in a shell, `*` matches no leading dot."""
-    choices = (
-        ("" if glob.startswith(".") else r"(?!\.)") + fnmatch.translate(glob)
-        for glob in patterns or "*"
-    )
-    return re.compile("|".join(choices), 0 if case_sensitive else re.IGNORECASE).match
+    """Return a test for names that match a glob.
+
+    As in a shell, `*` matches no leading dot. Litter matches only a pattern that is its own name.
+    """
+    endings, globs, names = [], [], []
+    for glob in patterns or "*":
+        if re.fullmatch(r"\*\.\w+", glob):  # one pass over a name then serves them all
+            endings.append(glob[2:])
+        elif glob.startswith(".") or not re.search(r"[*?[]", glob):
+            names.append(fnmatch.translate(glob))
+        else:
+            globs.append(fnmatch.translate(glob))
+    globs += [rf"(?s:.*)\.(?:{'|'.join(endings)})\Z"] if endings else []
+    names += [rf"(?!\.|{LITTER}\Z)(?:{'|'.join(globs)})"] if globs else []
+    return re.compile("|".join(names), 0 if case_sensitive else re.IGNORECASE).match
+
+
+is_visible = name_filter(None, True)
 
 
 def _walk(folder: str, wanted: Callable[[str], object], parents: tuple[str, ...]) -> Iterator[str]:
@@ -27,13 +47,22 @@ def _walk(folder: str, wanted: Callable[[str], object], parents: tuple[str, ...]
     prefix = storage.join(folder, "")
     yield from (prefix + name for name in files if wanted(name))
     for name in folders:
-        if not name.startswith("."):
+        if is_visible(name):
             yield from _walk(prefix + name, wanted, (*parents, real))
 
 
 def list_tree(root: str, wanted: Callable[[str], object]) -> list[str]:
     """Return a folder's own files, and then those of each subfolder, in sorted order."""
     return list(_walk(root, wanted, ()))
+
+
+def _note_litter(root: str, folders: Sequence[str], last_class: str) -> None:
+    """A model that was trained with such a folder as a class has other labels, so say it."""
+    if litter := [
+        n for n in folders if n < last_class and not n.startswith(".") and not is_visible(n)
+    ]:
+        message = "feedline: %s is not a class, so the labels of %s are numbered without it."
+        logging.getLogger("feedline").warning(message, " or ".join(litter), storage.shown(root))
 
 
 def list_folder(
@@ -43,7 +72,9 @@ def list_folder(
     folders, files = storage.entries(root)
     paths: list[str] = []
     labels: list[int] = []
-    classes = [storage.join(root, name) for name in folders if wanted_class(name)]
+    names = [name for name in folders if wanted_class(name)]
+    _note_litter(root, [name for name in folders if not wanted_class(name)], max(names, default=""))
+    classes = [storage.join(root, name) for name in names]
     parents = (storage.real_path(root),)
     listed = storage.map_files(lambda folder: list(_walk(folder, wanted, parents)), classes)
     for label, members in enumerate(listed):

@@ -26,7 +26,6 @@ from feedline._operators.context import Context
 from feedline._runtime.launch import run_kernel
 from feedline._storage import file_kernels as files
 
-_EXTENSIONS = "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp flac ogg wav"
 COST_OF_A_FILE = 100_000  # it may have to wait for storage, so it is worth a thread
 ATTEMPTS = 3
 _LAST_NUMBER = re.compile(r"\s[-+]?[\d.]+([eE][-+]?\d+)?$")
@@ -125,7 +124,7 @@ def file(
     labels: Exact[tuple[int, ...]] | None = None,
     num_labels: int = 1,
     label_dtype: DALIDataType = DALIDataType.INT32,
-    file_filters: tuple[str, ...] = tuple(f"*.{extension}" for extension in _EXTENSIONS.split()),
+    file_filters: tuple[str, ...] | None = None,
     dir_filters: tuple[str, ...] | None = None,
     case_sensitive_filter: bool = False,
     sampling: Sampling,
@@ -150,7 +149,9 @@ def file(
     files, labels
         The names and labels themselves. The default label is the position in the list.
     file_filters, dir_filters
-        Glob patterns for the files and the class folders to take from `file_root`.
+        Glob patterns for the files and the class folders to take from `file_root`. By default,
+        the files are all the images and sounds that feedline decodes. Litter such as `__MACOSX` is
+        taken only if a pattern is its very name.
     case_sensitive_filter
         Whether letter case matters to those.
     """
@@ -163,10 +164,12 @@ def file(
         paths = [storage.join(root, name) for name in files]
         source, place = _LabelledFiles(paths, list(labels or range(len(files)))), "`files`"
     else:
-        wanted = listings.name_filter(file_filters, case_sensitive_filter)
+        usual = [f"*.{extension}" for extension in listings.media_extensions()]
+        patterns = usual if file_filters is None else file_filters
+        wanted = listings.name_filter(patterns, case_sensitive_filter)
         wanted_class = listings.name_filter(dir_filters, case_sensitive_filter)
         source = _LabelledFiles(*listings.list_folder(root, wanted, wanted_class))
-        place = f"{storage.shown(root)} that match {' '.join(file_filters)}"
+        place = f"{storage.shown(root)} that match {' '.join(patterns)}"
     if not len(source):
         raise PipelineError(f"there are no files in {place}.")
     return Reader(source, sampling, context)

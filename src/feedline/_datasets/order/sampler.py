@@ -42,6 +42,8 @@ class Sampling:
         class equally often. An epoch keeps its length, is drawn alike on all ranks and is shuffled.
     seed
         Fixes `random_shuffle`. By default it is derived from the pipeline's seed.
+    lazy_init
+        Whether to open the dataset only when a batch or its size is first asked for, not at build.
     """
 
     shard_id: int = 0
@@ -54,8 +56,8 @@ class Sampling:
     shuffle_after_epoch_seed: int | None = None
     weights: Any = None
     seed: int = -1
+    lazy_init: bool = False
     dont_use_mmap: Hint[bool] = False
-    lazy_init: Hint[bool] = False
     prefetch_queue_depth: Hint[int] = 1
     read_ahead: Hint[bool] = False
     skip_cached_images: Hint[bool] = False

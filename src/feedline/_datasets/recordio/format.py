@@ -21,7 +21,7 @@ def _first_labels(batch: Batch) -> list[Any]:
 
 
 def _open_part(path: str, index_path: str | None, _choices: Choices) -> Part:
-    return Part(RecordIO([path], [read_index(path, index_path)], Sampling()), _first_labels)
+    return Part(RecordIO([read_index(path, index_path)], Sampling()), _first_labels)
 
 
 RECORDIO = declare(RecordFormat("RecordIO", r"\.rec$", _recognizes, index_text, _open_part))

@@ -1,31 +1,43 @@
 """Says where the records of a RecordIO file are. An index has a key and an offset for each."""
 
+import itertools
+import re
 import struct
-import warnings
+import sys
 from collections.abc import Sequence
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from feedline import _storage as storage
+from feedline._core.errors import PipelineError
+from feedline._datasets.reader import Loss
 from feedline._datasets.recordio.parser import MAGIC
 from feedline._datasets.records.indexes import (
     Index,
-    checked,
+    Stored,
+    bad_line,
+    columns_of,
     existing_indexes,
-    read_columns,
+    fitted,
+    index_lines,
+    report_subset,
+    require_whole,
     scanned,
 )
-from feedline._datasets.records.scanning import Framing, scan
-from feedline._runtime.threads import ThreadPool
+from feedline._datasets.records.scanning import Framing
+from feedline._operators.context import Context
 
 _FRAME, _IMAGE_HEADER = struct.Struct("<II"), struct.Struct("<IfQQ2f")
+_WORD_AS_KEY = re.compile(r"^[^#\s]\S*(?=\t\d+\s*$)")  # MXNet allows those
 
 
 def _end_of(file: BinaryIO, offset: int) -> int:
     while True:
         file.seek(offset)
-        magic, word = _FRAME.unpack(file.read(8).ljust(8))
+        if len(frame := file.read(_FRAME.size)) < _FRAME.size:
+            return offset + _FRAME.size  # past the end of the file
+        magic, word = _FRAME.unpack(frame)
         if magic != MAGIC:
             return -1
         offset += 8 + ((word & 0x1FFFFFFF) + 3 & ~3)
@@ -53,45 +65,133 @@ def _insightface_bookkeeping(path: str, offsets: np.ndarray, sizes: np.ndarray) 
     return found & (np.float32(len(found) - found.sum() + 1) in counts)
 
 
-def _offsets(index_path: str) -> np.ndarray:
-    offsets = np.sort(read_columns(index_path, (1,), "a key and an offset")[0])
-    return offsets[np.diff(offsets, prepend=offsets[:1] - 1) != 0]
+class Listing(NamedTuple):
+    """What an index says of a file."""
+
+    path: str  # of the index
+    offsets: np.ndarray  # ascending
+    keys: np.ndarray
+
+    def within(self, start: int, stop: int) -> "Listing":
+        first, end = self.offsets.searchsorted([start, stop])
+        return Listing(self.path, self.offsets[first:end] - start, self.keys[first:end])
 
 
-def read_index(
-    path: str, index_path: str | None = None, offsets: np.ndarray | None = None
-) -> Index:
-    if index_path is None:
-        index = scanned(path, path, FRAMING)
-    else:
-        offsets = _offsets(index_path) if offsets is None else offsets
-        end = storage.status(path).size
-        if len(offsets) and 0 <= offsets[-1] < end:
-            with storage.open_file(path) as file:
-                last = _end_of(file, int(offsets[-1]))
-            end = last if 0 < last < end else end  # a damaged record is reported when it is read
-        index = checked(Index(offsets, np.diff(offsets, append=end), path), path, index_path)
-    unwanted = _insightface_bookkeeping(path, index.offsets, index.sizes)
-    return (
-        Index(index.offsets[~unwanted], index.sizes[~unwanted], path) if unwanted.any() else index
+def _read_listing(path: str) -> Listing:
+    lines = index_lines(path)
+    if (columns := columns_of(lines, (0, 1))) is None:
+        lines = [_WORD_AS_KEY.sub("0", line) for line in lines]
+        if (columns := columns_of(lines, (0, 1))) is None:
+            raise bad_line(path, lines, "a key and an offset")
+    offsets, firsts = np.unique(columns[1], return_index=True)
+    if len(offsets) and offsets[0] < 0:
+        raise PipelineError(f"{path} puts a record at byte {offsets[0]}.")
+    return Listing(path, offsets, columns[0][firsts])
+
+
+def _first_left_out(file: BinaryIO, size: int, listing: Listing, end: int) -> int | None:
+    """Return the offset of a record that is not listed, if the likeliest places have one.
+
+    An index has no sizes, so a gap shows only in the file. The reader notices any other.
+    """
+    offsets = listing.offsets
+    if not len(offsets) or offsets[0]:
+        return 0 if size else None
+    suspects = (
+        [np.diff(offsets).argmax(), (np.diff(listing.keys) != 1).argmax()]
+        if len(offsets) > 1
+        else []
     )
+    gaps = [(_end_of(file, int(offsets[place])), offsets[place + 1]) for place in set(suspects)]
+    found = (at for at, stop in sorted([*gaps, (end, size)]) if 0 < at < stop)
+    return next((at for at in found if _end_of(file, at) > 0), None)
+
+
+def _listed(stored: Stored, listing: Listing) -> tuple[Index, int | None]:
+    """Return the records that are listed, and the offset of one that is not."""
+    offsets, size = listing.offsets, stored.size
+    count = int(offsets.searchsorted(size - _FRAME.size, "right"))  # whose frames are there
+    ends = np.append(offsets[1:], max(size, offsets.max(initial=0) + _FRAME.size))[: len(offsets)]
+    with storage.open_file(stored.path) as file:
+        # A damaged record is reported when it is read.
+        if count and (end := _end_of(file, int(offsets[count - 1]))) > 0:
+            ends[count - 1] = end
+        index = fitted(Index(offsets, ends - offsets, stored), listing.path)
+        if index.file.loss:
+            return index, None
+        return index, _first_left_out(file, size, listing, int(ends[-1]) if count else 0)
+
+
+class Records(NamedTuple):
+    samples: Index
+    unproven: str | None = None  # the path of its index, if that may yet prove to be a subset
+
+
+def _samples(index: Index) -> Index:
+    unwanted = _insightface_bookkeeping(index.file.path, index.offsets, index.sizes)
+    return index.take(~unwanted) if unwanted.any() else index
+
+
+def _records(index: Index, left_out: int | None, index_path: str) -> Records:
+    if left_out is not None:
+        report_subset(index_path, index.file, f"the record at byte {left_out}, and perhaps more")
+    return Records(_samples(index), index_path if left_out is None else None)
+
+
+def read_index(path: str, index_path: str | None = None) -> Records:
+    file = Stored.open(path)
+    if index_path is None:
+        return Records(_samples(scanned(file, FRAMING)))
+    return _records(*_listed(file, _read_listing(index_path)), index_path)
+
+
+def _starts_well(index: Index) -> bool:
+    with storage.open_file(index.file.path) as file:
+        return all(_end_of(file, offset) > 0 for offset in index.offsets[:1].tolist())
+
+
+def _after_a_cut(files: Sequence[Stored], listing: Listing) -> list[Records] | None:
+    """A cut moves all the later files under a joint index, so only scans can find their records.
+
+    Return None if those would add records that the index leaves out.
+    """
+    indexes = storage.map_files(
+        lambda _, file: scanned(file, FRAMING), [f.path for f in files], files
+    )
+    if (lost := len(listing.offsets) - sum(len(index.offsets) for index in indexes)) < 0:
+        return None
+    if lost and not any(index.file.loss for index in indexes):
+        names = ", ".join(file.name for file in files)
+        cause = f"{listing.path} has {lost} more records than {names}, of which one is cut short"
+        file = indexes[0].file._replace(loss=Loss(listing.path, cause))
+        indexes[0] = indexes[0]._replace(file=file)
+    return [Records(_samples(index)) for index in indexes]
+
+
+def _read_joint_index(paths: Sequence[str], index_path: str, skips: bool) -> list[Records]:
+    listing, files = _read_listing(index_path), storage.map_files(Stored.open, paths)
+    starts = np.cumsum([0, *(file.size for file in files[:-1])]).tolist()
+    parts = [listing.within(*span) for span in itertools.pairwise([*starts, sys.maxsize])]
+    found = storage.map_files(lambda _, file, part: _listed(file, part), paths, files, parts)
+    if skips and any(index.file.loss or not _starts_well(index) for index, _ in found):
+        if (records := _after_a_cut(files, listing)) is not None:
+            return records
+        for index, _ in found[:-1]:
+            require_whole(index.file)
+    return [_records(index, left_out, index_path) for index, left_out in found]
 
 
 def read_indexes(
-    paths: Sequence[str], index_paths: Sequence[str] | None, threads: ThreadPool
-) -> list[Index]:
+    paths: Sequence[str], index_paths: Sequence[str] | None, context: Context
+) -> list[Records]:
     """Take an index for each file, or one whose offsets run on through all of them."""
-    with warnings.catch_warnings(action="ignore"):  # NumPy's, of an empty index
-        if not index_paths or not len(index_paths) == 1 < len(paths):
-            found = existing_indexes(paths, index_paths)
-            return storage.map_files(read_index, paths, found, threads=threads)
-        offsets = _offsets(joint := storage.named(index_paths[0]))
-    starts = np.cumsum([0, *storage.map_files(lambda path: storage.status(path).size, paths[:-1])])
-    parts = np.split(offsets, offsets.searchsorted(starts[1:]))
-    parts = [part - start for part, start in zip(parts, starts, strict=True)]
-    return storage.map_files(lambda path, part: read_index(path, joint, part), paths, parts)
+    if index_paths and len(index_paths) == 1 < len(paths):
+        return _read_joint_index(paths, storage.named(index_paths[0]), context.skips_errors)
+    found = existing_indexes(paths, index_paths)
+    return storage.map_files(read_index, paths, found, threads=context.threads)
 
 
 def index_text(path: str) -> bytes:
-    offsets = scan(path, FRAMING, path)[:-1].tolist()
-    return b"".join(b"%d\t%d\n" % line for line in enumerate(offsets))
+    offsets, _, file = scanned(Stored.open(path), FRAMING)
+    require_whole(file)
+    return b"".join(b"%d\t%d\n" % line for line in enumerate(offsets.tolist()))

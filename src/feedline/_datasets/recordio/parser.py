@@ -11,7 +11,11 @@ from feedline._compiler.kernel import DONE, kernel, record, round_up
 from feedline._compiler.language import Record, Span, reinterpret
 
 RECORD = record(
-    label_start=np.int64, label_count=np.int64, payload_start=np.int64, payload_size=np.int64
+    label_start=np.int64,
+    label_count=np.int64,
+    payload_start=np.int64,
+    payload_size=np.int64,
+    next_start=np.int64,  # of another record in the same bytes, which the index has left out
 )
 
 NO_RECORD_HERE, CUT_SHORT, BAD_HEADER = 1, 2, 3
@@ -43,6 +47,8 @@ def parse_record(found: Record, data: Span, _target: Span, _work: Span) -> int:
         read, end = round_up(body + size, 4) // 4, end + size
         if flag == _WHOLE or flag == _LAST:
             break
+    if read < len(words) and words[read] == MAGIC:
+        found.next_start = 4 * read
     header_end = 4 * _FRAME_WORDS + _HEADER_SIZE
     if end < header_end or header_end + 4 * words[_FRAME_WORDS] > end:
         return BAD_HEADER

@@ -1,5 +1,7 @@
 """The reader of MXNet's RecordIO files."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from feedline import _storage as storage
@@ -8,8 +10,9 @@ from feedline._core.graph.schema import Role, operator
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.reader import Reader
 from feedline._datasets.recordio import parser as recordio
-from feedline._datasets.recordio.index import read_indexes
+from feedline._datasets.recordio.index import Records, read_indexes
 from feedline._datasets.records.files import RecordFiles, part_of
+from feedline._datasets.records.indexes import report_subset
 from feedline._operators.context import Context
 
 _FAULTS = {
@@ -21,6 +24,17 @@ _COST_OF_PARSING = 50
 
 
 class RecordIO(RecordFiles):
+    def __init__(self, files: Sequence[Records], options: Sampling) -> None:
+        super().__init__([records.samples for records in files], options)
+        self._unproven = {number: r.unproven for number, r in enumerate(files) if r.unproven}
+
+    def _report_subsets(self, numbers: np.ndarray, next_starts: np.ndarray) -> None:
+        for place in np.flatnonzero(next_starts):
+            file = int(self._file_of(numbers[place]))
+            if index_path := self._unproven.pop(file, None):
+                offset = self._offsets[numbers[place]] + next_starts[place]
+                report_subset(index_path, self._files[file], f"the record at byte {offset}")
+
     def read(self, numbers: np.ndarray, context: Context) -> tuple[Batch, Batch]:
         records, found = (
             self.read_records(numbers, context),
@@ -28,6 +42,8 @@ class RecordIO(RecordFiles):
         )
         costs = np.full(len(numbers), _COST_OF_PARSING)
         self.parse(recordio.parse_record, found, records, numbers, costs, _FAULTS, context)
+        if self._unproven and np.count_nonzero(found["next_start"]):
+            self._report_subsets(numbers, found["next_start"])
         payloads = part_of(records, found["payload_start"], found["payload_size"], np.uint8)
         return payloads, part_of(
             records, found["label_start"], found["label_count"], np.float32
@@ -53,5 +69,5 @@ def mxnet(
         one is scanned.
     """
     paths = list(map(storage.named, path))
-    indexes = read_indexes(paths, index_path, context.threads)
-    return Reader(RecordIO(paths, indexes, sampling), sampling, context)
+    indexes = read_indexes(paths, index_path, context)
+    return Reader(RecordIO(indexes, sampling), sampling, context)

@@ -1,5 +1,6 @@
 """Reads indexed records from large files. A format adds only its parser."""
 
+import logging
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -10,21 +11,23 @@ from feedline._core.data.batch import Batch, starts_of
 from feedline._core.data.buffers import ALIGNMENT, address_of
 from feedline._core.data.sizes import LARGEST_SAMPLE, TOO_LARGE
 from feedline._core.data.tables import any_of
-from feedline._core.errors import PipelineError
+from feedline._core.errors import PipelineError, SampleError
 from feedline._datasets.files.paths import Paths
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.read_ahead import RemoteRecords
 from feedline._datasets.reader import RecordSource
-from feedline._datasets.records.indexes import Index
+from feedline._datasets.records.indexes import Index, Stored, require_whole
 from feedline._operators.context import Context
 from feedline._runtime.launch import run_kernel
 from feedline._storage import file_kernels as files
+from feedline._storage import stamps
 
 _BYTES_PER_TASK = 1 << 19  # each task opens its file once
 _COST_OF_A_READ = 2_000
 _ATTEMPTS = 3
 
 READ_FAULT = "the file has gone, has shrunk or has a read error"
+_CHANGED = "the file has changed since it was opened"
 
 
 def _starts_a_run(values: np.ndarray) -> np.ndarray:
@@ -34,18 +37,28 @@ def _starts_a_run(values: np.ndarray) -> np.ndarray:
 
 
 def read_ranges(
-    ranges: np.ndarray, in_file: np.ndarray, paths: np.ndarray, context: Context
+    ranges: np.ndarray,
+    in_file: np.ndarray,
+    paths: np.ndarray,
+    context: Context,
+    templates: np.ndarray | None = None,
 ) -> int | None:
-    """Read ranges, which are sorted by file. Return the first that fails, if any does."""
+    """Read ranges, which are sorted by file. Return the first that fails, if any does.
+
+    `templates` has a job for each file, with the stamp that it must have.
+    """
     # A task is a run of ranges from one file.
     firsts = _starts_a_run(in_file + starts_of(ranges["size"]) // _BYTES_PER_TASK).nonzero()[0]
     counts = np.concatenate([firsts[1:], [len(ranges)]]) - firsts
     addresses = address_of(ranges) + firsts * ranges.itemsize
-    jobs = files.read_ranges.jobs(
-        len(firsts), system=files.system_calls(), ranges=addresses, count=counts
-    )
+    of_task = in_file[firsts]
+    if templates is None:
+        jobs = files.read_ranges.jobs(len(firsts), system=files.system_calls())
+    else:
+        jobs = templates.take(of_task)
+    jobs["ranges"], jobs["count"] = addresses, counts
     costs = np.add.reduceat(ranges["size"], firsts) // 8 + counts * _COST_OF_A_READ
-    paths = paths.take(in_file[firsts], axis=0)
+    paths = paths.take(of_task, axis=0)
     for _ in range(_ATTEMPTS):  # a network file system may fail once and then recover
         statuses = run_kernel(context.threads, files.read_ranges.address(), jobs, costs, paths)
         if not np.count_nonzero(statuses):
@@ -60,21 +73,43 @@ class RecordFiles(RecordSource):
     file_starts: np.ndarray
     remote: RemoteRecords | None
 
-    def __init__(self, paths: Sequence[str], indexes: Sequence[Index], options: Sampling) -> None:
+    def __init__(self, indexes: Sequence[Index], options: Sampling) -> None:
+        self._files = [index.file for index in indexes]
+        self.losses = [file.loss for file in self._files if file.loss]
         if not sum(len(index.offsets) for index in indexes):
-            raise PipelineError(f"there are no records in {', '.join(paths) or '`path`'}.")
-        self._names = [storage.absolute(path) for path in paths]
-        stored = [storage.absolute(index.path) for index in indexes]
-        self._paths = Paths(stored)
+            for file in self._files:
+                require_whole(file)
+            names = ", ".join(file.name for file in self._files)
+            raise PipelineError(f"there are no records in {names or '`path`'}.")
+        self._names = [storage.absolute(file.name) for file in self._files]
         self._offsets = np.concatenate([index.offsets for index in indexes])
         self._sizes = np.concatenate([index.sizes for index in indexes])
         self.file_starts = np.cumsum([0, *(len(index.offsets) for index in indexes)])
-        if self._paths.has_urls:
-            self.remote = RemoteRecords(stored, self.file_starts, self._offsets, self._sizes)
+        self._is_copy = [file.path != file.name for file in self._files]
+        self._files = [
+            file if is_copy else file._replace(path=name)
+            for file, is_copy, name in zip(self._files, self._is_copy, self._names, strict=True)
+        ]
+        self._misfits: dict[int, stamps.Stamp] = {}  # files whose records are known to have moved
+        self._point_at_files()
         self._block_size, self._mixed_at_once = options.block_size, options.initial_fill
         # For each block, the count of records read until which it is taken to be cached.
         self._cached_until = np.zeros(-(-len(self) // self._block_size), np.int64)
         self._records_read = 0
+
+    def _point_at_files(self) -> None:
+        paths, status_call = [file.path for file in self._files], stamps.status_call()
+        self._paths = Paths(paths)
+        if self._paths.has_urls:
+            self.remote = RemoteRecords(paths, self.file_starts, self._offsets, self._sizes)
+        self._jobs = files.read_ranges.jobs(
+            len(paths),
+            system=files.system_calls(),
+            status_call=status_call or 0,
+            stamp=[file.stamp for file in self._files],
+        )
+        has_local = not all(map(storage.is_url, paths))
+        self._compares_stamps = has_local and (self._paths.has_urls or not status_call)
 
     def __len__(self) -> int:
         return len(self._offsets)
@@ -103,6 +138,53 @@ class RecordFiles(RecordSource):
         most = 2 * self._block_size * self._sizes[last] + (1 << 22)
         ranges["read_ahead_size"][leads] = np.minimum(np.maximum(size, 0), most)
 
+    def still_fits(self, number: int, file: Stored) -> bool:
+        """Return whether reading file `number` at the old places gives whole samples or errors.
+
+        It does for a format whose parser checks the frame of each record.
+        """
+        return True
+
+    def _reopen(self, number: int) -> Stored | None:
+        """Return a file as it is now, if that can be read. A damaged copy is unpacked again."""
+        name, is_copy = self._names[number], self._is_copy[number]
+        try:
+            file = Stored.open(name, is_copy)
+            if self._misfits.get(number) == file.stamp:
+                return None
+            if not self.still_fits(number, file):
+                self._misfits[number] = file.stamp
+                return None
+        except (OSError, PipelineError):
+            return None
+        if not is_copy or file.path != self._files[number].path:
+            logging.getLogger("feedline").warning("feedline: %s has changed during the run.", name)
+        return file
+
+    def _follow_changes(self, numbers: np.ndarray) -> bool:
+        """Return whether any file of these records has changed. Raise if one cannot be read now."""
+        in_file, has_changed = self._file_of(numbers), False
+        try:
+            for number in np.unique(in_file).tolist():
+                try:
+                    if stamps.stamp_of(self._files[number].path) == self._files[number].stamp:
+                        continue
+                    cause = _CHANGED
+                except OSError:
+                    cause = READ_FAULT
+                if not (file := self._reopen(number)):
+                    raise self._all_unreadable(numbers[in_file == number], cause)
+                self._files[number], has_changed = file, True
+        finally:
+            if has_changed:
+                self._point_at_files()
+        return has_changed
+
+    def _all_unreadable(self, numbers: np.ndarray, cause: str) -> SampleError:
+        error = self.unreadable(numbers[0], cause)
+        error.samples = [(self, number, cause) for number in numbers.tolist()]
+        return error
+
     def read_records(self, numbers: np.ndarray, context: Context) -> Batch:
         offsets, sizes = self._offsets[numbers][:, None], self._sizes[numbers][:, None]
         return self.read_parts(numbers, offsets, sizes, ALIGNMENT, context)[0]
@@ -125,17 +207,32 @@ class RecordFiles(RecordSource):
             ranges["address"][:, column] = starts[order] + address_of(buffer)
             shapes = sizes[:, column, None].copy()
             parts.append(Batch(buffer, starts, shapes, BYTE, is_packed=alignment == 1))
-        if self.remote:
+        in_order, failed = numbers[order], None
+        if not self.remote:
+            in_file = self._file_of(in_order)
+            self._ask_for_blocks(ranges[:, 0], in_order, in_file)
+            in_file, ranges = in_file.repeat(len(parts)), ranges.ravel()
+        for _ in range(_ATTEMPTS):
+            if self.remote:
+                self._fetch(parts, offsets, numbers)
+            else:
+                failed = read_ranges(ranges, in_file, self._paths.extents, context, self._jobs)
+            if failed is None and not self._compares_stamps:
+                return parts
+            if not self._follow_changes(numbers):
+                if failed is None:
+                    return parts
+                raise self.unreadable(in_order[failed // len(parts)], READ_FAULT)
+        raise self._all_unreadable(numbers, _CHANGED)
+
+    def _fetch(self, parts: list[Batch], offsets: np.ndarray, numbers: np.ndarray) -> None:
+        assert self.remote
+        try:
             self.remote.fill(parts, offsets, numbers, self.unreadable)
-            return parts
-        numbers = numbers[order]
-        in_file = self._file_of(numbers)
-        self._ask_for_blocks(ranges[:, 0], numbers, in_file)
-        in_file = in_file.repeat(len(parts))
-        failed = read_ranges(ranges.ravel(), in_file, self._paths.extents, context)
-        if failed is not None:
-            raise self.unreadable(numbers[failed // len(parts)], READ_FAULT)
-        return parts
+        except SampleError:
+            if not (self._compares_stamps and self._follow_changes(numbers)):
+                raise
+            self.remote.fill(parts, offsets, numbers, self.unreadable)
 
     def parse(
         self,

@@ -18,8 +18,14 @@ class RecordFormat:
     ending: str  # a pattern for the end of its files' names
     recognizes: Callable[[bytes], bool]  # given a file's first bytes, unpacked
     index_text: Callable[[str], bytes]  # the contents of a file's index
-    open_part: Callable[[str, str | None, Choices], Part]  # a file, perhaps with an index
+    open: Callable[[str, str | None, Choices], Part]  # a file, perhaps with an index
     index_keeps_ending: bool = False
+
+    def open_part(self, path: str, index_path: str | None, choices: Choices) -> Part:
+        part = self.open(path, index_path, choices)
+        for loss in part.source.losses:
+            loss.report()
+        return part
 
     def index_name(self, path: Path) -> str:
         stem = path.name if self.index_keeps_ending else re.sub(self.ending, "", path.name)

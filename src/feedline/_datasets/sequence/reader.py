@@ -88,7 +88,7 @@ def sequence(
     image_type
         The colour space to decode to.
     """
-    is_visible = listings.name_filter(None, False)
+    is_visible = listings.is_visible
     paths, _ = listings.list_folder(os.path.abspath(file_root), is_visible, is_visible)
     folders = np.array([os.path.dirname(path) for path in paths], object)
     edges = [0, *(np.flatnonzero(folders[1:] != folders[:-1]) + 1).tolist(), len(paths)]

@@ -8,7 +8,7 @@ from feedline._core.wire import Message, WireError
 from feedline._datasets.contents import Choices, Part, number_labels, text_labels
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.records.formats import RecordFormat, declare
-from feedline._datasets.records.indexes import Index
+from feedline._datasets.records.indexes import Index, require_whole
 from feedline._datasets.tfrecord.features import FeatureType, FixedLenFeature, VarLenFeature
 from feedline._datasets.tfrecord.index import index_text, read_index, starts_a_record
 from feedline._datasets.tfrecord.reader import KINDS, TFRecords
@@ -20,7 +20,7 @@ _LABEL_KEYS = "label", "image/class/label"
 def _features(index: Index) -> Iterator[tuple[str, FeatureType, int]]:
     """Yield the key, type and size of each feature in a file's first records."""
     places = zip(index.offsets, index.sizes, strict=True)
-    with open(index.path, "rb") as file:
+    with open(index.file.path, "rb") as file:
         for offset, size in itertools.islice(places, _RECORDS_TO_GUESS_FROM):
             file.seek(offset)
             with contextlib.suppress(WireError):  # the reader will name that record
@@ -32,6 +32,8 @@ def _features(index: Index) -> Iterator[tuple[str, FeatureType, int]]:
 
 def _open_part(path: str, index_path: str | None, choices: Choices) -> Part:
     index = read_index(path, index_path)
+    if not len(index.offsets):
+        require_whole(index.file)
     found = sorted(_features(index), key=lambda feature: feature[2])
     kinds = {key: kind for key, kind, _ in found}
     choices.require_among(list(kinds), "feature", path)
@@ -44,7 +46,7 @@ def _open_part(path: str, index_path: str | None, choices: Choices) -> Part:
     if label and label not in features:
         features[label] = VarLenFeature(kinds[label], 0)
         labels_in = text_labels if kinds[label] is FeatureType.string else number_labels
-    return Part(TFRecords([path], [index], Sampling(), features), labels_in, media=media)
+    return Part(TFRecords([index], Sampling(), features), labels_in, media=media)
 
 
 TFRECORD = declare(

@@ -1,22 +1,27 @@
 """Says where the records of a TFRecord file are. An index has an offset and a size for each."""
 
 import functools
-import warnings
 from collections.abc import Sequence
 from typing import BinaryIO
+
+import numpy as np
 
 from feedline import _storage as storage
 from feedline._datasets.records.indexes import (
     Index,
-    checked,
+    Stored,
+    bad_line,
+    columns_of,
     existing_indexes,
-    read_columns,
+    fitted,
+    index_lines,
+    report_subset,
+    require_whole,
     scanned,
 )
 from feedline._datasets.records.scanning import Framing
 from feedline._datasets.tfrecord.parser import FRAME_SIZE
 from feedline._runtime.threads import ThreadPool
-from feedline._storage import cache
 
 
 def _end_of(file: BinaryIO, offset: int) -> int:
@@ -48,22 +53,32 @@ def _is_compressed(path: str) -> bool:
     return (is_zlib or head[:2] == b"\x1f\x8b") and not starts_a_record(head)
 
 
+def _covered(index: Index) -> int:
+    """Return how many bytes the records have. An index may repeat some."""
+    return int(index.sizes[np.unique(index.offsets, return_index=True)[1]].sum())
+
+
 def read_index(path: str, index_path: str | None = None) -> Index:
-    stored = cache.unpacked(path) if _is_compressed(path) else path
+    file = Stored.open(path, _is_compressed(path))
     if index_path is None:
-        return scanned(stored, path, FRAMING)
-    offsets, sizes = read_columns(index_path, (0, 1), "an offset and a size")
-    return checked(Index(offsets, sizes, stored), path, index_path)
+        return scanned(file, FRAMING)
+    lines = index_lines(index_path)
+    if (columns := columns_of(lines, (0, 1))) is None:
+        raise bad_line(index_path, lines, "an offset and a size")
+    index = fitted(Index(columns[0], columns[1], file), index_path)
+    if not index.file.loss and (left := file.size - _covered(index)) > 0:
+        report_subset(index_path, file, f"{left} of its {file.size} bytes")
+    return index
 
 
 def read_indexes(
     paths: Sequence[str], index_paths: Sequence[str] | None, threads: ThreadPool
 ) -> list[Index]:
     found = existing_indexes(paths, index_paths)
-    with warnings.catch_warnings(action="ignore"):  # NumPy's, of an empty index
-        return storage.map_files(read_index, paths, found, threads=threads)
+    return storage.map_files(read_index, paths, found, threads=threads)
 
 
 def index_text(path: str) -> bytes:
-    index = read_index(path)
-    return b"".join(b"%d %d\n" % line for line in zip(index.offsets, index.sizes, strict=True))
+    offsets, sizes, file = read_index(path)
+    require_whole(file)
+    return b"".join(b"%d %d\n" % line for line in zip(offsets, sizes, strict=True))

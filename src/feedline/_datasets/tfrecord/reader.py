@@ -39,12 +39,11 @@ _TYPE_NAMES = {kind: dtype.name for dtype, kind in KINDS.items()}
 class TFRecords(RecordFiles):
     def __init__(
         self,
-        paths: Sequence[str],
         indexes: Sequence[Index],
         options: Sampling,
         features: Mapping[str, Feature],
     ) -> None:
-        super().__init__(paths, indexes, options)
+        super().__init__(indexes, options)
         self._features = dict(features)
         keys = [key.encode() for key in features]
         self._keys = np.frombuffer(b"".join(keys), np.uint8)
@@ -165,4 +164,4 @@ def tfrecord(
         raise PipelineError("`features` takes a dict of FixedLenFeature and VarLenFeature values.")
     paths = list(map(storage.named, path))
     indexes = read_indexes(paths, index_path, context.threads)
-    return Reader(TFRecords(paths, indexes, sampling, features), sampling, context)
+    return Reader(TFRecords(indexes, sampling, features), sampling, context)

@@ -4,13 +4,13 @@ import numpy as np
 
 from feedline._compiler.kernel import BYTE
 from feedline._core.errors import PipelineError
-from feedline._datasets.contents import SOUND_EXTENSIONS, Choices, Part, text_labels
+from feedline._datasets.contents import Choices, Part, text_labels
+from feedline._datasets.files.listings import media_extensions
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.records.formats import RecordFormat, declare
+from feedline._datasets.records.indexes import require_whole
 from feedline._datasets.webdataset.index import index_text, read_archive
 from feedline._datasets.webdataset.reader import Archives, samples_of
-
-_IMAGE_EXTENSIONS = "jpg jpeg png bmp tif tiff pnm ppm pgm pbm jp2 webp jxl avif"
 
 
 def _recognizes(head: bytes) -> bool:
@@ -19,17 +19,19 @@ def _recognizes(head: bytes) -> bool:
 
 def _open_part(path: str, index_path: str | None, choices: Choices) -> Part:
     archive = read_archive(path, index_path)
+    if not len(archive.components):
+        require_whole(archive.file)
     extensions = np.unique(archive.components["extension"])
     known = [name.decode(errors="surrogateescape") for name in extensions]
     choices.require_among(known, "extension", path)
-    media = *_IMAGE_EXTENSIONS.split(), *SOUND_EXTENSIONS
+    media = media_extensions()
     data = choices.data or [name for name in known if name.rpartition(".")[2].lower() in media]
     if not (data := list(data or known)):
         raise PipelineError(f"there are no samples in {path}.")
     label = choices.label or ("cls" if "cls" in known else None)
     wanted = [*data, label] if label else data
-    samples = samples_of(path, archive, wanted, True, "empty")
-    source = Archives([path], [samples], [BYTE] * len(wanted), Sampling())
+    samples = samples_of(archive, wanted, True, "empty")
+    source = Archives([samples], wanted, [BYTE] * len(wanted), Sampling())
     return Part(source, text_labels if label else None, samples.offsets[:, : len(data)] > 0, data)
 
 

@@ -2,17 +2,22 @@
 
 import codecs
 import re
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from feedline import _storage as storage
+from feedline._compiler.kernel import round_up
 from feedline._core.errors import PipelineError
+from feedline._datasets.files.litter import is_litter_member
+from feedline._datasets.records.indexes import Stored, report_subset, require_whole
 from feedline._datasets.webdataset import tar
 from feedline._storage import cache
 
 _LARGEST_IN_A_HEADER = 8**11 - 1
 _MEMBERS_PER_UPDATE = 1024
+_MOST_GAPS = 4  # that are looked into, for members that an index leaves out
+_DOUBT = "?"  # starts the note of a scan that may have found everything
 _COLUMNS = {b"v1.1": 3, b"v1.2": 4}
 # An entry whose name has spaces can be told apart, as the name ends with the extension.
 _SPACED_ENTRY = re.compile(rb"(.+?) (\d+) (\d+) (.*?\.\1)(?: |$)")
@@ -22,7 +27,8 @@ Row = tuple[int, bytes, int, int, bytes]
 
 class Archive(NamedTuple):
     components: np.ndarray  # of sample, extension, offset, size and name; sorted by sample
-    path: str  # where their bytes are: for a compressed archive, in the cache
+    file: Stored
+    may_lack_members: bool = False  # whether a scan ended early, perhaps within a sample
 
 
 def _table(rows: list[Row]) -> np.ndarray:
@@ -38,33 +44,47 @@ def _split(member: tar.Member) -> tuple[bytes, bytes] | None:
     """Return the sample's name and the extension, unless the member is not a component."""
     folder, slash, name = member.name.rpartition(b"/")
     stem, _, extension = name.partition(b".")
-    return (folder + slash + stem, extension) if stem and extension else None
+    if not (stem and extension) or is_litter_member(folder, name):
+        return None
+    return folder + slash + stem, extension
 
 
-def _scan(path: str, shown_as: str) -> np.ndarray:
+def _scan(stored: Stored) -> tuple[np.ndarray, str]:
+    """Return the components, and any damage that ended the scan."""
     rows: list[Row] = []
     places: dict[bytes, tuple[int, int] | None] = {}
     samples: dict[bytes, tuple[int, set[bytes]]] = {}
-    count = 0
+    count, path = 0, stored.path
     with storage.open_file(path) as file, cache.progress_bar("indexing", path) as bar:
-        for member in tar.members(file, 0, shown_as):
-            if len(rows) % _MEMBERS_PER_UPDATE == 0:
-                bar.update(file.tell() - bar.n)
-            place = places[member.name] = member.place or places.get(member.link)
-            if not (parts := _split(member)):
-                continue
-            if place is None:
-                raise PipelineError(
-                    f"{member.name.decode(errors='replace')} in {shown_as} is a sparse file or a "
-                    "link to no member. Make the archive again, with whole files."
-                )
-            # `tar` lists a folder in no order, so the members of a sample may lie apart.
-            stem, extension = parts
-            if stem not in samples or extension in samples[stem][1]:
-                samples[stem], count = (count, set()), count + 1
-            samples[stem][1].add(extension)
-            rows.append((samples[stem][0], extension, *place, member.name))
-    return _table(rows)
+        try:
+            for member in tar.members(file, 0):
+                if len(rows) % _MEMBERS_PER_UPDATE == 0:
+                    bar.update(file.tell() - bar.n)
+                place = places[member.name] = member.place or places.get(member.link)
+                if not (parts := _split(member)):
+                    continue
+                if place is None:
+                    raise PipelineError(
+                        f"{member.name.decode(errors='replace')} in {stored.name} is a sparse file "
+                        "or a link to no member. Make the archive again, with whole files."
+                    )
+                # `tar` lists a folder in no order, so the members of a sample may lie apart.
+                stem, extension = parts
+                if stem not in samples or extension in samples[stem][1]:
+                    samples[stem], count = (count, set()), count + 1
+                samples[stem][1].add(extension)
+                rows.append((samples[stem][0], extension, *place, member.name))
+        except tar.Damage as damage:
+            return _table(rows), _DOUBT * (not damage.is_certain) + str(damage)
+    return _table(rows), ""
+
+
+def scanned(file: Stored) -> Archive:
+    components, damage = cache.cached_scan(file.path, "tar", lambda: _scan(file))
+    if damage:
+        cause = f"{file.name} {damage.removeprefix(_DOUBT)}"
+        file = file.lacking(cause, is_certain=not damage.startswith(_DOUBT))
+    return Archive(components, file, bool(damage))
 
 
 def _entries(line: bytes, columns: int) -> list[tuple[bytes, int, int, bytes]]:
@@ -84,68 +104,91 @@ def _entries(line: bytes, columns: int) -> list[tuple[bytes, int, int, bytes]]:
 
 def _parse_index(path: str) -> np.ndarray:
     text = storage.read_bytes(path).removeprefix(codecs.BOM_UTF8)
-    head, *lines = list(filter(None, map(bytes.strip, text.splitlines()))) or [b""]
+    numbered = enumerate(map(bytes.strip, text.splitlines()), 1)
+    (_, head), *lines = [row for row in numbered if row[1]] or [(1, b"")]
     if not (match := re.fullmatch(rb"(v1\.[12])\s+(\d{1,18})", head)):
-        raise PipelineError(f"the index {path} must start with v1.1 or v1.2 and a count.")
-    if len(lines) < (count := int(match[2])):
-        raise PipelineError(f"the index {path} is cut short: it has {len(lines)} of {count} lines.")
+        raise PipelineError(
+            f"the index {path} must start with v1.1 or v1.2 and a count; got {head[:200]!r}."
+        )
     rows: list[Row] = []
-    for sample, line in enumerate(lines[:count]):
+    for sample, (number, line) in enumerate(lines):
         try:
             rows += [(sample, *entry) for entry in _entries(line, _COLUMNS[match[1]])]
         except ValueError:
             raise PipelineError(
-                f"the index {path} is damaged at sample {sample}: {line[:200]!r}."
+                f"the index {path} is damaged at sample {sample}, on line {number}: {line[:200]!r}."
             ) from None
-    return _table(rows)
+    if len(lines) < (count := int(match[2])):
+        raise PipelineError(f"the index {path} is cut short: it has {len(lines)} of {count} lines.")
+    components = _table(rows)
+    return components[components["sample"] < count]
 
 
-def _check(archive: Archive, path: str, index_path: str) -> None:
+def _fitted(components: np.ndarray, stored: Stored, index_path: str) -> Archive:
+    """Leave out the samples that an index puts past the end of the archive, and note the loss."""
+    ends, owners = components["offset"] + components["size"], components["sample"]
+    if not len(lost := np.unique(owners[ends > stored.size])):
+        return Archive(components, stored)
+    stored = stored.lacking(
+        f"{index_path} runs to byte {ends.max()}, but {stored.name} has {stored.size} bytes. The "
+        f"file is cut short, or has another index: {len(lost)} of {owners[-1] + 1} samples are lost"
+    )
+    components = components[~np.isin(owners, lost)]
+    components["sample"] = np.unique(components["sample"], return_inverse=True)[1]
+    return Archive(components, stored)
+
+
+def _require_own(file: BinaryIO, archive: Archive, index_path: str) -> None:
     """Compare an index with a few of the archive's headers."""
     offsets, sizes = archive.components["offset"], archive.components["size"]
-    if not len(offsets):
-        return
-    last = int((offsets + sizes).argmax())
-    end, advice = int(offsets[last] + sizes[last]), "Make it again or leave out `index_paths`"
-    if end > (size := storage.status(archive.path).size):
-        raise PipelineError(
-            f"{index_path} runs to byte {end}, but {path} has {size} bytes. "
-            "The file is cut short, or has another index."
-        )
-    with storage.open_file(archive.path) as file:
-        for row in (0, len(offsets) // 2, last):
-            header = tar.header_at(file, max(offsets[row] - tar.BLOCK, 0))
-            if not header or (header.size != sizes[row] <= _LARGEST_IN_A_HEADER):
-                raise PipelineError(
-                    f"{path} has no member of {sizes[row]} bytes at byte {offsets[row]}, "
-                    f"so {index_path} is not its index. {advice}."
-                )
-        # An index may pick a subset on purpose, but it cannot have been made before its file.
-        if storage.is_older(index_path, path) and any(
-            _split(member) and member.place
-            for member in tar.members(file, end + -end % tar.BLOCK, path)
-        ):
+    for row in (0, len(offsets) // 2, (offsets + sizes).argmax()) if len(offsets) else ():
+        header = tar.header_at(file, max(offsets[row] - tar.BLOCK, 0))
+        if not header or (header.size != sizes[row] <= _LARGEST_IN_A_HEADER):
             raise PipelineError(
-                f"{index_path} is older than {path}, and leaves out its last members. "
-                f"{advice}; if it is meant as a subset, touch it."
+                f"{archive.file.name} has no member of {sizes[row]} bytes at byte {offsets[row]}, "
+                f"so {index_path} is not its index. Make it again or leave out `index_paths`."
             )
+
+
+def _first_left_out(file: BinaryIO, archive: Archive) -> str | None:
+    """Name a component that lies in a gap between those of the index.
+
+    Most gaps are alike and hold only headers, so one of each of the largest sizes is looked into.
+    """
+    starts, firsts = np.unique(archive.components["offset"], return_index=True)
+    ends = np.append(0, round_up(starts + archive.components["size"][firsts], tar.BLOCK))
+    widths, gaps = np.unique(starts - tar.BLOCK - ends[:-1], return_index=True)
+    for gap in [*sorted(gaps[widths > 0][-_MOST_GAPS:]), len(starts)]:
+        stop = int(starts[gap]) if gap < len(starts) else archive.file.size
+        try:
+            for member in tar.members(file, int(ends[gap]), stop):
+                if member.place and member.place[0] != stop and _split(member):
+                    return f"{member.name.decode(errors='replace')}, and perhaps more"
+        except tar.Damage:
+            return f"what is not whole after byte {ends[gap]}"
+    return None
 
 
 def read_archive(path: str, index_path: str | None = None) -> Archive:
     with storage.open_file(path) as file:
         is_compressed = file.read(2) == b"\x1f\x8b" and not tar.header_at(file, 0)
-    stored = cache.unpacked(path) if is_compressed else path
+    stored = Stored.open(path, is_compressed)
     if index_path is None:
-        return Archive(cache.cached_array(stored, "tar", lambda: _scan(stored, path)), stored)
-    archive = Archive(_parse_index(index_path), stored)
-    _check(archive, path, index_path)
+        return scanned(stored)
+    archive = _fitted(_parse_index(index_path), stored, index_path)
+    with storage.open_file(stored.path) as file:
+        _require_own(file, archive, index_path)
+        if not archive.file.loss and (left_out := _first_left_out(file, archive)):
+            report_subset(index_path, stored, left_out)
     return archive
 
 
 def index_text(path: str) -> bytes:
     """Return an index in DALI's format v1.2."""
+    archive = read_archive(path)
+    require_whole(archive.file)
     lines: dict[int, list[bytes]] = {}
-    for sample, *entry in read_archive(path).components.tolist():
+    for sample, *entry in archive.components.tolist():
         if re.search(rb"[\r\n]", entry[-1]):
             raise PipelineError(f"an index cannot hold the name {entry[-1]!r}.")
         lines.setdefault(sample, []).append(b"%s %d %d %s" % tuple(entry))

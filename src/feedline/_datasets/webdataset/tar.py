@@ -4,7 +4,6 @@
 takes damage for the end of the archive, and stops at the first of several that are joined.
 """
 
-import logging
 import os
 import re
 import tarfile
@@ -66,27 +65,40 @@ def _any_member(file: BinaryIO, offset: int) -> tuple[Member | None, int]:
     return Member(name, None, link) if found.islnk() or found.issparse() else None, archive.offset
 
 
-def members(file: BinaryIO, offset: int, shown_as: str) -> Iterator[Member]:
-    """Yield the files and hard links from the header at `offset` on."""
-    size, header = file.seek(0, os.SEEK_END), _ZEROS
-    while offset < size:
+class Damage(Exception):
+    """The rest of an archive cannot be read. The message follows the archive's name."""
+
+    def __init__(self, message: str, is_certain: bool = True) -> None:
+        super().__init__(message)
+        self.is_certain = is_certain
+
+
+def members(file: BinaryIO, offset: int, stop: int | None = None) -> Iterator[Member]:
+    """Yield the files and hard links whose headers lie from `offset` to `stop`, or to the end.
+
+    One that is cut short is yielded too, with a size that does not fit, before the error.
+    """
+    size, is_ended = file.seek(0, os.SEEK_END), False
+    while offset < (size if stop is None else min(stop, size)):
         file.seek(offset)
-        if _ZEROS.startswith(header := file.read(BLOCK)):
+        if is_ended := _ZEROS.startswith(header := file.read(BLOCK)):
             offset += BLOCK
             continue
         try:
             member, end = _plain_member(file, offset, header) or _any_member(file, offset)
             if end > size:
+                if member and member.place:
+                    yield Member(member.name, (member.place[0], size))
                 raise ValueError("a member is not whole")
         except PipelineError:  # storage has failed, and the file may be whole
             raise
         except (tarfile.TarError, ValueError, OverflowError, RecursionError, MemoryError) as error:
-            raise PipelineError(
-                f"{shown_as} is cut short, damaged or not a tar file: at byte {offset}, {error}."
-            ) from None
+            message = f"is cut short, damaged or not a tar file: at byte {offset}, {error}"
+            raise Damage(message) from None
         offset = end + -end % BLOCK
         if member:
             yield member
-    if any(header):
-        message = "feedline: %s lacks the zeros that end a tar file, so it may be cut short."
-        logging.getLogger("feedline").warning(message, shown_as)
+    if stop is None and not is_ended:
+        raise Damage(
+            "lacks the zeros that end a tar file, so it may be cut short", is_certain=False
+        )

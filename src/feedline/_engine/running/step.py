@@ -1,7 +1,7 @@
 """One node of a running pipeline: calls its operator's body with values in the declared form."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Argument
 from feedline._core.graph.node import SCOPE, Node, Port
 from feedline._core.graph.schema import Reads, Role
+from feedline._datasets.lazy import LazyReader
 from feedline._engine.running import frames
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
@@ -70,6 +71,11 @@ def _from_constant(argument: Argument, value: Any, count: int) -> np.ndarray | B
     return Batch.from_dense(rows) if argument.ragged else rows
 
 
+def _open_source(body: Callable[..., Any], arguments: Mapping[str, Any], blame: blamed_on) -> Any:
+    with blame:
+        return body(**arguments)
+
+
 class Step:
     def __init__(self, node: Node, context: Context) -> None:
         self.node, self.context = node, context
@@ -100,8 +106,9 @@ class Step:
         )
         self.source: Any = None
         if node.schema.role is Role.SOURCE:
-            with self.blame:
-                self.source = self._body(**schema.bundle({**node.constants, **node.tensors}))
+            arguments = schema.bundle({**node.constants, **node.tensors})
+            opening = functools.partial(_open_source, self._body, arguments, self.blame)
+            self.source = LazyReader(opening) if node.constants.get("lazy_init") else opening()
 
     def _constants_for(self, count: int) -> tuple[dict[str, Any], dict[str, Any]]:
         """Return the constant arguments for a batch of this size: loose, and as the body's."""

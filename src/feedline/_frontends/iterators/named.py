@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from feedline._core.data.outputs import whole_of
 from feedline._core.errors import PipelineError
 from feedline._frontends.graph.tensors import TensorList
 from feedline._frontends.iterators.base import BaseIterator, Step, require
@@ -30,7 +31,8 @@ def ids_of(outputs: Sequence[TensorList], kind: str | None) -> np.ndarray:
         if (origins := output._batch.origins) and len(origins.dataset):
             if kind == "number":
                 return origins.numbers.astype(np.int64)
-            return np.array(list(map(origins.dataset.describe, origins.numbers.tolist())), object)
+            describe = whole_of(origins.dataset).describe
+            return np.array(list(map(describe, origins.numbers.tolist())), object)
     raise PipelineError("`sample_ids` needs an output that comes from a reader.")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from feedline._core.data.device import downloaded
 from feedline._core.errors import PipelineError
+from feedline._datasets.lazy import LazyMeta
 from feedline._engine.profiling.profile import Profile
 from feedline._engine.profiling.timeline import Timeline
 from feedline._frontends.pipeline.feeding import source_of
@@ -22,6 +23,9 @@ def describe(class_name: str, parts: Parts | None) -> str:
     state = f"batches taken: {runtime.schedule.consumed}" if runtime else "unbuilt"
     lines = [f"<{class_name} {facts}; {state}"]
     for name, meta in runtime.readers.items() if runtime else ():
+        if isinstance(meta, LazyMeta) and not meta.reader.is_open:
+            lines.append(f"reader {name!r}: not opened yet")
+            continue
         shard = f"shard {meta['shard_id']} of {meta['number_of_shards']}"
         lines.append(f"reader {name!r}: {meta['epoch_size']:,} samples, {shard}")
     for position, output in enumerate(parts.outputs):

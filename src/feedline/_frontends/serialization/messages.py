@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from feedline._core.enums import DALIDataType
+from feedline._core.wire import Message, WireError, encode
 from feedline._datasets.tfrecord.features import Feature, FeatureType
-from feedline._frontends.serialization.wire import Message, WireError, encode
 
 # For each Python type, its name in an argument and the field that holds its values.
 _SCALARS: dict[type, tuple[str, int]] = {

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from feedline._core.data.batch import Batch, Origins
+from feedline._core.data.outputs import whole_of
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Ragged
 from feedline._core.graph.schema import Role, operator
@@ -68,9 +69,10 @@ def _require_one_kind(parts: list[Recipe], seen: set[tuple[np.dtype, int, str]])
 
 def _origins(parts: list[Recipe], order: np.ndarray) -> Origins | None:
     one, other = (part.origins for part in parts)
-    if not (one and other and one.dataset is other.dataset):
+    if not (one and other and whole_of(one.dataset) is whole_of(other.dataset)):
         return None
-    return Origins(one.dataset, np.concatenate([one.numbers, other.numbers])[order])
+    dataset = one.dataset if one.dataset is other.dataset else whole_of(one.dataset)
+    return Origins(dataset, np.concatenate([one.numbers, other.numbers])[order])
 
 
 @operator("_conditional.merge", Role.MERGE)

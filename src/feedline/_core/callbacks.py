@@ -1,5 +1,6 @@
-"""Gets the exceptions of users' functions through the executor unchanged."""
+"""Calls users' functions, and gets their exceptions through the executor unchanged."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,14 @@ class CallbackError(Exception):
     def __init__(self, error: BaseException) -> None:
         super().__init__(error)
         self.error = error
+
+
+class _Calling(threading.local):
+    pipeline: Callable[[], Any] | None = None
+
+
+calling = _Calling()
+"""A weak reference to the pipeline for which this thread is in a function operator."""
 
 
 def call_user(function: Callable[..., Any], *arguments: Any) -> Any:

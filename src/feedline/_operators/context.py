@@ -44,6 +44,7 @@ class Context:
     # What `explain` needs to know: whether a value that was planned as a recipe was ever stored.
     has_stored_input: bool = False
     has_stored_output: bool = False
+    pipeline: Callable[[], Any] | None = None  # a weak reference, for `Pipeline.current`
     _generators: dict[int, tuple[np.random.Generator, Any]] = field(default_factory=dict)
     _states: dict[Any, Any] = field(default_factory=dict)
 

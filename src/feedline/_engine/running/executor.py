@@ -121,6 +121,11 @@ class Executor:
             self._runs_to_yield -= 1
             self._latest.give_time(_LONGEST_YIELD)
 
+    def run_for(self, pipeline: Callable[[], Any]) -> None:
+        """Say, by a weak reference, which pipeline users' functions are to find current."""
+        for step in self._steps:
+            step.context.pipeline = pipeline
+
     def expect_many(self, are_many: bool) -> None:
         """Say whether enough iterations will be in flight to give each worker its own."""
         self._resources.workers.works_ahead = are_many

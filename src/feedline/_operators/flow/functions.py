@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from feedline._core.callbacks import call_user
+from feedline._core.callbacks import call_user, calling
 from feedline._core.data.batch import Batch, check_layout
 from feedline._core.data.foreign import Stack, copy_as_batch
 from feedline._core.errors import PipelineError
@@ -83,19 +83,23 @@ def apply_function(
     """`lend` copies a sample: the function may change or keep what other operators also read."""
     columns = [_views(batch) for batch in inputs if batch is not None]
     allocate, count = context.buffers.allocate, context.batch_size
-    if by_batch:
-        returned = call_user(function, *(list(map(lend, column)) for column in columns))
-        batches = [copy_as_batch(result, allocate) for result in results_of(returned, outputs)]
-        return finished(batches, layouts, count)
-    stacks: list[Stack] = context.state(list)
-    stacks += [Stack(allocate) for _ in range(outputs - len(stacks))]
-    for stack in stacks:
-        stack.clear()  # of a batch that failed
-    for samples in zip(*columns, strict=True) if columns else [()] * count:
-        returned = call_user(function, *map(lend, samples))
-        for stack, result in zip(stacks, results_of(returned, outputs), strict=True):
-            stack.add(result)
-    return finished([stack.take() for stack in stacks], layouts, count)
+    outer, calling.pipeline = calling.pipeline, context.pipeline
+    try:
+        if by_batch:
+            returned = call_user(function, *(list(map(lend, column)) for column in columns))
+            batches = [copy_as_batch(result, allocate) for result in results_of(returned, outputs)]
+            return finished(batches, layouts, count)
+        stacks: list[Stack] = context.state(list)
+        stacks += [Stack(allocate) for _ in range(outputs - len(stacks))]
+        for stack in stacks:
+            stack.clear()  # of a batch that failed
+        for samples in zip(*columns, strict=True) if columns else [()] * count:
+            returned = call_user(function, *map(lend, samples))
+            for stack, result in zip(stacks, results_of(returned, outputs), strict=True):
+                stack.add(result)
+        return finished([stack.take() for stack in stacks], layouts, count)
+    finally:
+        calling.pipeline = outer
 
 
 @calls_function("python_function")

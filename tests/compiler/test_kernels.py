@@ -49,6 +49,32 @@ def test_a_cache_that_cannot_be_written_does_not_stop_a_run(tmp_path):
     assert compiles(tmp_path / "file")
 
 
+EDITED_WHILE_RUNNING = """
+import pathlib, sys, time
+import numpy as np
+from feedline._runtime.launch import run_once
+import constant
+time.sleep(0.05)  # files' times are coarse
+for text in sys.argv[1:]:
+    pathlib.Path(constant.__file__).write_text(text)
+print(run_once(constant.give, (0,), [np.zeros(1, int)], np.zeros(1)))
+"""
+CONSTANT = """
+from feedline._compiler.kernel import kernel, record
+
+@kernel(record(unused="i8"))
+def give(job, source, target, work):
+    return {}
+"""
+
+
+def test_an_upgrade_under_a_running_process_leaves_no_stale_code(tmp_path):
+    (tmp_path / "constant.py").write_text(CONSTANT.format(1))
+    (tmp_path / "run.py").write_text(EDITED_WHILE_RUNNING)
+    assert python("-B", tmp_path / "run.py", CONSTANT.format(2), CACHE_DIR=tmp_path).stdout == "1\n"
+    assert python("-B", tmp_path / "run.py", CACHE_DIR=tmp_path).stdout == "2\n"
+
+
 def test_a_kernel_depends_on_what_it_imports_and_no_more():
     names = {"/".join(path.parts[-2:]) for path in sources_of(resample.__name__)}
     assert {"resampling/kernel.py", "resampling/taps.py", "epilogue/kernel.py"} <= names

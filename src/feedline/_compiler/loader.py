@@ -7,6 +7,7 @@ import hashlib
 import importlib.util
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from feedline._core.cache_folder import kernel_folder, open_trusted, publishing
 
 _PACKAGE = Path(__file__).parent.parent
 _DIGEST_SIZE = hashlib.sha256().digest_size
+_STARTED = time.time()
 compiling = threading.RLock()
 _addresses: dict[str, int] = {}
 
@@ -32,9 +34,16 @@ def _finish_compiling() -> None:
 
 
 def digest_of(facts: object, paths: Iterable[Path]) -> str:
+    """Hash source files. One that was changed under this process may not be what it imported.
+
+    The digest is then this process's own, so that old code is never stored under new text.
+    """
     digest = hashlib.sha256(repr(facts).encode())
     for path in sorted(paths):
         digest.update(path.read_bytes())
+        status = path.stat()
+        if any(_STARTED <= moment <= time.time() for moment in (status.st_ctime, status.st_mtime)):
+            digest.update(repr(_STARTED).encode())
     return digest.hexdigest()[:20]
 
 

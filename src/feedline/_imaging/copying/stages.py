@@ -13,6 +13,7 @@ from feedline._core.errors import PipelineError
 from feedline._core.graph.device_forms import device_form
 from feedline._imaging.copying import region
 from feedline._imaging.copying import strips as rows
+from feedline._imaging.copying.box_strides import BoxTables
 from feedline._imaging.epilogue.operations import FLOAT32, Epilogue
 from feedline._imaging.recipes.views import Box, Tasks, View
 from feedline._runtime.launch import Memory
@@ -93,15 +94,21 @@ def _shared_fields(
     ndim: int, axes: ImageAxes, source: np.dtype, target: np.dtype
 ) -> tuple[Any, ...]:
     """Return the fields of BOXES."""
-    planes = [axis for axis in reversed(range(ndim)) if axis not in axes]
+    inner, outer, *_ = [axis for axis in reversed(range(ndim)) if axis not in axes] + [-1, -1]
     kernels = row_kernels(source, target).values()
-    return ndim, (*axes, *planes, -1, -1)[:5], source.itemsize, target.itemsize, *kernels
+    return ndim, *axes, inner, outer, source.itemsize, target.itemsize, *kernels
 
 
 def box_tables(
     tasks: Tasks, source: View, axes: ImageAxes, shape: np.ndarray, epilogue: Epilogue, target: View
-) -> tuple[tuple[Any, ...], tuple[np.ndarray, ...]]:
+) -> tuple[tuple[Any, ...], BoxTables]:
     """Return what `describe_box` takes: the shared fields, and the tables."""
-    fields = _shared_fields(shape.shape[1], axes, source.dtype, target.dtype)
-    added = epilogue.added_channels(tasks)
-    return fields, (added, source.start, target.start, shape, source.strides, target.strides)
+    tables = BoxTables(
+        added_channels=epilogue.added_channels(tasks),
+        source_starts=source.start,
+        target_starts=target.start,
+        shapes=shape,
+        source_strides=source.strides,
+        target_strides=target.strides,
+    )
+    return _shared_fields(shape.shape[1], axes, source.dtype, target.dtype), tables

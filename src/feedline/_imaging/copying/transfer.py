@@ -21,7 +21,7 @@ from feedline._compiler.language import (
     store,
     subroutine,
 )
-from feedline._imaging.copying.box_strides import BOXES, PLAIN_AXIS, describe_box
+from feedline._imaging.copying.box_strides import BOXES, PLAIN_AXIS, describe_box, split_tables
 from feedline._imaging.copying.strips import BLEND_STEP, STRIP
 from feedline._imaging.epilogue.formula import EPILOGUE
 from feedline._imaging.epilogue.kernel import Tile, run_epilogue
@@ -195,9 +195,10 @@ def _fits(job: Record, stored: int) -> bool:
 def plan_transfers(plan: Record, source: Span, target: Span, _work: Span) -> int:
     """Fill in the jobs, and return the most channels that one stores, or UNFIT."""
     jobs, most = reinterpret(target, JOB), 0
+    tables = split_tables(source, len(jobs), plan.boxes.ndim)
     for task in range(len(jobs)):
         job = jobs[task]
-        stored = describe_box(job, plan.boxes, reinterpret(source, np.int64), task, len(jobs))
+        stored = describe_box(job, plan.boxes, tables, task)
         columns, channels = job.columns, job.channels
         is_packed = columns.source_stride == stored and columns.target_stride == stored
         is_interleaved = channels.source_stride == 1 and channels.target_stride == 1

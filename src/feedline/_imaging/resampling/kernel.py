@@ -23,7 +23,7 @@ from feedline._compiler.language import (
     subroutine,
     transpose,
 )
-from feedline._imaging.copying.box_strides import BOXES, PLAIN_AXIS, describe_box
+from feedline._imaging.copying.box_strides import BOXES, PLAIN_AXIS, describe_box, split_tables
 from feedline._imaging.copying.strips import BLEND_STEP, STRIP
 from feedline._imaging.epilogue.formula import EPILOGUE
 from feedline._imaging.epilogue.kernel import Tile, run_epilogue
@@ -212,9 +212,10 @@ def plan_resamples(boxes: Record, source: Span, target: Span, _work: Span) -> in
     It is UNFIT unless each target row is contiguous, as one run or as one for each channel.
     """
     jobs, work = reinterpret(target, JOB), 0
+    tables = split_tables(source, len(jobs), boxes.ndim)
     for task in range(len(jobs)):
         job = jobs[task]
-        stored = describe_box(job, boxes, reinterpret(source, np.int64), task, len(jobs))
+        stored = describe_box(job, boxes, tables, task)
         step = abs(job.columns.target_stride)
         if step != 1 and (step != stored or job.channels.target_stride != 1):
             return UNFIT

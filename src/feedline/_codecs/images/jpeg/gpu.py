@@ -6,7 +6,7 @@ from feedline._codecs.images.decoded import Decoded
 from feedline._codecs.images.jpeg import gpu_kernels as kernels
 from feedline._codecs.images.jpeg import segments
 from feedline._codecs.images.jpeg.scan import NEVER
-from feedline._codecs.images.jpeg.window import count_mcus
+from feedline._codecs.images.jpeg.window import count_mcus, mcu_range
 from feedline._compiler.kernel import DONE
 from feedline._core.data.buffers import address_of
 from feedline._core.enums import DALIImageType
@@ -37,11 +37,9 @@ def _windows(headers: np.ndarray, box: Box, chosen: np.ndarray) -> np.ndarray:
     windows["restart_interval"] = np.where(intervals, intervals, NEVER)
     sizes = np.array([windows["height"], windows["width"]]).T
     blocks = np.array([windows["blocks_down"], windows["blocks_across"]]).T
-    start, end = box.start[:, :2], (box.start + box.shape)[:, :2]
-    first = np.maximum(start - (blocks - 1), 0) // (8 * blocks)
-    counts = count_mcus(np.minimum(end + blocks - 1, sizes), blocks) - first
+    first, end = mcu_range(box.start[:, :2], box.shape[:, :2], sizes, blocks, 1)
     windows["first_row"], windows["first_column"] = first.T
-    windows["rows"], windows["columns"] = counts.T * chosen
+    windows["rows"], windows["columns"] = (end - first).T * chosen
     down, across = count_mcus(sizes, blocks).T
     windows["mcus_across"], windows["mcu_count"] = across, down * across
     return windows

@@ -47,16 +47,6 @@ def filled(shape: int | tuple[int, ...], value: int) -> np.ndarray:
     return read_only(np.full(shape, value, np.int64))
 
 
-def is_origin(table: np.ndarray) -> bool:
-    """Return whether a table is the shared one of zeros, so that adding it can be left out."""
-    return table is filled(table.shape, 0)
-
-
-def added(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    origin = filled(first.shape if first.ndim > 1 else len(first), 0)
-    return second if first is origin else first if second is origin else first + second
-
-
 @functools.lru_cache(256)
 def counting(count: int) -> np.ndarray:
     """Return a shared `arange`."""

@@ -37,7 +37,7 @@ class DeviceTasks(Tasks):
     backend: CudaBackend
 
     def __init__(self, backend: CudaBackend, count: int) -> None:
-        super().__init__(np.arange(count), np.zeros(count, np.int64))
+        super().__init__(np.zeros(count, np.int64))
         self.backend, self.submission = backend, Submission(backend.gpu)
 
     @staticmethod
@@ -65,7 +65,7 @@ def make_on_host(producer: Producer, tasks: DeviceTasks, box: Box, chosen: np.nd
     staged, address = tasks.submission.stage(int(sizes.sum()))
     extents = np.column_stack([starts_of(sizes), sizes])
     if len(samples := np.flatnonzero(sizes)):
-        on_host = Tasks(samples, producer.costs(volumes_of(box.shape))[samples])
+        on_host = Tasks(producer.costs(volumes_of(box.shape))[samples], samples=samples)
         memory = Memory(extents[samples] + [address_of(staged), 0])
         target = View.of_arrays(memory, box.shape[samples], producer.dtype)
         producer.write(on_host, Box(box.start[samples], box.shape[samples]), Epilogue(), target)

@@ -8,7 +8,7 @@ import numpy as np
 
 from feedline._core.data.batch import Batch, Origins, Traceable
 from feedline._core.data.convert import saturate
-from feedline._core.data.tables import added, all_of, any_of, filled, is_origin
+from feedline._core.data.tables import all_of, any_of, filled
 from feedline._core.graph.device_forms import device_form
 from feedline._imaging.copying.stages import add_border
 from feedline._imaging.epilogue.operations import NARROW_TYPES, NOTHING, Epilogue, Operation
@@ -115,7 +115,7 @@ class Recipe(Producer, Traceable):
         if border:
             border = _Border(border.low - shift, border.high - shift, border.pixels)
         moved = shift if self.flipped is None else np.where(self.flipped, -shift, shift)
-        return self._with(shapes=shapes, corner=added(self.corner, moved), border=border)
+        return self._with(shapes=shapes, corner=self.corner + moved, border=border)
 
     def mirrored(self, axis: int, flags: np.ndarray) -> "Recipe":
         """Reverse an axis other than the channels', in the samples whose flag is set."""
@@ -132,7 +132,7 @@ class Recipe(Producer, Traceable):
             border = border._replace(
                 low=low, high=np.where(turned, self.shapes - border.low, border.high)
             )
-        return self._with(corner=added(self.corner, across), flipped=flipped, border=border)
+        return self._with(corner=self.corner + across, flipped=flipped, border=border)
 
     def transposed(self, order: Sequence[int]) -> "Recipe":
         if list(order) == sorted(order):
@@ -145,7 +145,7 @@ class Recipe(Producer, Traceable):
             shapes=self.shapes.take(order, axis=1),
             layout="".join([self.layout[axis] for axis in order]) if self.layout else "",
             axes=None if list(axes) == sorted(axes) else axes,
-            corner=self.corner if is_origin(self.corner) else self.corner.take(order, axis=1),
+            corner=self.corner.take(order, axis=1),
             flipped=None if self.flipped is None else self.flipped.take(order, axis=1),
             border=border,
         )
@@ -176,7 +176,7 @@ class Recipe(Producer, Traceable):
 
     def read(self, tasks: Tasks, box: Box) -> View:
         if self.only_crops:
-            start = added(tasks.rows(self.corner), box.start)
+            start = tasks.rows(self.corner) + box.start
             return self.producer.read(tasks, Box(start, box.shape))
         return super().read(tasks, box)
 
@@ -186,11 +186,10 @@ class Recipe(Producer, Traceable):
             return
         if self.border:
             box, target = self._write_border(tasks, self.border, box, target)
-        corner, shape = tasks.rows(self.corner), box.shape
-        start = added(corner, box.start)
+        start, shape = tasks.rows(self.corner) + box.start, box.shape
         if self.flipped is not None:
             flags = tasks.rows(self.flipped)
-            start = start - flags * (added(added(box.start, box.start), shape) - 1)
+            start = start - flags * (box.start + box.start + shape - 1)
             target = target.flipped(flags, shape)
         if self.epilogue.extra_channels is not None:
             shape = shape.copy()
@@ -199,7 +198,7 @@ class Recipe(Producer, Traceable):
             self.producer.write(tasks, Box(start, shape), self.epilogue, target)
             return
         back = [self.axes.index(axis) for axis in range(len(self.axes))]
-        box = Box(start if is_origin(start) else start.take(back, axis=1), shape.take(back, axis=1))
+        box = Box(start.take(back, axis=1), shape.take(back, axis=1))
         self.producer.write(tasks, box, self.epilogue, target.transposed(back))
 
     def _write_border(

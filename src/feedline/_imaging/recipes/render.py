@@ -16,12 +16,12 @@ _SMALLEST_BAND_ROWS = 16
 
 def _split(recipe: Recipe, volumes: np.ndarray, threads: int) -> tuple[Tasks, Box]:
     """Split each sample that is more than one thread's share of the batch."""
-    shapes, samples, costs = recipe.shapes, counting(len(volumes)), recipe.costs(volumes)
+    shapes, costs = recipe.shapes, recipe.costs(volumes)
     share, longest = _SMALLEST_BAND_COST, largest(costs)
     if longest >= 1.5 * share:
         share = max(-(-int(np.add.reduce(costs)) // threads), share)
     if longest < 1.5 * share:
-        return Tasks(samples, costs), Box.whole(shapes)
+        return Tasks(costs), Box.whole(shapes)
     axis, smallest = recipe.layout.find("H"), _SMALLEST_BAND_ROWS
     frames = recipe.layout.find("F")
     if frames >= 0 and (shapes[:, frames] >= costs / share).all():  # a decoder can share these out
@@ -32,12 +32,12 @@ def _split(recipe: Recipe, volumes: np.ndarray, threads: int) -> tuple[Tasks, Bo
         np.minimum(np.rint(costs / share).astype(np.int64), shapes[:, axis] // smallest),
         1,
     )
-    samples = samples.repeat(bands)
+    samples = counting(len(volumes)).repeat(bands)
     band = np.arange(len(samples)) - starts_of(bands)[samples]
     top, bottom = (shapes[samples, axis] * edge // bands[samples] for edge in (band, band + 1))
     box = Box(np.zeros_like(shapes[samples]), shapes[samples])
     box.start[:, axis], box.shape[:, axis] = top, bottom - top
-    return Tasks(samples, (costs // bands)[samples]), box
+    return Tasks((costs // bands)[samples], samples=samples), box
 
 
 def render(

@@ -7,14 +7,7 @@ import numpy as np
 
 from feedline._core.backend import Backend
 from feedline._core.data.batch import volumes_of
-from feedline._core.data.tables import (
-    added,
-    counting,
-    filled,
-    is_origin,
-    read_only,
-    shared_if_uniform,
-)
+from feedline._core.data.tables import any_of, counting, filled, read_only, shared_if_uniform
 from feedline._runtime.launch import Chain, Memory
 
 
@@ -32,10 +25,11 @@ class Tasks(Chain):
 
     backend: Backend | None = None  # on a GPU, the stages that are added take their device forms
 
-    def __init__(self, samples: np.ndarray, costs: np.ndarray) -> None:
+    def __init__(self, costs: np.ndarray, *, samples: np.ndarray | None = None) -> None:
+        """`samples` has each task's sample. Without it, the tasks are all the samples, whole."""
         super().__init__(costs)
-        self.samples = samples
-        self.are_samples = samples is counting(len(samples))  # all of them, in order and whole
+        self.are_samples = samples is None
+        self.samples = counting(len(costs)) if samples is None else samples
 
     def rows(self, table: np.ndarray) -> np.ndarray:
         """Return each task's row of a table that has one for each sample. It may be no copy."""
@@ -80,15 +74,15 @@ class View(NamedTuple):
         return cls(Memory(extents), filled(count, 0), strides, pixels.dtype)
 
     def moved(self, by: np.ndarray) -> "View":
-        if is_origin(by):
+        if not any_of(by):
             return self
         memory, start, strides, dtype = self
-        return View(memory, added(start, np.vecdot(by, strides)), strides, dtype)
+        return View(memory, start + np.vecdot(by, strides), strides, dtype)
 
     def flipped(self, flags: np.ndarray, shape: np.ndarray) -> "View":
         memory, start, strides, dtype = self
         turned = strides * flags
-        far_corner = added(start, np.vecdot(shape - 1, turned))
+        far_corner = start + np.vecdot(shape - 1, turned)
         return View(memory, far_corner, strides - turned - turned, dtype)
 
     def transposed(self, axes: Sequence[int]) -> "View":

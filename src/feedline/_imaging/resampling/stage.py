@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from feedline._core.data.tables import added, filled, largest
+from feedline._core.data.tables import filled, largest
 from feedline._core.graph.device_forms import device_form
 from feedline._imaging.copying.stages import ImageAxes, add_copy, box_tables, readable
 from feedline._imaging.epilogue.operations import Epilogue
@@ -24,7 +24,7 @@ def add_resample(
     """Resample the rows and columns of `source`, which holds the box that `source_box` gave."""
     channel_axis, jobs = axes[2], np.zeros(len(shape), resample.JOB)
     channels = shape[:, channel_axis] if channel_axis >= 0 else filled(len(shape), 1)
-    channels = added(channels, epilogue.added_channels(tasks))
+    channels = channels + epilogue.added_channels(tasks)
     words = sampling.view(np.int64)  # a job starts with its two axes; NumPy copies records slowly
     jobs.view(np.int64).reshape(len(jobs), -1)[:, : words.shape[1]] = words
     boxes = box_tables(tasks, source, axes, shape, epilogue, target)

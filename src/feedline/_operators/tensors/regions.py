@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from feedline._core.data.batch import Batch
-from feedline._core.data.tables import any_of, counting, largest
+from feedline._core.data.tables import any_of, largest
 from feedline._core.errors import PipelineError
 from feedline._core.graph.device_forms import device_form
 from feedline._imaging.copying.region import copy_region
@@ -77,7 +77,7 @@ class Canvas:
     def __init__(self, shapes: np.ndarray, dtype: np.dtype, layout: str, context: Context) -> None:
         self._batch, self._threads = context.empty(shapes, dtype, layout), context.threads
         self._view = view_of(self._batch)
-        self._tasks = Tasks(counting(len(shapes)), self._batch.extents[:, 1] // 8)
+        self._tasks = Tasks(self._batch.extents[:, 1] // 8)
 
     def paste(self, source: View, box: Box | None = None) -> "Canvas":
         """Copy to a box, or to everything. The source must live until `finished` is called."""

@@ -13,11 +13,11 @@ class decoders:
     def audio(
         input: Any, /, *, sample_rate: float | DataNode | None = ...,
         downmix: bool | None = ..., dtype: DALIDataType | None = ...,
-        quality: float | None = ..., device: str | None = ..., name: str | None = ...,
-        preserve: bool | None = ..., bytes_per_sample_hint: Any = ..., seed: int | None = ...,
+        quality: float | None = ..., antialias: bool | None = ..., device: str | None = ...,
+        name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+        seed: int | None = ...,
     ) -> list[DataNode]:
-        """Decode WAV, FLAC, Ogg or MP3 files, returning the sound and its float32 rate in
-        hertz."""
+        """Decode sound files, returning the sound and its float32 rate in hertz."""
 
     @staticmethod
     def image(
@@ -305,8 +305,9 @@ class experimental:
         input: Any, /, *, in_rate: float | DataNode | None = ...,
         out_rate: float | DataNode | None = ..., scale: float | DataNode | None = ...,
         out_length: int | DataNode | None = ..., quality: float | None = ...,
-        dtype: DALIDataType | None = ..., device: str | None = ..., name: str | None = ...,
-        preserve: bool | None = ..., bytes_per_sample_hint: Any = ..., seed: int | None = ...,
+        antialias: bool | None = ..., dtype: DALIDataType | None = ...,
+        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+        bytes_per_sample_hint: Any = ..., seed: int | None = ...,
     ) -> DataNode:
         """Change the sample rate of sound whose axes are time and, optionally, channels."""
 
@@ -655,14 +656,14 @@ class readers:
         *, manifest_filepaths: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
         sample_rate: float | None = ..., downmix: bool | None = ...,
         dtype: DALIDataType | None = ..., quality: float | None = ...,
-        min_duration: float | None = ..., max_duration: float | None = ...,
-        read_sample_rate: bool | None = ..., read_text: bool | None = ...,
-        read_idxs: bool | None = ..., shard_id: int | None = ...,
-        num_shards: int | None = ..., stick_to_shard: bool | None = ...,
-        pad_last_batch: bool | None = ..., random_shuffle: bool | None = ...,
-        initial_fill: int | None = ..., shuffle_after_epoch: bool | None = ...,
-        shuffle_after_epoch_seed: int | None = ..., weights: Any | None = ...,
-        seed: int | None = ..., lazy_init: bool | None = ...,
+        antialias: bool | None = ..., min_duration: float | None = ...,
+        max_duration: float | None = ..., read_sample_rate: bool | None = ...,
+        read_text: bool | None = ..., read_idxs: bool | None = ...,
+        shard_id: int | None = ..., num_shards: int | None = ...,
+        stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
+        random_shuffle: bool | None = ..., initial_fill: int | None = ...,
+        shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
+        weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
         dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
         read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
         tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
@@ -997,8 +998,9 @@ def audio_resample(
     input: Any, /, *, in_rate: float | DataNode | None = ...,
     out_rate: float | DataNode | None = ..., scale: float | DataNode | None = ...,
     out_length: int | DataNode | None = ..., quality: float | None = ...,
-    dtype: DALIDataType | None = ..., device: str | None = ..., name: str | None = ...,
-    preserve: bool | None = ..., bytes_per_sample_hint: Any = ..., seed: int | None = ...,
+    antialias: bool | None = ..., dtype: DALIDataType | None = ...,
+    device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+    bytes_per_sample_hint: Any = ..., seed: int | None = ...,
 ) -> DataNode:
     """Change the sample rate of sound whose axes are time and, optionally, channels."""
 

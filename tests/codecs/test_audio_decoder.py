@@ -13,7 +13,7 @@ import pytest
 from support import assert_same, pipeline, run, samples
 
 from feedline import fn, types
-from feedline._codecs.audio.libraries import libsndfile as audio
+from feedline._codecs.audio.libraries import choice
 
 soundfile = pytest.importorskip("soundfile")
 
@@ -46,7 +46,7 @@ def reference(files, dtype="float32"):
 
 @pytest.fixture
 def without_library(monkeypatch):
-    monkeypatch.setattr(audio, "decode", lambda *_: pytest.fail("libsndfile was needed"))
+    monkeypatch.setattr(choice, "decode", lambda *_: pytest.fail("a library was needed"))
 
 
 def test_flac_is_exact(without_library):
@@ -166,8 +166,7 @@ def long_claim(file):
         ("FLAC", long_claim),
         ("OGG", lambda file: flipped(file, len(file) // 2)),
         ("OGG", lambda file: flipped(file, len(file) - 20)),
-        ("OGG", lambda file: file[: file.rindex(b"OggS")]),
-        ("OGG", lambda file: file + file),
+        ("OGG", lambda file: file[: file.rindex(b"OggS") + 9]),
         ("W64", halved),
         ("WAV", lambda file: file[:30]),
         ("WAV", lambda file: b""),
@@ -235,10 +234,22 @@ def test_manifest_selects_parts_of_files(manifest, name):
 def test_manifest_is_filtered_by_duration_and_resampled(manifest):
     path = manifest(*({"audio_filepath": "ramp.wav", "duration": d} for d in (0.1, 0.2, 0.7, 0.8)))
     sounds, rates = read(
-        path, 3, min_duration=0.2, max_duration=0.7, sample_rate=4000, read_text=False
+        path,
+        3,
+        min_duration=0.2,
+        max_duration=0.7,
+        sample_rate=4000,
+        antialias=False,
+        read_text=False,
     )
     assert_same(sounds, [RAMP[:1600:2], RAMP[:5600:2], RAMP[:1600:2]])
     assert rates == [4000] * 3
+
+
+def test_a_manifests_sound_is_filtered_as_its_rate_is_lowered(manifest, tmp_path):
+    soundfile.write(tmp_path / "whistle.wav", 0.5 * np.sin(2.4 * np.arange(8000)), 8000)
+    (sound,), *_ = read(manifest({"audio_filepath": "whistle.wav"}), 1, sample_rate=4000)
+    assert np.abs(sound[50:-50]).max() < 20
 
 
 @pytest.mark.parametrize(

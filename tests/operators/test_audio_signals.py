@@ -1,8 +1,11 @@
 """The signal operators, against NumPy and SciPy, and against DALI where it is installed."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 import scipy.fft
+import scipy.signal
 from support import run
 
 import feedline
@@ -21,19 +24,34 @@ def assert_close(got, wanted, share=1e-5):
         np.testing.assert_allclose(one, other, 0, share * np.abs(other).max(initial=0))
 
 
-def sinc_resampled(signal, scale, lobes):
-    count = int(np.ceil(len(signal) * scale))
-    distances = np.arange(count)[:, None] / scale - np.arange(len(signal))
+def sinc_resampled(signal, scale, lobes, antialias):
+    count, share = int(np.ceil(len(signal) * scale)), min(scale, 1) if antialias else 1
+    distances = (np.arange(count)[:, None] / scale - np.arange(len(signal))) * share
     window = np.cos(np.pi / 2 * distances / (lobes + 1 / 64)) ** 2 * (np.abs(distances) < lobes)
-    return (np.sinc(distances) * window) @ signal
+    return (np.sinc(distances) * window * share) @ signal
 
 
 @pytest.mark.parametrize(("quality", "lobes"), [(0, 3), (50, 16), (100, 64)])
-@pytest.mark.parametrize("scale", [2**-9, 0.375, 1, 1.171875])
-def test_resampling(scale, quality, lobes):
+@pytest.mark.parametrize("scale", [2**-30, 2**-9, 7 / 256, 2**-5, 0.375, 0.875, 1, 1.171875])
+@pytest.mark.parametrize("antialias", [False, True])
+def test_resampling(scale, quality, lobes, antialias):
+    options = {"scale": scale, "quality": quality, "antialias": antialias}
     for signals in noise(1100, 257, 1, 0), noise((600, 2), (9, 3), (4, 0)):
-        got = run(lambda x: fn.audio_resample(x, scale=scale, quality=quality), signals)
-        assert_close(got, [sinc_resampled(signal, scale, lobes) for signal in signals], 2e-3)
+        got = run(lambda x: fn.audio_resample(x, **options), signals)
+        assert_close(got, [sinc_resampled(one, scale, lobes, antialias) for one in signals], 2e-3)
+
+
+@pytest.mark.parametrize("rate", [20000, 22050, 44100, 48000, 192000, 800000])
+def test_lowering_the_rate_keeps_low_tones_and_removes_high_ones(rate):
+    pitches = [300, 3000, 6500, 8950, 0.499 * rate]
+    tones = [np.float32(np.sin(np.arange(rate // 4) * 2 * np.pi * hz / rate)) for hz in pitches]
+    got = run(lambda x: fn.audio_resample(x, in_rate=rate, out_rate=16000), tones)
+    up, down = Fraction(16000, rate).as_integer_ratio()
+    sharp = scipy.signal.firwin(200 * down + 1, 1 / down, window=("kaiser", 10))
+    for pitch, tone, lowered in zip(pitches, tones, got, strict=True):
+        wanted = scipy.signal.resample_poly(np.float64(tone), up, down, window=sharp)
+        np.testing.assert_allclose(lowered[200:-200], wanted[200:-200], 0, 0.007)
+        assert lowered[200:-200].std() == pytest.approx(0.5**0.5 * (pitch < 8000), abs=0.005)
 
 
 def test_resampling_does_not_drift():

@@ -4,15 +4,10 @@ import numpy as np
 
 from feedline._compiler.kernel import DONE, kernel, record
 from feedline._compiler.language import (
-    LANES,
     Record,
     Span,
     inline,
-    load,
     load_word,
-    reinterpret,
-    shuffler,
-    store,
     swap_bytes,
     unsigned_shift,
 )
@@ -26,18 +21,15 @@ HEADER = record(
     frames=np.int64,
     bits=np.int64,  # in one value
     start=np.int64,  # of the sound, in bytes
-    size=np.int64,  # which in a WAV file is as claimed, and may reach past its end
+    size=np.int64,
     largest_block=np.int64,  # of a FLAC file
 )
 
-_RIFF, _WAVE, _FORMAT, _DATA, _FLAC = (
+_RIFF, _WAVE, _FORMAT, _DATA, FLAC_MARK = (
     int.from_bytes(name, "little") for name in (b"RIFF", b"WAVE", b"fmt ", b"data", b"fLaC")
 )
 _INTEGERS, _FLOATS, _EXTENSIBLE = 1, 3, 0xFFFE
 _LIKELY_RATIO = 64  # values per byte; a greater claim is not trusted with memory
-
-_VECTOR_SIZE = 4 * LANES
-_spread = shuffler(3 * lane + byte for lane in range(LANES) for byte in range(4))
 
 
 @inline
@@ -68,6 +60,22 @@ def _read_format(header: Record, chunk: Span) -> int:
 
 
 @inline
+def _is_last_of_the_sound(data: Span, end: int) -> bool:
+    """Return whether a data chunk ends within its file, and no more sound can follow it."""
+    after = end + end % 2
+    if after + 8 > len(data):
+        return end <= len(data)
+    is_named = True
+    for place in range(after, after + 4):
+        is_named &= 32 <= data[place] < 127
+    outer_end = _little(data, 4, 4) + 8
+    is_chunk = is_named and after + 8 + _little(data, after + 4, 4) <= len(data)
+    if outer_end + 4 <= len(data) and _little(data, outer_end, 4) == _RIFF:
+        return False
+    return is_chunk or outer_end == after
+
+
+@inline
 def _read_wav(header: Record, data: Span) -> int:
     place, coding = 12, OTHER
     while place + 8 <= len(data):
@@ -75,7 +83,9 @@ def _read_wav(header: Record, data: Span) -> int:
         place += 8
         if name == _FORMAT:
             coding = _read_format(header, data[place : place + size])
-        elif name == _DATA and coding != OTHER and size:
+        elif name == _DATA:
+            if coding == OTHER or not size or not _is_last_of_the_sound(data, place + size):
+                return OTHER
             header.start, header.size = place, size
             header.frames = 8 * size // (header.bits * header.channels)
             return coding
@@ -105,19 +115,6 @@ def read_header(header: Record, source: Span, _target: Span, _work: Span) -> int
     if len(source) >= 12:
         if _little(source, 0, 4) == _RIFF and _little(source, 8, 4) == _WAVE:
             header.coding = _read_wav(header, source)
-        elif _little(source, 0, 4) == _FLAC:
+        elif _little(source, 0, 4) == FLAC_MARK:
             header.coding = _read_flac(header, source)
-    return DONE
-
-
-@kernel(HEADER)
-def widen_triples(_header: Record, source: Span, target: Span, _work: Span) -> int:
-    """Turn 24-bit values into int32 ones of the same loudness."""
-    whole = max(len(target) - LANES, 0) // LANES * LANES  # as each load takes a third too much
-    for index in range(0, whole, LANES):
-        triples = load(source, 3 * index, _VECTOR_SIZE)
-        store(target, index, reinterpret(_spread(triples, triples), np.int32) << 8)
-    for index in range(whole, len(target)):
-        place = 3 * index
-        target[index] = (source[place] << 8) | (source[place + 1] << 16) | (source[place + 2] << 24)
     return DONE

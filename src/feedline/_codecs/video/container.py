@@ -1,7 +1,6 @@
 """Opens a video so that FFmpeg sees only its bytes, and explains failures."""
 
 import contextlib
-import functools
 import io
 import os
 import stat
@@ -9,18 +8,14 @@ import weakref
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-from feedline._core.extras import import_extra
+from feedline._codecs.ffmpeg import confined_to, declared_size, ffmpeg
 
 # Formats that hold their own pictures. Playlists and scripts, which name other places, are not.
 _FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,flv,ivf,nut,ogg,asf,mxf,rm,dv,gif,apng,yuv4mpegpipe,"
     "h264,hevc,vvc,av1,obu,m4v,mpegvideo,mjpeg,jpeg_pipe"
 )
-# With no protocol allowed, a format that did name another file or a URL could not open it.
-_CONFINED = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
-
-_EBML, _SEGMENT = bytes.fromhex("1a45dfa3"), bytes.fromhex("18538067")
-
+_CONFINED = confined_to(_FORMATS)
 
 Encoded = str | bytes
 """A video's path, or its contents."""
@@ -28,11 +23,6 @@ Encoded = str | bytes
 
 class VideoError(Exception):
     """Why a video cannot be read. Whoever catches it knows the video's name."""
-
-
-@functools.cache
-def ffmpeg() -> Any:
-    return import_extra("av", "video")
 
 
 @contextlib.contextmanager
@@ -52,20 +42,6 @@ def _open(encoded: Encoded) -> BinaryIO:
     return open(encoded, "rb")
 
 
-def _declared_size(head: bytes) -> int:
-    """Return the least size that a Matroska or AVI file's first bytes promise, or else 0."""
-    if head.startswith(b"RIFF"):
-        size = int.from_bytes(head[4:8], "little")
-        return 0 if size == 2**32 - 1 else size
-    start = head.find(_SEGMENT) + len(_SEGMENT)
-    if not head.startswith(_EBML) or not len(_SEGMENT) <= start < len(head):
-        return 0
-    length = 9 - head[start].bit_length()
-    unknown = 2 ** (7 * length) - 1  # what a live recording has
-    size = int.from_bytes(head[start : start + length]) & unknown
-    return 0 if size == unknown else start + length + size
-
-
 class Container:
     """An open video, and its first stream of moving pictures. It closes when it is dropped."""
 
@@ -78,7 +54,7 @@ class Container:
         with contextlib.ExitStack() as opened:
             file = opened.enter_context(_open(encoded))
             head, self.size = file.read(256), file.seek(0, os.SEEK_END)
-            if self.size < max(_declared_size(head), 1):
+            if self.size < max(declared_size(head), 1):
                 raise VideoError("it is cut short" if self.size else "it is empty")
             file.seek(0)
             options = _CONFINED if probe else _CONFINED | {"codec_whitelist": "none"}

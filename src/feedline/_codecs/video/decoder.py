@@ -6,7 +6,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from feedline._codecs.video.container import Container, VideoError, ffmpeg
+from feedline._codecs.ffmpeg import ffmpeg
+from feedline._codecs.video.container import Container, VideoError
 from feedline._codecs.video.index import Video
 
 _CHANGED = "it has changed since it was indexed"

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from feedline._codecs.video.container import Container, Encoded, VideoError, as_video_errors, ffmpeg
+from feedline._codecs.ffmpeg import ffmpeg, missing_packets
+from feedline._codecs.video.container import Container, Encoded, VideoError, as_video_errors
 
 _MISSING = np.iinfo(np.int64).min
 _PACKET = np.dtype(
@@ -66,10 +67,8 @@ def _read_packets(container: Container) -> np.ndarray:
         rows.append((*places, packet.size, packet.is_keyframe, not hidden))
     if not rows:
         raise VideoError("it has no frames")
-    if container.format == "mov" and len(rows) < len(entries := container.stream.index_entries):
-        listed = sum(entry.size > 0 for entry in entries)
-        if len(rows) < listed:
-            raise VideoError(f"it is cut short, after {len(rows)} of {listed} packets")
+    if fault := missing_packets(container.stream, len(rows)):
+        raise VideoError(fault)
     return np.array(rows, _PACKET)
 
 

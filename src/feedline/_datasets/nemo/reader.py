@@ -9,16 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from feedline._codecs.audio.decoder import Decoder
-from feedline._codecs.audio.libraries import libsndfile as audio
+from feedline._codecs.audio.libraries import choice
+from feedline._codecs.audio.libraries.sound import Excerpt
+from feedline._codecs.audio.resampling.conversion import Filter
 from feedline._core.data import buffers
 from feedline._core.data.batch import Batch, Origins
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
+from feedline._core.graph.arguments import Limit
 from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._datasets.files.reader import Files
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.reader import Reader
-from feedline._operators.audio.decode import check_decoding
+from feedline._operators.audio.decode import check_decoding, decoder_for
 from feedline._operators.context import Context
 
 _OPTIONAL_OUTPUTS = "read_sample_rate", "read_text", "read_idxs"
@@ -76,12 +79,12 @@ class Utterances(Files):
         return Batch(buffer, offsets, shapes, np.dtype(np.uint8), "", Origins(self, numbers), False)
 
     def read(self, numbers: np.ndarray, context: Context) -> tuple[Batch, ...]:
-        def by_library(index: int) -> audio.Sound:
+        def by_library(index: int) -> choice.Contents:
             number = numbers[index]
-            part = self._offsets[number], self._durations[number]
+            part = Excerpt(self._offsets[number], self._durations[number])
             try:
                 with open(self.describe(number), "rb") as file:
-                    return audio.decode(file, self._decoder.dtype, part)
+                    return choice.decode(file, self._decoder.dtype, part)
             except OSError as error:
                 raise self.unreadable(number, error.strerror) from None
 
@@ -105,8 +108,9 @@ def nemo_asr(
     downmix: bool = True,
     dtype: DALIDataType = DALIDataType.FLOAT,
     quality: float = 50.0,
+    antialias: bool = True,
     min_duration: float = 0.0,
-    max_duration: float = 0.0,
+    max_duration: Limit[float] = 0.0,
     read_sample_rate: bool = True,
     read_text: bool = True,
     read_idxs: bool = False,
@@ -125,7 +129,7 @@ def nemo_asr(
         The manifests, whose entries are joined in order.
     sample_rate
         The rate to resample to. One that is not positive keeps each file's own.
-    downmix, dtype, quality
+    downmix, dtype, quality, antialias
         As for `decoders.audio`.
     min_duration, max_duration
         Entries that state a "duration" outside these limits are left out. Zero sets no limit.
@@ -143,6 +147,6 @@ def nemo_asr(
     ]
     if not entries:
         raise PipelineError(f"there are no entries to read in {', '.join(manifest_filepaths)}.")
-    decoder = Decoder(sample_rate, downmix, dtype.numpy, quality, context.threads, context.empty)
+    decoder = decoder_for(sample_rate, downmix, dtype, Filter(quality, antialias), context)
     outputs = [read_sample_rate, read_text, read_idxs]
     return Reader(Utterances(entries, decoder, outputs), sampling, context)

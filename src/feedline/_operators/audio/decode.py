@@ -2,8 +2,12 @@
 
 import io
 
+import numpy as np
+
 from feedline._codecs.audio.decoder import Decoder
-from feedline._codecs.audio.libraries import libsndfile
+from feedline._codecs.audio.libraries import choice
+from feedline._codecs.audio.resampling.conversion import Filter
+from feedline._codecs.suspects import Suspects
 from feedline._core.data.batch import Batch
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
@@ -21,6 +25,13 @@ def check_decoding(arguments: Arguments) -> None:
         raise PipelineError(f"`dtype` takes INT16, INT32 or FLOAT; got {arguments['dtype']}.")
 
 
+def decoder_for(
+    rates: np.ndarray | float, downmix: bool, dtype: DALIDataType, filter: Filter, context: Context
+) -> Decoder:
+    suspects = context.state(Suspects)
+    return Decoder(rates, downmix, dtype.numpy, filter, suspects, context.threads, context.empty)
+
+
 @operator("decoders.audio", devices=("cpu",), outputs=2, check=check_decoding)
 def decode_audio(
     input: Batch,
@@ -30,11 +41,13 @@ def decode_audio(
     downmix: bool = False,
     dtype: DALIDataType = DALIDataType.FLOAT,
     quality: float = 50.0,
+    antialias: bool = True,
     context: Context,
 ) -> tuple[Batch, Batch]:
-    """Decode WAV, FLAC, Ogg or MP3 files, returning the sound and its float32 rate in hertz.
+    """Decode sound files, returning the sound and its float32 rate in hertz.
 
-    A file that is cut short or damaged is an error.
+    It takes WAV, FLAC, Ogg, MP3, M4A, WebM and more. A file that is cut short or damaged is an
+    error.
 
     Parameters
     ----------
@@ -45,13 +58,13 @@ def decode_audio(
         (frames, channels), even for one channel.
     dtype
         INT16 or INT32, whose whole range is used, or FLOAT, for values from -1 to 1.
-    quality
-        The length of the resampling filter, from 0 to 100.
+    quality, antialias
+        As for `audio_resample`: the length of its filter, from 0 to 100, and whether lowering the
+        rate removes what the new one cannot hold.
     """
     if input.dtype.itemsize != 1 or input.ndim != 1:
         raise PipelineError(f"it takes the bytes of files; got {input.ndim}-D {input.dtype}.")
-    return Decoder(
-        sample_rate, downmix, dtype.numpy, quality, context.threads, context.empty
-    ).decode(
-        input, lambda index: libsndfile.decode(io.BytesIO(input.sample(index).data), dtype.numpy)
+    decoder = decoder_for(sample_rate, downmix, dtype, Filter(quality, antialias), context)
+    return decoder.decode(
+        input, lambda index: choice.decode(io.BytesIO(input.sample(index).data), dtype.numpy)
     )

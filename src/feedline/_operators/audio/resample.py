@@ -2,8 +2,14 @@
 
 import numpy as np
 
-from feedline._codecs.audio.resampling.conversion import Conversion, Scale, resampled_lengths
+from feedline._codecs.audio.resampling.conversion import (
+    Conversion,
+    Filter,
+    Scale,
+    resampled_lengths,
+)
 from feedline._core.data.batch import Batch
+from feedline._core.data.encoded import require_decoded
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerSample
@@ -41,13 +47,13 @@ def audio_resample(
     scale: PerSample[float] | None = None,
     out_length: PerSample[int] | None = None,
     quality: float = 50.0,
+    antialias: bool = True,
     dtype: DALIDataType | None = None,
     context: Context,
 ) -> Batch:
     """Change the sample rate of sound whose axes are time and, optionally, channels.
 
-    The filter is a sinc under a Hann window. As in DALI it cuts off at the input's Nyquist
-    frequency, so lowering the rate folds back whatever lies above the new one.
+    The filter is a sinc under a Hann window. It cuts off at half of the lower of the two rates.
 
     Parameters
     ----------
@@ -58,11 +64,17 @@ def audio_resample(
     out_length
         Instead, the new number of frames.
     quality
-        From 0 to 100: the filter reaches 3 frames to each side at 0, 16 at 50 and 64 at 100.
+        From 0 to 100: to each side, the filter reaches 3 frames of the lower rate at 0, 16 at 50
+        and 64 at 100. A longer one cuts off more sharply.
+    antialias
+        Whether lowering the rate removes what the new one cannot hold. With False, as in DALI, that
+        folds back into the sound as aliases.
     dtype
         The output's type; by default the input's. Full scale maps to full scale, which for floats
         is -1 to 1. Silence is the middle of an unsigned type's range.
     """
+    if input.dtype == np.uint8:
+        require_decoded(input, "audio")
     if input.ndim not in (1, 2):
         raise PipelineError(
             f"it takes a time axis and maybe a channel axis; got {input.ndim} axes."
@@ -82,14 +94,14 @@ def audio_resample(
     shapes[:, 0] = resampled_lengths(lengths, in_rate, out_rate)
     output = context.empty(shapes, dtype.numpy if dtype else input.dtype, input.layout)
     steps = in_rate / np.where(out_rate > 0, out_rate, 1)
-    chain = Chain(2 * output.volumes)
+    chain = Chain(input.volumes + output.volumes)
     Conversion(steps, shapes[:, 1:].prod(axis=1), ones).add_to(
         chain,
         Memory(input.extents),
         Scale.symmetric(input.dtype),
         Memory(output.extents),
         Scale.symmetric(output.dtype),
-        quality,
+        Filter(quality, antialias),
     )
     chain.run(context.threads)
     return output

@@ -6,7 +6,7 @@ import numpy as np
 
 from feedline._codecs.audio.flac.prediction import CHUNK, GROUP, predict, reset
 from feedline._codecs.audio.flac.subframes import BAD, end_of, read_subframe
-from feedline._codecs.audio.header import HEADER
+from feedline._codecs.audio.header import FLAC_MARK, HEADER
 from feedline._codecs.images.jpeg.stream import peek, top_bits
 from feedline._compiler.kernel import DONE, carve, kernel, round_up
 from feedline._compiler.language import (
@@ -17,6 +17,7 @@ from feedline._compiler.language import (
     inline,
     leading_zeros,
     load,
+    load_word,
     reinterpret,
     span_of,
     store,
@@ -158,4 +159,8 @@ def decode_flac(header: Record, source: Span, target: Span, work: Span) -> int:
                 line, place = values[channel * pitch :][:size], written * channels + channel
                 _interleave(line, 32 - header.bits, channels, target[place:])
             written += size
+    if source[start] != 0xFF:  # not a block, so perhaps tags and then a file that was joined on
+        for place in range(start, end_of(source) // 8 - 4):
+            if load_word(source, place) & 0xFFFFFFFF == FLAC_MARK:
+                return IRREGULAR
     return DONE

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from feedline._codecs.audio.resampling import kernel as resample
+from feedline._codecs.audio.resampling import sinc
 from feedline._core.data.buffers import address_of
 from feedline._core.errors import PipelineError
 from feedline._runtime.launch import Chain, Memory
@@ -38,6 +39,15 @@ class Scale(NamedTuple):
         return cls(dtype, 0, largest) if dtype.kind == "i" else cls(dtype, largest / 2, largest / 2)
 
 
+class Filter(NamedTuple):
+    quality: float
+    antialias: bool
+
+    @property
+    def lobes(self) -> int:
+        return round(0.007 * self.quality**2 - 0.09 * self.quality + 3)  # through 3, 16 and 64
+
+
 class Conversion(NamedTuple):
     """What `resample_sound` is to do to each of some sounds."""
 
@@ -52,9 +62,10 @@ class Conversion(NamedTuple):
         held: Scale,
         target: Memory,
         wanted: Scale,
-        quality: float,
+        filter: Filter,
     ) -> None:
-        lobes = round(0.007 * quality**2 - 0.09 * quality + 3)  # through 3, 16 and 64
+        lobes = filter.lobes
+        curve = sinc.curve(lobes)
         gain = wanted.amplitude / held.amplitude
         jobs = resample.resample_sound.jobs(
             len(chain),
@@ -62,7 +73,9 @@ class Conversion(NamedTuple):
             mixed=self.mixed,
             step=self.steps,
             lobes=lobes,
-            filter=address_of(resample.filter_table(lobes)),
+            stretch=np.maximum(self.steps, 1) if filter.antialias else 1,
+            curve=address_of(curve),
+            curve_size=curve.nbytes,
             gain=gain,
             bias=-held.centre * gain,
             centre=wanted.centre,
@@ -72,4 +85,5 @@ class Conversion(NamedTuple):
             limits = np.iinfo(wanted.dtype)
             jobs["lowest"], jobs["highest"] = limits.min, limits.max
         address = resample.resample_sound.address(held.dtype, wanted.dtype)
-        chain.add(address, jobs, source, target, resample.work_size(self.steps.max(), lobes))
+        work_size = resample.work_size(self.steps.max(), lobes)
+        chain.add(address, jobs, source, target, work_size)

@@ -1,14 +1,14 @@
 """Mixes channels, changes the sample rate with a windowed sinc, and converts the element type."""
 
-import functools
-
 import numpy as np
 
+from feedline._codecs.audio.resampling.sinc import PHASE_BITS, PHASES, fill_table, weights_from
 from feedline._compiler.kernel import DONE, carve, kernel, record, round_up
 from feedline._compiler.language import (
     LANES,
     Record,
     Span,
+    Vector,
     clamp,
     clear,
     convert,
@@ -18,20 +18,22 @@ from feedline._compiler.language import (
     multiply_add,
     reinterpret,
     round_away,
+    shuffler,
     span_at,
     splat,
     store,
     subroutine,
 )
 from feedline._compiler.routines.pair_shuffles import evens, odds
-from feedline._core.data import buffers
 
 JOB = record(
     channels=np.int64,  # of the target
     mixed=np.int64,  # source channels that are added into each of those
     step=np.float64,  # source frames per target frame
+    stretch=np.float64,  # of the filter: 1, or `step` if that is more and aliases are unwanted
     lobes=np.int64,
-    filter=np.int64,  # the address of `filter_table(lobes)`
+    curve=np.int64,  # the address of `sinc.curve(lobes)`
+    curve_size=np.int64,
     gain=np.float64,  # applied to the source, before it is filtered
     bias=np.float64,
     centre=np.float64,  # the target's value for silence, if it holds integers
@@ -40,29 +42,18 @@ JOB = record(
     is_copy=np.int64,
 )
 
-_PHASE_BITS = 5
-_PHASES = 1 << _PHASE_BITS  # weights between these are interpolated
 _POINT = 32  # positions are fixed-point numbers
-_BETWEEN = 1 << (_POINT - _PHASE_BITS)
+_BETWEEN = 1 << (_POINT - PHASE_BITS)
 _CHUNK = 256
+_WIDEST_TABLE = 32  # a filter that is stretched further has its weights worked out as they are used
 
-
-@functools.cache
-def filter_table(lobes: int) -> np.ndarray:
-    """Return the weights for each phase, each vector of them followed by its slope."""
-    taps = np.arange(round_up(2 * lobes, LANES)) + 1 - lobes
-    distances = taps - np.arange(_PHASES + 1)[:, None] / _PHASES
-    window = np.cos(np.pi / 2 * distances / (lobes + 0.5 / _PHASES)) ** 2
-    weights = np.sinc(distances) * window * (np.abs(distances) < lobes)
-    vectors = weights.reshape(_PHASES + 1, -1, LANES)
-    pairs = np.stack([vectors[:-1], np.diff(vectors, axis=0) / _BETWEEN], axis=2)
-    table = buffers.allocate(4 * pairs.size).view(np.float32)
-    table[:] = pairs.ravel()
-    return table
+_fronts = shuffler(half + lane for half in (0, LANES) for lane in range(LANES // 2))
+_backs = shuffler(half + lane for half in (0, LANES) for lane in range(LANES // 2, LANES))
 
 
 def work_size(step: float, lobes: int) -> int:
-    return 4 * (_CHUNK * LANES + int(min(step, _CHUNK) * _CHUNK) + 2 * lobes + 4 * LANES + _CHUNK)
+    taps = 2 * int(lobes * min(max(step, 1), _WIDEST_TABLE)) + 4 * LANES
+    return 4 * (_CHUNK * LANES + (2 * PHASES + 1) * taps + int(min(step, _CHUNK) * _CHUNK) + _CHUNK)
 
 
 @subroutine
@@ -92,39 +83,68 @@ def _fetch(job: Record, source: Span, channel: int, first: int, count: int, line
 
 
 @inline
+def _weigh_one(table: Span, taps: int, line: Span, position: int) -> Vector:
+    """Return partial sums of one output."""
+    frames = line[position >> _POINT :]
+    row = table[((position >> (_POINT - PHASE_BITS)) & (PHASES - 1)) * 2 * taps :]
+    between = np.float32(position & (_BETWEEN - 1))
+    total = splat(-0.0, np.float32, LANES)
+    for tap in range(0, taps, LANES):
+        slopes = load(row, 2 * tap + LANES, LANES)
+        weights = multiply_add(slopes, between, load(row, 2 * tap, LANES))
+        total = multiply_add(weights, load(frames, tap, LANES), total)
+    return total
+
+
+@inline
 def _weigh(table: Span, taps: int, line: Span, position: int, step: int, sums: Span) -> None:
-    """Leave a vector of partial sums for each output."""
+    """Leave half a vector of partial sums for each output."""
     for place in range(0, len(sums), LANES):
-        first, row = position >> _POINT, ((position >> (_POINT - _PHASE_BITS)) % _PHASES) * taps
-        between = np.float32(position % _BETWEEN)
-        total = splat(-0.0, np.float32, LANES)
-        for tap in range(0, taps, LANES):
-            pair = 2 * (row + tap)
-            slopes = load(table, pair + LANES, LANES)
-            weights = multiply_add(slopes, between, load(table, pair, LANES))
-            total = multiply_add(weights, load(line, first + tap, LANES), total)
-        store(sums, place, total)
-        position += step
+        one = _weigh_one(table, taps, line, position)
+        other = _weigh_one(table, taps, line, position + step)
+        store(sums, place, _fronts(one, other) + _backs(one, other))
+        position += 2 * step
 
 
 @subroutine
-def _filter(job: Record, line: Span, start: float, count: int, sums: Span) -> None:
+def _filter(job: Record, table: Span, line: Span, start: float, count: int, sums: Span) -> None:
     """Put `count` outputs in `sums`. The first lies `start` after the middle of the first taps."""
-    taps = round_up(2 * job.lobes, LANES)
-    table = reinterpret(span_at(job.filter, 8 * _PHASES * taps), np.float32)
+    taps, partial_sums = len(table) // (2 * PHASES), sums[: (count + 1) // 2 * LANES]
     position = int(start * (1 << _POINT))
     step = int(min(job.step, _CHUNK) * (1 << _POINT) + 0.5)
-    if taps == 32:  # the default quality, which gets a loop with constant bounds
-        _weigh(table, 32, line, position, step, sums[: count * LANES])
+    # At the default quality, these lengths serve a higher rate and a slightly lower one.
+    if taps == 32:
+        _weigh(table, 32, line, position, step, partial_sums)
+    elif taps == 32 + LANES:
+        _weigh(table, 32 + LANES, line, position, step, partial_sums)
     else:
-        _weigh(table, taps, line, position, step, sums[: count * LANES])
+        _weigh(table, taps, line, position, step, partial_sums)
     # Adding neighbours, over and over, sums whole vectors of outputs at once.
-    size = round_up(count, LANES) * LANES
+    size = round_up(count, LANES) * LANES // 2
     while size >= 2 * round_up(count, LANES):
         size //= 2
         for place in range(0, size, LANES):
             one, other = load(sums, 2 * place, LANES), load(sums, 2 * place + LANES, LANES)
             store(sums, place, evens(one, other) + odds(one, other))
+
+
+@subroutine
+def _weigh_widely(
+    job: Record, points: Span, source: Span, channel: int, position: float, line: Span
+) -> float:
+    """Return one output of a filter that is too long for a table, and may outreach the source."""
+    reach, frames = job.lobes * job.stretch, len(source) // (job.channels * job.mixed)
+    end, total = np.int64(min(position + reach + 1, frames)), 0.0
+    for first in range(np.int64(max(position - reach, 0)), end, _CHUNK):
+        _fetch(job, source, channel, first, _CHUNK, line)
+        sums = splat(0.0, np.float32, LANES)
+        for tap in range(0, _CHUNK, LANES):
+            weights = weights_from(points, first + tap - position, job.stretch)
+            sums = multiply_add(weights, load(line, tap, LANES), sums)
+        store(line, 0, sums)
+        for lane in range(LANES):
+            total += line[lane]
+    return total
 
 
 @subroutine
@@ -150,18 +170,28 @@ def resample_sound(job: Record, source: Span, target: Span, work: Span) -> int:
     if job.is_copy or not len(target):
         copy(target, source, len(target))
         return DONE
+    points = reinterpret(span_at(job.curve, job.curve_size), np.float32)
+    has_table = job.step != 1 and job.stretch <= _WIDEST_TABLE
+    reach = int(np.ceil(job.lobes * job.stretch)) if has_table else 0  # frames to each side
+    taps = round_up(2 * reach, LANES)
     front, rest = carve(work, 4 * _CHUNK * LANES)
+    middle, rest = carve(rest, 8 * PHASES * taps)
     sums, line = reinterpret(front, np.float32), reinterpret(rest, np.float32)
+    table = reinterpret(middle, np.float32)
+    fill_table(points, job.stretch, reach, taps, 1 / _BETWEEN, table)
     frames, chunk = len(target) // job.channels, _CHUNK if job.step <= _CHUNK else 1
     for first in range(0, frames, chunk):
         count, position = min(chunk, frames - first), first * job.step
-        whole = np.int64(position)
-        reach = np.int64((count - 1) * job.step) + 2 + round_up(2 * job.lobes, LANES)
+        whole, needed = int(position), int((count - 1) * job.step) + 2 + taps
         for channel in range(job.channels):
-            if job.step == 1:
+            if has_table:
+                _fetch(job, source, channel, whole + 1 - reach, needed, line)
+                _filter(job, table, line, position - whole, count, sums)
+            elif job.step == 1:
                 _fetch(job, source, channel, first, count, sums)
             else:
-                _fetch(job, source, channel, whole + 1 - job.lobes, reach, line)
-                _filter(job, line, position - whole, count, sums)
+                for frame in range(count):
+                    place = position + frame * job.step
+                    sums[frame] = _weigh_widely(job, points, source, channel, place, line)
             _deliver(job, sums[:count], target[first * job.channels + channel :])
     return DONE

@@ -91,6 +91,8 @@ def test_math_takes_keywords():
 
 
 def test_what_an_operator_object_says_of_itself():
+    assert "decoders__Image" in ops.mixed_ops() - ops.gpu_ops() and "Flip" in ops.cpu_ops()
+    assert ops.PythonFunction(print).preserve and not ops.Flip().preserve
     decoder = ops.decoders.Image(device="mixed", preserve=True)
     assert (decoder.device, decoder.preserve) == ("mixed", True)
     assert (decoder.schema_name, ops.ImageDecoder.schema_name) == (

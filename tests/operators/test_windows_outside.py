@@ -89,6 +89,18 @@ def test_axes_with_no_layout():
     assert_same(named, [volume[0, 1:3, :, 1:3]])
 
 
+def test_each_sample_has_its_own_number_of_axes():
+    image = photo(4, 5)
+    axes, starts = [np.int32([1]), np.int32([0, 1])], [np.int32([2]), np.int32([1, 3])]
+
+    def graph(x, axes, start):
+        return fn.slice(x, start=start, axes=axes), fn.pad(x, axes=axes, align=start + 1)
+
+    sliced, padded = run(graph, [image] * 2, axes, starts)
+    assert_same(sliced, [image[:, 2:], image[1:, 3:]])
+    assert [each.shape for each in padded] == [(4, 6, 3), (4, 8, 3)]
+
+
 def test_a_random_window_on_the_first_axes():
     def graph():
         image = types.Constant(photo(4, 9))

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from feedline._datasets.lazy import LazyReader
 from feedline._engine.running import frames
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
+from feedline._operators.tensors.axes import as_rows
 
 Value = Batch | Recipe
 
@@ -50,10 +52,11 @@ class blamed_on:
 def _from_tensor(argument: Argument, batch: Batch) -> np.ndarray | Batch:
     if argument.ragged:
         return batch
+    is_flat = batch.ndim < 2 or (batch.volumes == batch.shapes.max(axis=1)).all()
     is_regular = not batch.ndim or (
-        batch.ndim == 1 and batch.is_uniform and (argument.is_list or batch.volumes[0] == 1)
+        is_flat and batch.is_uniform and (argument.is_list or batch.volumes[0] == 1)
     )
-    if not is_regular:
+    if not (is_regular or (is_flat and argument.uneven)):
         wanted = "a 1-D tensor of one length" if argument.is_list else "one value"
         shapes = np.unique(batch.shapes, axis=0)[:3].tolist()
         raise PipelineError(
@@ -61,6 +64,8 @@ def _from_tensor(argument: Argument, batch: Batch) -> np.ndarray | Batch:
         )
     if batch.dtype.kind == "f" and argument.dtype.kind != "f":
         raise PipelineError(f"`{argument.name}` takes integers; got {batch.dtype}.")
+    if not is_regular:
+        return as_rows(batch).astype(argument.dtype)
     values = batch.flat().astype(argument.dtype)
     return values.reshape(len(batch), batch.volumes[0]) if argument.is_list else values
 
@@ -100,6 +105,7 @@ class Step:
         self._takes_recipes = [position for position, way in enumerate(ways) if way is Reads.Recipe]
         self._is_per_sample = any(argument.per_sample for argument in schema.arguments.values())
         self._may_split = schema.by_frame or any(a.per_frame for a in schema.arguments.values())
+        self._is_by_frame = schema.by_frame
         self._merges = schema.role is Role.MERGE
         self._body = (
             functools.partial(schema.body, context=context) if schema.takes_context else schema.body
@@ -153,6 +159,8 @@ class Step:
             context.batch_size = counts.pop()
         if not context.batch_size:  # a branch that no sample took
             return (_NO_SAMPLES,) * self.node.output_count
+        if self._is_by_frame and inputs and inputs[0].shapes.shape[1] == 4 and not inputs[0].layout:
+            inputs[0] = replace(self._stored(inputs[0]), layout="FHWC")
         context.frame_counts = frame_counts = (
             frames.counts_to_split_by(self.node.schema, inputs, tensors)
             if self._may_split

@@ -33,6 +33,14 @@ class ScalarConstant:
     def __repr__(self) -> str:
         return f"ScalarConstant({self.value!r}, {self.dtype})"
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, ScalarConstant):
+            return NotImplemented  # a node makes the comparison
+        return (self.value, self.dtype) == (other.value, other.dtype)
+
+    def __hash__(self) -> int:
+        return hash((self.value, self.dtype))
+
     def __int__(self) -> int:
         return int(self.value)
 

@@ -29,6 +29,29 @@ def public_operators() -> Iterator[tuple[str, str, Schema]]:
         yield name, alias.class_name or class_name_for(name), schema
 
 
+def _dali_name(class_name: str) -> str:
+    return class_name.replace(".", "__")
+
+
+def _operators_for(device: str) -> set[str]:
+    return {_dali_name(name) for _, name, schema in public_operators() if device in schema.devices}
+
+
+def cpu_ops() -> set[str]:
+    """Return the `schema_name` of each operator that takes `device="cpu"`."""
+    return _operators_for("cpu")
+
+
+def gpu_ops() -> set[str]:
+    """Return the `schema_name` of each operator that takes `device="gpu"`."""
+    return _operators_for("gpu")
+
+
+def mixed_ops() -> set[str]:
+    """Return the `schema_name` of each operator that takes `device="mixed"`."""
+    return _operators_for("mixed")
+
+
 def _publish(root: str, path: str, value: Any) -> None:
     """Set a dotted path under a module, making importable submodules on the way."""
     module = sys.modules[root]
@@ -99,7 +122,8 @@ class Operator:
             advice = slips.by_name(self._schema, leading[0] if len(leading) == 1 else leading)
             raise TypeError(f"{self._spelling} at {call_site()}: {advice}")
         arguments = dict(zip(self._schema.arguments, leading, strict=False), **arguments)
-        self.device, self.preserve = device or "cpu", bool(arguments.get("preserve"))
+        self.device, preserve = device or "cpu", arguments.get("preserve")
+        self.preserve = self._schema.has_effects if preserve is None else preserve
         self._fixed = {k: v for k, v in {"device": device, **arguments}.items() if v is not None}
 
     def __call__(self, *inputs: Any, **arguments: Any) -> Any:
@@ -112,7 +136,7 @@ class Operator:
 
 def class_for(schema: Schema, spelling: str) -> type[Operator]:
     members = {"_schema": schema, "_spelling": spelling, "__doc__": documentation(schema)}
-    members["schema_name"] = spelling.removeprefix("ops.").replace(".", "__")
+    members["schema_name"] = _dali_name(spelling.removeprefix("ops."))
     return type(spelling.rpartition(".")[2], (Operator,), members)
 
 

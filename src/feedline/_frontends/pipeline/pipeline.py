@@ -22,7 +22,7 @@ from feedline._frontends.pipeline.dot import to_dot
 from feedline._frontends.pipeline.parts import Parts
 from feedline._frontends.pipeline.runtime import Runtime, unique_names
 from feedline._frontends.pipeline.settings import Settings
-from feedline._frontends.serialization import reader
+from feedline._frontends.serialization import loading
 
 
 class Pipeline(PipelineNames):
@@ -334,18 +334,18 @@ class Pipeline(PipelineNames):
         """
         if (serialized_pipeline is None) == (filename is None):
             raise PipelineError("Give exactly one of `serialized_pipeline` and `filename`.")
-        stored = reader.parse(Path(filename).read_bytes() if filename else serialized_pipeline)
+        stored = loading.parse(Path(filename).read_bytes() if filename else serialized_pipeline)
         pipeline = cls.__new__(cls)  # a subclass's constructor would make a graph of its own
         Pipeline.__init__(pipeline, **stored.settings.arguments(**kwargs))
-        _define(pipeline, lambda: reader.define(stored))
+        _define(pipeline, lambda: loading.define(stored))
         pipeline.build()
         return pipeline
 
     def deserialize_and_build(self, serialized_pipeline: bytes) -> None:
         """Load a serialized graph into this pipeline, whose own settings win where it has them."""
-        stored = reader.parse(serialized_pipeline)
+        stored = loading.parse(serialized_pipeline)
         self._feedline.adopt(Settings(**stored.settings.arguments()))
-        _define(self, lambda: reader.define(stored))
+        _define(self, lambda: loading.define(stored))
         self.build()
 
     def checkpoint(self, filename: str | Path | None = None) -> bytes:

@@ -1,6 +1,6 @@
 """Graphs in DALI's serialized form, which Triton loads.
 
 `messages` is the layout of DALI's messages in the Protocol Buffers encoding of `_core.wire`.
-`writer` and `reader` turn nodes into messages and back, by their schemas, except for the few
+`writer` and `loading` turn nodes into messages and back, by their schemas, except for the few
 operators that have a rule in `special`.
 """

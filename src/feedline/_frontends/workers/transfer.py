@@ -46,13 +46,13 @@ class CallbackPickler(cloudpickle.Pickler):
 
     def reducer_override(self, obj: Any) -> Any:
         if inspect.isfunction(obj) and getattr(obj, _BY_VALUE, False):
-            # No module holds this twin, so cloudpickle cannot refer to it by name.
-            twin = types.FunctionType(
+            # No module holds this clone, so cloudpickle cannot refer to it by name.
+            clone = types.FunctionType(
                 obj.__code__, obj.__globals__, obj.__name__, obj.__defaults__, obj.__closure__
             )
-            twin.__kwdefaults__ = obj.__kwdefaults__
-            vars(twin).update(vars(obj))
-            return super().reducer_override(twin)
+            clone.__kwdefaults__ = obj.__kwdefaults__
+            vars(clone).update(vars(obj))
+            return super().reducer_override(clone)
         # A worker runs the script's top level, which also makes the globals that cannot be sent.
         if (inspect.isfunction(obj) or inspect.isclass(obj)) and _is_in_main_script(obj):
             return NotImplemented

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import assert_same, pipeline, run, samples
 
-from feedline import PipelineError, fn, ops, types
+from feedline import Pipeline, PipelineError, fn, ops, types
 
 DATA = [np.arange(n * 3, dtype=np.int16).reshape(n, 3) for n in (2, 0, 5)]
 
@@ -106,3 +106,13 @@ def test_dlpack_capsules_come_in_lists_by_default():
 
     got = run(lambda data: fn.dl_tensor_python_function(data, function=function), DATA)
     assert_same(got, DATA[::-1])
+
+
+@pytest.mark.parametrize("exec_async", [False, True])
+def test_a_function_finds_the_pipeline_that_runs_it(exec_async):
+    def graph():
+        return fn.python_function(function=lambda: np.array(Pipeline.current().max_batch_size))
+
+    pipes = [pipeline(graph, size, exec_async=exec_async) for size in (1, 3)]
+    assert [pipe.run()[0].as_array().tolist() for pipe in pipes] == [[1], [3, 3, 3]]
+    assert Pipeline.current() is None

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from feedline._core.callbacks import calling
 from feedline._core.errors import PipelineError
 from feedline._datasets.skipping import Skipped
 from feedline._engine.planning.explain import explain
@@ -72,8 +73,8 @@ class Pipeline(PipelineNames):
 
     @staticmethod
     def current() -> "Pipeline | None":
-        """Return the pipeline whose graph is being defined on this thread."""
-        return scope.current()
+        """Return the pipeline that this thread is defining, or whose Python function it is in."""
+        return scope.current() or (calling.pipeline() if calling.pipeline else None)
 
     @staticmethod
     def push_current(pipeline: "Pipeline") -> "Pipeline | None":
@@ -199,7 +200,7 @@ class Pipeline(PipelineNames):
     def schedule_run(self) -> None:
         """Start work on the next batches, as far as the prefetch queue has room."""
         with self._feedline.lock:
-            built(self).schedule.fill(self.iter_setup)
+            (self._feedline.runtime or built(self)).schedule.fill(self.iter_setup)
 
     def share_outputs(self, cuda_stream: Any = None) -> tuple[TensorList, ...]:
         """Wait for the oldest scheduled batch, and return it."""
@@ -218,7 +219,7 @@ class Pipeline(PipelineNames):
 
     def empty(self) -> bool:
         """Return whether no batch is scheduled."""
-        return not len(built(self).schedule)
+        return not len((self._feedline.runtime or built(self)).schedule)
 
     def output_stream(self) -> None:
         """Return None: outputs are complete when they are returned, so there is no CUDA stream."""
@@ -393,6 +394,7 @@ def built(pipe: Pipeline) -> Runtime:
         if parts.runtime:  # by a thread that came first
             return parts.runtime
         runtime = defined(pipe).build()
+        runtime.executor.run_for(weakref.ref(pipe))
         weakref.finalize(pipe, runtime.executor.close)
         return runtime
 

@@ -188,11 +188,18 @@ def test_files_as_people_write_them(tmp_path, encoding):
 
 
 def test_what_is_left_out_is_reported(tmp_path, caplog):
-    annotations = [thing(1), thing(2, 77), thing(2, bbox=[]), thing(3, 4)]
+    annotations = [thing(1, 77), thing(2, 4), thing(2, bbox=[]), thing(3, 4)]
     dataset = write(tmp_path, [image(2), image(3)], annotations)
-    assert lists(read(**dataset, images=["2.jpg", "gone", "3.jpg"])[2]) == [[0], [2]]
-    for clue in ("unlisted images, such as 1", "such as 77", "no `bbox`", "such as gone"):
+    assert lists(read(**dataset, images=["2.jpg", "gone", "3.jpg"])[2]) == [[2], [2]]
+    for clue in ("unlisted images, such as 1", "no `bbox`", "such as gone"):
         assert clue in caplog.text
+
+
+def test_an_unlisted_category_is_not_taken_for_background(tmp_path):
+    dataset = write(tmp_path, [image(2)], [thing(2, 77)])
+    with pytest.raises(PipelineError, match=r"\.json have a `category_id` .* such as 77"):
+        read(**dataset)
+    assert lists(read(**dataset, avoid_class_remapping=True)[2]) == [[77]]
 
 
 def shaped(segmentation):

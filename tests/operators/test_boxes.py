@@ -68,7 +68,7 @@ def test_flip_and_paste_equal_dali(ltrb):
     [
         {},
         {"keep_size": True, "remove_threshold": 0.7, "bbox_layout": "xyWH"},
-        {"size": [30.5, 50], "remove_threshold": 0.0, "shape_layout": "WH"},
+        {"size": [30.0, 50], "remove_threshold": 0.0, "shape_layout": "WH"},
         {"bbox_normalized": False, "keep_size": True},
     ],
     ids=str,

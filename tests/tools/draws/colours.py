@@ -30,7 +30,7 @@ ADJUSTS = {
 @draw("brightness contrast brightness_contrast", Takes((*RGB.layouts * 2, "CHW"), COLOUR_TYPES))
 def adjust(d, x):
     amounts = {name: d.reals(*RANGES[name], frames=True) for name in ADJUSTS[d.name].split()}
-    dtype = d.maybe(d.type(*COLOUR_TYPES), 0.4)
+    dtype = d.maybe(d.type(*COLOUR_TYPES), 1 if d.name == "hsv" else 0.4)  # DALI's default is uint8
     return d.call(x, **d.some(**amounts), dtype=dtype, tol=beside(LEVEL, x))
 
 
@@ -87,7 +87,8 @@ FILTERED = Takes(
 
 
 def for_each_side(d, value_for, dtype):
-    count = d.pick(1, len(d.sides) or rank_of(d.x))
+    """With one value, feedline may take three unnamed axes for HWC."""
+    count = d.pick(1, len(d.sides) or rank_of(d.x)) if d.sides or rank_of(d.x) != 3 else 3
     return d.argument(lambda _: [value_for() for _ in range(count)], dtype, frames=True)
 
 
@@ -106,6 +107,8 @@ def laplacian(d, x):
         smoothing_size=for_each_side(d, lambda: d.pick(1, 3, 5), "int32"),
         dtype=d.type("float32", dtype_of(x)),
     )
+    if not d.sides:
+        options.setdefault("window_size", [3] * rank_of(x))
     scale = for_each_side(d, lambda: d.real(-2, 2), "float32")
     options |= d.pick({}, {"normalized_kernel": True}, {"scale": scale})
     gain = 1 if "normalized_kernel" in options else 8 ** (len(d.sides) or rank_of(x))

@@ -100,7 +100,7 @@ def squeeze(d, x):
     axes = d.subset([axis for axis in range(rank_of(x)) if {s[axis] for s in d.shapes} == {1}])
     if x.layout and d.chance():
         return d.call(x, axis_names="".join(x.layout[axis] for axis in axes))
-    return d.call(x, axes=axes)  # DALI passes over negative ones
+    return d.call(x, axes=axes)  # DALI passes over negative ones, and feedline does not
 
 
 @draw("transpose", Takes(TENSORS))

@@ -52,7 +52,7 @@ def resampling(d, axes=None, may_flip=True):
         left_out |= {"NN"}  # DALI returns garbage if only some axes have it
         left_out |= {"GAUSSIAN"}  # at a scale of 1, rounding decides whether it or the other blurs
     if axes and len(axes) < (len(d.sides) or rank_of(d.x)):
-        left_out |= {"GAUSSIAN"}  # it blurs some axes that were not chosen, and in DALI others
+        left_out |= {"GAUSSIAN"}  # with which DALI blurs some axes that were not chosen
     choices = [name for name in FILTERS if name not in left_out]
     names = {key: d.pick(*choices) for key in keys}
     tol = max([*map(FILTERS.get, names.values()), LEVEL], key=lambda each: each.peak)

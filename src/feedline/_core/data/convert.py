@@ -1,10 +1,28 @@
 """Converts values between element types, rounding and saturating."""
 
 import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
 BOOL = np.dtype(bool)
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def may_overflow(function: Function) -> Function:
+    """Let a function's floats become infinite or NaN without NumPy's warning, as kernels' do.
+
+    It is for elements only. Sizes and coordinates are checked instead, in `sizes`.
+    """
+
+    @functools.wraps(function)
+    def quiet(*arguments: Any, **keywords: Any) -> Any:
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+            return function(*arguments, **keywords)
+
+    return quiet  # type: ignore[return-value]
 
 
 @functools.cache

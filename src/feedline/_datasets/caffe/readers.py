@@ -8,6 +8,7 @@ import numpy as np
 
 from feedline._core.data.batch import Batch
 from feedline._core.data.rows import from_rows, owners_of
+from feedline._core.data.sizes import require_within
 from feedline._core.errors import PipelineError
 from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._datasets.caffe.databases import Databases, Messages
@@ -116,6 +117,7 @@ class Contents:
             raise PipelineError(f"`label_type` must be 0 to 4; got {arguments['label_type']}.")
         if arguments["num_labels"] < 0 or arguments["additional_inputs"] < 0:
             raise PipelineError("`num_labels` and `additional_inputs` cannot be negative.")
+        require_within("`additional_inputs`", np.array(arguments["additional_inputs"]), 1 << 16)
         if not Contents.outputs(arguments):
             raise PipelineError("with neither an image nor a label, there is nothing to read.")
 

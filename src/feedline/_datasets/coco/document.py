@@ -93,8 +93,11 @@ def _labels(kinds: Sequence[Id], categories: Sequence[Id] | None, path: str) -> 
         return labels
     labels = _look_up(dict(reversed([(key, n) for n, key in enumerate(categories)])), kinds) + 1
     if not labels.all():
-        message = "%d objects in %s are of unlisted categories, such as %r, and get the label 0."
-        _warn(message, (labels == 0).sum(), path, kinds[labels.argmin()])
+        raise PipelineError(
+            f"{(labels == 0).sum()} objects in {path} have a `category_id` that is not listed, "
+            f"such as {kinds[labels.argmin()]!r}. List it in `categories`, or set "
+            "`avoid_class_remapping=True` to use the ids as labels."
+        )
     return labels.astype(np.int32)
 
 

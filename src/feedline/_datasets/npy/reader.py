@@ -12,7 +12,7 @@ from feedline._core.data.buffers import address_of
 from feedline._core.data.encoded import require_alike
 from feedline._core.data.rows import owners_of, places_of
 from feedline._core.data.sizes import LARGEST_SAMPLE, TOO_LARGE
-from feedline._core.graph.arguments import Hint, PerSample
+from feedline._core.graph.arguments import Element, Hint, PerSample
 from feedline._core.graph.schema import Arguments, Role, operator, require_one_of
 from feedline._datasets.files.unlabelled import Listing, UnlabelledFiles
 from feedline._datasets.order.sampler import Sampling
@@ -53,7 +53,7 @@ class Region:
     rel_roi_shape: PerSample[tuple[float, ...]] | None = None
     roi_axes: tuple[int, ...] = ()
     out_of_bounds_policy: Literal["error", "pad", "trim_to_shape"] = "error"
-    fill_value: float = 0.0
+    fill_value: Element[float] = 0.0
 
     @staticmethod
     def check(arguments: Arguments) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from feedline._core.data.sizes import FARTHEST
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Hint
 from feedline._core.graph.schema import Arguments
@@ -77,6 +78,11 @@ class Sampling:
     @property
     def shared_seed(self) -> int:
         return self.shuffle_after_epoch_seed or _SHARED_SEED
+
+    @property
+    def mixed_at_once(self) -> int:
+        """`initial_fill`, which may be any large number to mix everything."""
+        return min(max(self.initial_fill, 1), FARTHEST)
 
     @property
     def block_size(self) -> int:
@@ -177,7 +183,7 @@ class Sampler:
             random.shuffle(numbers)
             return numbers
         numbers = _blocks_shuffled(numbers, self._options.block_size, random)
-        fill = max(self._options.initial_fill, 1)
+        fill = self._options.mixed_at_once
         whole = len(numbers) // fill * fill
         mixed = random.permuted(numbers[:whole].reshape(-1, fill), axis=1)
         return np.concatenate([mixed.ravel(), random.permutation(numbers[whole:])])

@@ -92,7 +92,7 @@ class RecordFiles(RecordSource):
         ]
         self._misfits: dict[int, stamps.Stamp] = {}  # files whose records are known to have moved
         self._point_at_files()
-        self._block_size, self._mixed_at_once = options.block_size, options.initial_fill
+        self._block_size, self._mixed_at_once = options.block_size, options.mixed_at_once
         # For each block, the count of records read until which it is taken to be cached.
         self._cached_until = np.zeros(-(-len(self) // self._block_size), np.int64)
         self._records_read = 0

@@ -92,11 +92,12 @@ def sequence(
     paths, _ = listings.list_folder(os.path.abspath(file_root), is_visible, is_visible)
     folders = np.array([os.path.dirname(path) for path in paths], object)
     edges = [0, *(np.flatnonzero(folders[1:] != folders[:-1]) + 1).tolist(), len(paths)]
-    offsets = np.arange(sequence_length) * stride
-    starts = np.concatenate(
-        [np.arange(first, end - offsets[-1], step) for first, end in itertools.pairwise(edges)]
-    )
-    if not len(starts):
+    offsets = range(0, sequence_length * stride, stride)
+    clips = [range(first, end - offsets[-1], step) for first, end in itertools.pairwise(edges)]
+    if not any(clips):
         raise PipelineError(f"no folder in {file_root} has {offsets[-1] + 1} frames for a clip.")
-    source = Sequences(Files(paths, [0] * len(paths)), starts, offsets, Decoding(image_type))
+    starts = np.fromiter(itertools.chain.from_iterable(clips), np.int64)
+    source = Sequences(
+        Files(paths, [0] * len(paths)), starts, np.array(offsets), Decoding(image_type)
+    )
     return Reader(source, sampling, context)

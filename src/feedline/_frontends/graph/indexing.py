@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Iterator
-from types import EllipsisType, NoneType
+from types import EllipsisType
 from typing import Any
 
 from feedline._frontends.graph.scalars import ScalarConstant
@@ -30,7 +30,7 @@ newaxis = NewAxis()
 
 
 def _parts(item: Any, node_type: type) -> dict[str, Any]:
-    """Return the parts of one subscript that are set. None is `:`, as it is in DALI."""
+    """Return the parts of one subscript that are set."""
     is_range = isinstance(item, slice)
     parts = {"lo": item.start, "hi": item.stop, "step": item.step} if is_range else {"at": item}
     parts = {name: value for name, value in parts.items() if value is not None}
@@ -42,7 +42,7 @@ def _parts(item: Any, node_type: type) -> dict[str, Any]:
 
 def _new_axes(items: list[Any]) -> Call:
     """Insert the new axes into a node that has been indexed by the other items."""
-    kept = [item for item in items if isinstance(item, NoneType | EllipsisType | slice | NewAxis)]
+    kept = [item for item in items if isinstance(item, EllipsisType | slice | NewAxis)]
     axes, names, first = [], "", 0
     for place, item in enumerate(kept):
         if item is ...:
@@ -57,7 +57,8 @@ def _new_axes(items: list[Any]) -> Call:
 
 def calls_for(index: Any, node_type: type) -> Iterator[Call]:
     """Yield the operators that apply an index, in turn."""
-    items = list(index) if isinstance(index, tuple) else [index]
+    given = index if isinstance(index, tuple) else [index]
+    items = [newaxis if item is None else item for item in given]
     if sum(item is ... for item in items) > 1:
         raise IndexError("an index can have only one ellipsis.")
     arguments: dict[str, Any] = {}

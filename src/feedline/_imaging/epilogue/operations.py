@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from feedline._core.data.buffers import address_of
+from feedline._core.data.convert import may_overflow
 from feedline._core.data.tables import all_of, counting, filled
 from feedline._imaging.epilogue.formula import HALVES_AWAY, OPERATION, TO_FLOAT16, UNROUNDED
 from feedline._imaging.epilogue.kernel import apply_to_pixels
@@ -101,6 +102,7 @@ class Epilogue(NamedTuple):
             return filled(len(tasks.samples), 0)
         return tasks.rows(self.extra_channels)
 
+    @may_overflow
     def describe(self, fields: np.ndarray, tasks: Tasks, channels: int) -> None:
         """Fill in each task's EPILOGUE, for at most this many channels, added ones included."""
         fields["most_channels"] = channels

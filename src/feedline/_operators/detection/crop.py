@@ -19,7 +19,7 @@ from feedline._operators.detection import crop_kernel as box_crop
 from feedline._operators.detection.boxes import Boxes, BoxLayout
 from feedline._runtime.launch import run_kernel
 
-_PATIENCE = 1_000_000  # attempts, after which a search with no limit is taken to be hopeless
+_PATIENCE = 1_000_000  # attempts, after which a search is taken to be hopeless
 _WHOLE = 0.0, 0.0, 0.0, 1.0, 1.0, 1.0
 _COST_OF_AN_ATTEMPT = 10  # for each box
 
@@ -43,7 +43,7 @@ class Search:
     num_attempts
         How many windows to try for a threshold.
     total_num_attempts
-        How many to try in all before settling for the best. By default, a million.
+        How many to try in all before settling for the best: by default and at most, a million.
     quiet
         Whether to settle without logging a warning.
     bbox_prune_threshold
@@ -84,15 +84,15 @@ class Search:
             raise PipelineError(f"`total_num_attempts` must be positive; got {total}.")
 
     def jobs(self, count: int, axes: int, thresholds: np.ndarray, context: Context) -> np.ndarray:
-        pruning = self.bbox_prune_threshold
+        pruning, total = self.bbox_prune_threshold, self.total_num_attempts
         return box_crop.find_window.jobs(
             count,
             state=context.random(self.seed).integers(1, 1 << 63, count),
             axes=axes,
             thresholds=address_of(thresholds),
             threshold_count=len(thresholds),
-            attempts=self.num_attempts,
-            total_attempts=self.total_num_attempts if self.total_num_attempts > 0 else _PATIENCE,
+            attempts=min(self.num_attempts, _PATIENCE),
+            total_attempts=total if 0 < total < _PATIENCE else _PATIENCE,
             by_union=self.threshold_type == "iou",
             for_all=self.all_boxes_above_threshold,
             least_kept=box_crop.BY_CENTRE if pruning is None else pruning,

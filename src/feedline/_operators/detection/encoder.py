@@ -8,6 +8,7 @@ from feedline._compiler.kernel import round_up
 from feedline._compiler.language import LANES
 from feedline._core.data.batch import Batch
 from feedline._core.data.buffers import address_of
+from feedline._core.data.convert import may_overflow
 from feedline._core.data.rows import from_rows
 from feedline._core.errors import PipelineError
 from feedline._core.graph.schema import Arguments, operator
@@ -58,8 +59,7 @@ class Targets:
         codes = _centres_and_sizes(corners).astype(np.float64)
         if self.offset:
             codes *= self.scale
-            with np.errstate(divide="ignore", invalid="ignore"):
-                np.log(codes[:, 2:], out=codes[:, 2:])
+            np.log(codes[:, 2:], out=codes[:, 2:])
         return codes
 
     def tables(self) -> dict[str, np.ndarray]:
@@ -70,9 +70,8 @@ class Targets:
         planes[:, : len(corners)] = *corners.T, unmatched[:, 2] * unmatched[:, 3]
         gains, biases = np.ones(corners.shape), np.zeros(corners.shape)
         if self.offset:
-            with np.errstate(divide="ignore", invalid="ignore"):
-                gains[:, :2] /= unmatched[:, 2:].astype(np.float64) * self.scale
-                biases = -(self.codes(corners) * gains + self.means) / self.stds
+            gains[:, :2] /= unmatched[:, 2:].astype(np.float64) * self.scale
+            biases = -(self.codes(corners) * gains + self.means) / self.stds
             gains /= self.stds
             unmatched[:] = 0
         return {"planes": planes, "unmatched": unmatched, "scales": np.hstack([gains, biases])}
@@ -84,6 +83,7 @@ def _check_criteria(arguments: Arguments) -> None:
 
 
 @operator("box_encoder", outputs=2, check=_check_criteria)
+@may_overflow
 def box_encoder(
     boxes: Batch, labels: Batch, /, *, criteria: float = 0.5, targets: Targets, context: Context
 ) -> tuple[Batch, Batch]:

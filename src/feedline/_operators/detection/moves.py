@@ -5,7 +5,9 @@ from typing import Literal
 import numpy as np
 
 from feedline._core.data.batch import Batch
+from feedline._core.data.convert import may_overflow, round_away
 from feedline._core.data.rows import select_rows
+from feedline._core.data.sizes import as_whole
 from feedline._core.data.tables import any_of
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerSample
@@ -48,6 +50,7 @@ def bb_flip(
 
 
 @operator("bbox_paste", devices=("cpu",), class_name="BBoxPaste")
+@may_overflow
 def bbox_paste(
     input: Batch,
     /,
@@ -92,7 +95,7 @@ def _width_and_height(name: str, shapes: np.ndarray, letters: str) -> np.ndarray
     if max(columns) >= shapes.shape[1] or any_of(~(shapes.take(columns, 1) >= 1)):
         got = shapes[shapes.min(axis=1, initial=1).argmin()].tolist()
         raise PipelineError(f"`{name}` takes positive extents, as {letters}; got {got}.")
-    return shapes.take(columns, 1).astype(np.int64)
+    return as_whole(f"`{name}`", shapes.take(columns, 1))
 
 
 def _turned(turns: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -145,7 +148,7 @@ def bbox_rotate(
     if size.shape[1] not in (0, 2):
         raise PipelineError(f"`size` takes a height and a width; got {size[0].tolist()}.")
     if size.shape[1]:
-        canvas = _width_and_height("size", size, "HW")
+        canvas = _width_and_height("size", round_away(size), "HW")
     else:
         canvas = image if keep_size else enclosing_extents(angle, None, image)
     # From here on the last axis runs over the boxes, and the one before it over x and y.

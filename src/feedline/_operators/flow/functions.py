@@ -14,12 +14,14 @@ from feedline._core.graph.arguments import Hint
 from feedline._core.graph.schema import Arguments, operator
 from feedline._operators.context import Context
 
+_MOST_OUTPUTS = 1 << 16
+
 
 def check_function(arguments: Arguments) -> None:
     if not callable(arguments["function"]):
         raise TypeError(f"`function` must be callable; got {arguments['function']!r:.100}.")
-    if (count := arguments["num_outputs"]) < 0:
-        raise PipelineError(f"`num_outputs` cannot be negative; got {count}.")
+    if not 0 <= (count := arguments["num_outputs"]) <= _MOST_OUTPUTS:
+        raise PipelineError(f"`num_outputs` must be from 0 to {_MOST_OUTPUTS}; got {count}.")
     layouts = _layouts(arguments["output_layouts"], count)
     if len(layouts) != count or not all(isinstance(layout, str | None) for layout in layouts):
         raise PipelineError(f"`output_layouts` takes a string, or a list of up to {count}.")

@@ -4,7 +4,7 @@ import numpy as np
 
 from feedline._core.data.batch import Batch, volumes_of
 from feedline._core.data.buffers import address_of
-from feedline._core.data.convert import saturate
+from feedline._core.data.convert import may_overflow, saturate
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerFrame, PerSample, Ragged
@@ -104,6 +104,7 @@ def coord_transform(
 
 
 @operator("coord_flip")
+@may_overflow
 def coord_flip(
     input: Batch,
     /,

@@ -15,6 +15,7 @@ from feedline._operators.geometry.matrices import affine, composed, matrices_in,
 from feedline._operators.image.resizing.sizes import per_axis
 
 _transform = functools.partial(operator, devices=("cpu",), by_frame=True)
+_MOST_DIMENSIONS = 64
 _identity = functools.cache(np.eye)
 
 
@@ -101,6 +102,8 @@ def scale(
     ndim
         The number of dimensions, if there is one factor and no input.
     """
+    if ndim and not 0 < ndim <= _MOST_DIMENSIONS:
+        raise PipelineError(f"`ndim` must be from 1 to {_MOST_DIMENSIONS}; got {ndim}.")
     given = scale.shape[1]
     dimensions = ndim if ndim and given == 1 and input is None else _dimensions(input, given)
     return order.joined(input, _around(_diagonal(per_axis("scale", scale, dimensions)), center))

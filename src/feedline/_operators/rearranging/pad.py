@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from feedline._core.data.batch import Batch
+from feedline._core.data.sizes import require_within
 from feedline._core.data.tables import any_of, has_equal_rows
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import PerSample, Uneven
+from feedline._core.graph.arguments import Element, PerSample, Uneven
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.copying.region import copy_to_rows
 from feedline._imaging.recipes.recipe import Recipe
@@ -24,7 +25,7 @@ def _for_axes(name: str, values: np.ndarray | None, count: int) -> np.ndarray | 
         return None
     if values.shape[1] not in (1, count):
         raise PipelineError(f"`{name}` has {values.shape[1]} values, for {count} axes.")
-    return values
+    return require_within(f"`{name}`", values)
 
 
 def _lengthened(batch: Batch, shapes: np.ndarray, fill: np.ndarray, context: Context) -> Batch:
@@ -45,7 +46,7 @@ def pad(
     axis_names: str | None = None,
     shape: Uneven[tuple[int, ...]] | None = None,
     align: Uneven[tuple[int, ...]] | None = None,
-    fill_value: PerSample[float] = 0.0,
+    fill_value: Element[PerSample[float]] = 0.0,
     context: Context,
 ) -> Recipe | Batch:
     """Extend each sample at the end of its axes, by default to the batch's largest extents.
@@ -76,8 +77,6 @@ def pad(
         if any_of(multiple <= 0):
             raise PipelineError(f"`align` must be positive; got {multiple.min()}.")
         extents = extents + -extents % multiple
-        if any_of(extents < 0):
-            raise PipelineError("the aligned shape is too large.")
     shapes = sizes.copy()
     shapes[chosen] = extents
 

@@ -6,7 +6,7 @@ from feedline._core.advice import advise
 from feedline._core.data.batch import Batch
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import Ragged
+from feedline._core.graph.arguments import Element, Ragged
 from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._imaging.epilogue.operations import FLOAT32, NARROW_TYPES, Operation
@@ -93,8 +93,8 @@ def normalize(
     axes: tuple[int, ...] | None = None,
     axis_names: str | None = None,
     batch: bool = False,
-    mean: Ragged[float] | None = None,
-    stddev: Ragged[float] | None = None,
+    mean: Element[Ragged[float]] | None = None,
+    stddev: Element[Ragged[float]] | None = None,
     ddof: int = 0,
     epsilon: float = 0.0,
     scale: float = 1.0,

@@ -6,13 +6,14 @@ import numpy as np
 
 from feedline._core.data.batch import Batch, Shaped, check_layout
 from feedline._core.data.convert import saturate
+from feedline._core.data.sizes import require_possible
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, PerSample
 from feedline._core.graph.schema import operator
 from feedline._operators.context import Context
 from feedline._operators.tensors.cast import converted_batch
-from feedline._operators.tensors.regions import broadcast, in_parts, require_countable
+from feedline._operators.tensors.regions import broadcast, in_parts
 
 
 @operator("_array")
@@ -26,9 +27,10 @@ def shaped(values: np.ndarray, shape: tuple[int, ...] | None) -> np.ndarray:
     """Return the values in a shape. A single one fills it."""
     if shape is None:
         return values
+    require_possible(np.array([shape], np.int64), values.itemsize)
     if values.size not in (1, np.prod(shape)):
         raise PipelineError(f"{values.size} values do not fill the shape {list(shape)}.")
-    return np.resize(values, shape)
+    return np.broadcast_to(values.flat[0], shape) if values.size == 1 else values.reshape(shape)
 
 
 @operator("constant")
@@ -57,7 +59,10 @@ def constant(
     if (fdata is None) == (idata is None):
         raise PipelineError("give either `fdata` or `idata`.")
     dtype = dtype or (DALIDataType.INT32 if fdata is None else DALIDataType.FLOAT)
-    values = saturate(np.array(idata if fdata is None else fdata), dtype.numpy)
+    values = np.array(idata if fdata is None else fdata)
+    if values.dtype == object:
+        raise PipelineError("`idata` must fit in 64 bits.")
+    values = saturate(values, dtype.numpy)
     return array(value=shaped(values, shape), layout=layout, context=context)
 
 
@@ -69,7 +74,7 @@ def new_shapes(shape: np.ndarray | None, like: Shaped | None, context: Context) 
         raise PipelineError("give either an input to take the shape from, or `shape`.")
     if shape.min(initial=0) < 0:
         raise PipelineError(f"`shape` cannot be negative; got {shape.min()}.")
-    return require_countable(shape)
+    return shape
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from feedline._core.data.batch import Batch, starts_of, volumes_of
+from feedline._core.data.convert import saturate
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element
@@ -13,13 +14,13 @@ from feedline._operators.context import Context
 from feedline._operators.tensors import one_hot_kernel as kernels
 from feedline._operators.tensors.axes import layout_with, numbered
 from feedline._operators.tensors.constant import filled
-from feedline._operators.tensors.regions import SMALL, as_fill, require_countable
+from feedline._operators.tensors.regions import SMALL, as_fill
 from feedline._runtime.launch import run_kernel
 
 
 def _check_classes(arguments: Arguments) -> None:
-    if arguments["num_classes"] < 0:
-        raise PipelineError(f"`num_classes` cannot be negative; got {arguments['num_classes']}.")
+    if arguments["num_classes"] < 1:
+        raise PipelineError(f"`num_classes` must be positive; got {arguments['num_classes']}.")
 
 
 def _mark_natively(
@@ -55,7 +56,7 @@ def one_hot(
     Parameters
     ----------
     num_classes
-        The extent of the new axis.
+        The extent of the new axis, which must be given.
     axis
         Where that axis is in the output. If it is left out, it is the last, and samples of one
         element count as scalars.
@@ -72,14 +73,17 @@ def one_hot(
     before, after = input.shapes[:, :axis], input.shapes[:, axis:]
     shapes = np.concatenate([before, np.full((len(input), 1), num_classes), after], axis=1)
     on, off = as_fill(np.array([on_value, off_value]), dtype.numpy)
-    shapes, layout = require_countable(shapes), layout_with(input, [axis], axis_name)
+    layout = layout_with(input, [axis], axis_name)
     if input.dtype.kind in "iu" and input.volumes.sum() >= SMALL:
         output = context.empty(shapes, dtype.numpy, layout)
         _mark_natively(input, output, axis, on, off, context)
         return output
 
     output = filled(off, shapes, layout, dtype.numpy, context)
-    classes = as_fill(input.flat(), np.dtype(np.int64))
+    numbers = input.flat()
+    classes = saturate(
+        np.trunc(numbers) if input.dtype.kind == "f" else numbers, np.dtype(np.int64)
+    )
     places = np.arange(len(classes)) * num_classes
     if axis == input.ndim:
         places += classes

@@ -1,5 +1,6 @@
 """Builds batches from boxes of other batches, of any rank and element type."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from feedline._core.data.batch import Batch
+from feedline._core.data.convert import saturate
 from feedline._core.data.tables import any_of, largest
 from feedline._core.errors import PipelineError
 from feedline._core.graph.device_forms import device_form
@@ -19,8 +21,6 @@ from feedline._runtime.launch import Memory, run_kernel
 
 SMALL = 1 << 15
 """Elements in a batch, below which a few NumPy calls take less time than starting a kernel."""
-
-_MOST_ELEMENTS = 1 << 44
 
 PART = 1 << 19
 """Bytes that stay in cache between NumPy's passes, and repay a thread for taking the GIL."""
@@ -45,19 +45,25 @@ def in_parts(
     )
 
 
+@functools.cache
+def _integer_range(dtype: np.dtype) -> tuple[int, int]:
+    return min(np.iinfo(dtype).min, -1), min(np.iinfo(dtype).max, 2**63 - 1)
+
+
 def as_fill(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """Convert fill values as DALI does: integers truncate and wrap, so -1 is 255 in uint8."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        return (values.astype(np.int64) if dtype.kind in "iu" else values).astype(dtype)
-
-
-def require_countable(shapes: np.ndarray) -> np.ndarray:
-    """Refuse shapes whose volumes would overflow, and so get buffers that are too small."""
-    if int(shapes.max(initial=0)) ** shapes.shape[1] >= _MOST_ELEMENTS:
-        volumes = np.maximum(shapes, 1).prod(axis=1, dtype=np.float64)
-        if volumes.max() >= _MOST_ELEMENTS:
-            raise PipelineError(f"the shape {shapes[volumes.argmax()].tolist()} is too large.")
-    return shapes
+    """Convert fill values. Integers drop fractions and must fit, but -1 sets every bit."""
+    if dtype.kind not in "iu":
+        with np.errstate(over="ignore"):
+            return values.astype(dtype)
+    least, most = _integer_range(dtype)
+    low, high = values.item(values.argmin()), values.item(values.argmax())
+    if least - 1 < low and high < most:
+        return values.astype(np.int64).astype(dtype)
+    # Arguments are float32, in which the largest integer may have become one more.
+    if not (least - 1 < low or least == low) or not (high < most + 1 or high == np.float32(most)):
+        wrong = high if least - 1 < low else low
+        raise PipelineError(f"the fill value {wrong:g} does not fit in {dtype}.")
+    return np.where(np.trunc(values) == -1, ~dtype.type(0), saturate(np.trunc(values), dtype))
 
 
 def view_of(batch: Batch) -> View:
@@ -162,8 +168,6 @@ def windowed(input: Recipe, box: Box, fill: np.ndarray | None, context: Context)
     axes = np.flatnonzero(changed).tolist()
     if not axes:
         return input
-    if fill is not None:
-        require_countable(box.shape)
     if is_image(input) and all(input.layout[axis] in "DHW" for axis in axes):
         if fill is not None:
             fill = as_fill(per_channel("fill_values", fill, input.channels), input.dtype)

@@ -8,6 +8,7 @@ import numpy as np
 from feedline._core.data.batch import Batch, Shaped, check_layout, volumes_of
 from feedline._core.data.convert import saturate
 from feedline._core.data.device import downloaded
+from feedline._core.data.sizes import as_whole, require_possible
 from feedline._core.data.tables import any_of, has_equal_rows
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
@@ -15,7 +16,6 @@ from feedline._core.graph.arguments import PerSample
 from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, operator, require_one_of
 from feedline._operators.tensors.axes import layout_with, named, numbered
-from feedline._operators.tensors.regions import require_countable
 
 
 @operator("shapes")
@@ -78,7 +78,7 @@ class NewShape:
         if shape_input is not None:
             if not (self.shape is None and factors is None and axes is None):
                 raise PipelineError("give the shape either as an input or as an argument.")
-            return shape_input.dense().reshape(len(input), -1).astype(np.int64)
+            return as_whole("the shape", shape_input.dense().reshape(len(input), -1))
         if factors is None:
             return (
                 self.shape if axes is None or self.shape is not None else _picked_axes(input, axes)
@@ -89,14 +89,15 @@ class NewShape:
         if axes.shape != factors.shape:
             raise PipelineError("`rel_shape` and `src_dims` must be of the same length.")
         scaled = np.floor(_picked_axes(input, axes) * factors + 0.5)
-        return np.where(factors < 0, -1, scaled).astype(np.int64)
+        return as_whole("the shape", np.where(factors < 0, -1, scaled))
 
     def view(self, input: Batch, wanted: np.ndarray | None, dtype: np.dtype) -> Batch:
         if wanted is None:
             wanted = input.shapes
         else:
             sizes = input.volumes * input.dtype.itemsize
-            if any_of(require_countable(wanted) < 0):
+            require_possible(np.maximum(wanted, 0), 1)
+            if any_of(wanted < 0):
                 wanted = _fill_wildcard(wanted, sizes // dtype.itemsize)
             if any_of(wrong := volumes_of(wanted) * dtype.itemsize != sizes):
                 sample = int(wrong.argmax())
@@ -164,13 +165,13 @@ def squeeze(
     Parameters
     ----------
     axes, axis_names
-        The axes to remove, by number or by letter. As in DALI, a negative number removes none.
+        The axes to remove, by number or by letter. Negative numbers count from the back.
     """
     if axes is None:
         axes = np.tile(named(axis_names or "", input.layout), (len(input), 1))
-    if any_of(axes >= input.ndim):
-        raise PipelineError(f"{input.ndim}-D samples have no axis {axes.max()}.")
-    kept = (axes[:, :, None] != np.arange(input.ndim)).all(axis=1)
+    if any_of(absent := (axes >= input.ndim) | (axes < -input.ndim)):
+        raise PipelineError(f"{input.ndim}-D samples have no axis {axes[absent][0]}.")
+    kept = (axes[:, :, None] % max(input.ndim, 1) != np.arange(input.ndim)).all(axis=1)
     is_alike = has_equal_rows(kept)
     if not is_alike and not has_equal_rows(kept.sum(axis=1)):
         raise PipelineError("`axes` must remove the same number of axes from each sample.")

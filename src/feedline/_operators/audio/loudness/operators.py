@@ -8,7 +8,7 @@ import numpy as np
 from feedline._core.data.batch import Batch
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import Hint, PerSample
+from feedline._core.graph.arguments import Hint, Limit, PerSample
 from feedline._core.graph.device_forms import device_form
 from feedline._core.graph.schema import Arguments, operator
 from feedline._operators.audio.loudness import kernels as levels
@@ -39,7 +39,7 @@ def nonsilent_region(
     input: Batch,
     /,
     *,
-    cutoff_db: float = -60.0,
+    cutoff_db: Limit[float] = -60.0,
     reference_power: float = 0.0,
     window_length: int = 2048,
     reset_interval: Hint[int] = 8192,
@@ -126,7 +126,7 @@ def to_decibels(
     *,
     multiplier: float = 10.0,
     reference: float = 0.0,
-    cutoff_db: float = -200.0,
+    cutoff_db: Limit[float] = -200.0,
     context: Context,
 ) -> Batch:
     """Return `multiplier * log10(input / reference)`, as float32.

@@ -9,6 +9,7 @@ import numpy as np
 
 from feedline._core.data.batch import Batch
 from feedline._core.data.buffers import address_of
+from feedline._core.data.sizes import require_possible
 from feedline._core.errors import PipelineError
 from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, operator
@@ -18,6 +19,7 @@ from feedline._operators.context import Context
 
 # Slaney's scale is linear up to a knee, and logarithmic above it.
 _KNEE_HERTZ, _KNEE_MELS, _LOG_STEP = 1000, 15, math.log(6.4) / 27
+_NARROWEST_BAND = 1e-30  # hertz; float32 holds the height of its triangle
 
 
 class _Bank(NamedTuple):
@@ -73,7 +75,10 @@ def _corners(low: float, high: float, count: int, formula: str) -> np.ndarray:
 def _mel_bank(
     rate: float, low: float, high: float, filters: int, formula: str, normalize: bool, bins: int
 ) -> _Bank:
+    require_possible(np.array([[filters, bins]]), 8)
     corners, hertz = _corners(low, high, filters + 2, formula), np.linspace(0, rate / 2, bins)
+    if np.diff(corners).min() < _NARROWEST_BAND:
+        raise PipelineError(f"{filters} bands do not fit between {low:g} and {high:g} Hz.")
     left, peak, right = corners[:-2, None], corners[1:-1, None], corners[2:, None]
     triangles = np.minimum((hertz - left) / (peak - left), (right - hertz) / (right - peak))
     return _Bank.of(np.maximum(triangles, 0) * (2 / (right - left) if normalize else 1))

@@ -7,6 +7,8 @@ import numpy as np
 from feedline._compiler.language import LANES
 from feedline._core.data.batch import Batch
 from feedline._core.data.buffers import address_of
+from feedline._core.data.convert import may_overflow
+from feedline._core.data.sizes import LONGEST_SIDE, require_within
 from feedline._core.data.tables import has_equal_rows
 from feedline._core.errors import PipelineError
 from feedline._core.graph.device_forms import SAME_CODE, device_form
@@ -25,6 +27,7 @@ from feedline._operators.context import Context
 _LONGEST_IN_LANES = 4096  # a longer signal is likely alone, and would leave most lanes idle
 
 
+@may_overflow
 def _transform(values: np.ndarray, size: int, power: int, axis: int, out: np.ndarray) -> None:
     import scipy.fft
 
@@ -90,6 +93,7 @@ def take_spectra(
         fields |= {"reflects": reflects, "time_major": layout == "tf"}
         return _by_kernel(output, input, size, window, power, context, **fields)
 
+    @may_overflow
     def transform(index: int) -> None:
         signal, out = input.sample(index).ravel(), output.sample(index)
         signal = np.pad(
@@ -103,8 +107,14 @@ def take_spectra(
     return output
 
 
+def _check_size(arguments: Arguments) -> None:
+    size = max(arguments["nfft"] or 0, arguments.get("window_length", 0))
+    require_within("the transform's size", np.array(size), LONGEST_SIDE)
+
+
 def _check_spectrogram(arguments: Arguments) -> None:
     require_positive(arguments, "window_length", "window_step", "nfft")
+    _check_size(arguments)
     length, size, window = arguments["window_length"], arguments["nfft"], arguments["window_fn"]
     if size and size < length:
         raise PipelineError(f"`nfft` ({size}) must be at least `window_length` ({length}).")
@@ -169,7 +179,7 @@ def spectrogram(
     return take_spectra(input, shapes, layout, framing, context)
 
 
-@operator("power_spectrum", devices=("cpu",))
+@operator("power_spectrum", devices=("cpu",), check=_check_size)
 def power_spectrum(
     input: Batch,
     /,

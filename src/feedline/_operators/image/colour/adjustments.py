@@ -97,13 +97,13 @@ def color_twist(
     saturation
         The factor for a colour's distance from that axis.
     contrast
-        The factor for a value's distance from 128, or from 0.5 if the input is of floats.
+        The factor for a value's distance from grey: 0.5 for floats, 32768 for uint16, else 128.
     brightness
         The factor for the result.
     dtype
         The output's type. By default it is the input's. Values are not rescaled to its range.
     """
-    grey = 0.5 if input.dtype.kind == "f" else 128
+    grey = 0.5 if input.dtype.kind == "f" else 32768 if input.dtype == np.uint16 else 128
     shift = grey * (1 - contrast) * brightness
     return _twisted(input, dtype, context, hue, saturation, brightness * contrast, shift)
 
@@ -116,7 +116,7 @@ def hsv(
     hue: PerFrame[float] = 0.0,
     saturation: PerFrame[float] = 1.0,
     value: PerFrame[float] = 1.0,
-    dtype: DALIDataType = DALIDataType.UINT8,
+    dtype: DALIDataType | None = None,
     context: Context,
 ) -> Recipe:
     """Change the hue, saturation and value of RGB pixels, by a linear map that stands in for HSV.
@@ -130,7 +130,7 @@ def hsv(
     value
         The factor for all three channels.
     dtype
-        The output's type. Values are not rescaled to its range.
+        The output's type. By default it is the input's. Values are not rescaled to its range.
     """
     return _twisted(input, dtype, context, hue, saturation, value)
 

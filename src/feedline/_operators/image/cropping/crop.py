@@ -8,7 +8,7 @@ import numpy as np
 
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import PerSample
+from feedline._core.graph.arguments import Element, PerSample
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.epilogue.operations import NARROW_TYPES, Operation
 from feedline._imaging.filters import surround
@@ -48,7 +48,7 @@ class OutOfBounds:
         "error", "trim_to_shape", "pad", "constant",
         "edge", "clamp", "reflect", "reflect_1001", "reflect_101", "wrap",
     ] = "error"  # fmt: skip
-    fill_values: tuple[float, ...] = (0.0,)
+    fill_values: Element[tuple[float, ...]] = (0.0,)
 
     def fill(self, image: Recipe) -> np.ndarray | None:
         if self.out_of_bounds_policy not in FILLING:
@@ -153,8 +153,8 @@ def crop_mirror_normalize(
     input: Recipe,
     /,
     *,
-    mean: PerSample[tuple[float, ...]] = (0.0,),
-    std: PerSample[tuple[float, ...]] = (1.0,),
+    mean: Element[PerSample[tuple[float, ...]]] = (0.0,),
+    std: Element[PerSample[tuple[float, ...]]] = (1.0,),
     scale: float = 1.0,
     shift: float = 0.0,
     mirror: PerSample[int] = 0,

@@ -10,7 +10,7 @@ import numpy as np
 
 from feedline._core.data.batch import Batch
 from feedline._core.data.convert import round_away
-from feedline._core.data.sizes import as_whole
+from feedline._core.data.sizes import as_whole, require_within
 from feedline._core.data.tables import all_of, any_of
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerSample, Uneven
@@ -22,9 +22,11 @@ from feedline._operators.image.layouts import usual_layout
 from feedline._operators.tensors.axes import as_rows, named, numbered_rows
 from feedline._runtime.launch import run_once
 
+_MOST_ATTEMPTS = 100_000  # after which a search is hopeless, however many are allowed
+
 
 def require_inside(window: Box, sizes: np.ndarray, name_of: Callable[[int], str]) -> None:
-    outside = (window.start < 0) | (window.shape < 0) | (window.start + window.shape > sizes)
+    outside = (window.start < 0) | (window.shape < 0) | (window.shape > sizes - window.start)
     if any_of(outside):
         sample = int(outside.any(axis=1).argmax())
         start, shape, size = (table[sample].tolist() for table in (*window, sizes))
@@ -67,7 +69,7 @@ class PlacedWindow:
         if self.crop is not None:
             if np.count_nonzero(extents):
                 raise PipelineError("give either `crop`, or `crop_d`, `crop_h` and `crop_w`.")
-            if self.crop.shape[1] > 3:
+            if not 1 <= self.crop.shape[1] <= 3:
                 raise PipelineError(f"`crop` takes 2 or 3 extents; got {self.crop.shape[1]}.")
             extents[:, 3 - max(self.crop.shape[1], 2) :] = self.crop
         if not np.count_nonzero(extents):
@@ -87,11 +89,8 @@ class PlacedWindow:
 
 
 def _whole_coordinates(values: np.ndarray) -> np.ndarray:
-    if values.dtype.kind != "f":
-        return values
-    if not all_of(np.abs(values) < 2**53):
-        raise PipelineError("a window's coordinates must be finite.")
-    return round_away(values.astype(np.float64))
+    require_within("a window's coordinates", values)
+    return round_away(values.astype(np.float64)) if values.dtype.kind == "f" else values
 
 
 @dataclass(frozen=True)
@@ -146,6 +145,7 @@ class SlicedWindow:
                 raise PipelineError(
                     f"{values.shape[1]} coordinates were given for {whole.shape[1]} axes."
                 )
+            require_within("a window's coordinates", values)
             if values.dtype.kind != "f":
                 return [values.astype(np.int64, copy=False)]
             return [values * whole if relative else values]
@@ -209,7 +209,7 @@ class RandomWindow:
         areas, ratios = self._bounds("random_area"), self._bounds("random_aspect_ratio")
         bits = context.random(self.seed).bit_generator.ctypes
         words = ctypes.c_size_t.from_buffer(bits.next_uint64).value, bits.state_address
-        attempts = self.num_attempts, context.shares_draws
+        attempts = min(self.num_attempts, _MOST_ATTEMPTS), context.shares_draws
         rules = *words, *attempts, *areas, *ratios, math.log(ratios[1] / ratios[0])
         windows = np.empty((2, len(sizes), 2), np.int64)
         run_once(draw_windows, rules, [sizes], windows)

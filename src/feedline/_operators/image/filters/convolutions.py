@@ -52,6 +52,15 @@ def _filtered_axes(input: Recipe) -> list[int]:
     return list(range(first, first + len(rest)))
 
 
+def _with_channels_named(input: Recipe, *lists: np.ndarray | None) -> Recipe:
+    """Take unnamed samples that end in 3 or 4 values for images, unless a list has three axes."""
+    if input.layout or input.shapes.shape[1] != 3:
+        return input
+    is_volume = any(values is not None and values.shape[1] == 3 for values in lists)
+    is_coloured = set(input.shapes[:, 2].tolist()) in ({3}, {4})
+    return input.with_layout("HWC") if is_coloured and not is_volume else input
+
+
 def anchors_in(windows: np.ndarray, anchor: np.ndarray) -> np.ndarray:
     """Return the place in each window that `anchor` names, where -1 stands for the middle."""
     anchor = per_axis("anchor", anchor, windows.shape[1])
@@ -150,6 +159,7 @@ def gaussian_blur(
     dtype
         The output's type: FLOAT, or by default the input's.
     """
+    input = _with_channels_named(input, sigma, window_size)
     count, wanted = len(_filtered_axes(input)), _output_type(input, dtype)
     sigma, sizes = per_axis("sigma", sigma, count), per_axis("window_size", window_size, count)
     _check_bell(sigma, sizes)
@@ -213,6 +223,7 @@ def laplacian(
     dtype
         The output's type: FLOAT, or by default the input's.
     """
+    input = _with_channels_named(input, window_size, smoothing_size, scale)
     count = len(_filtered_axes(input))
     require_odd("window_size", window_size, 3, _LARGEST_DERIVATIVE)
     derivative = smoothing = per_axis("window_size", window_size, count)[:, :, None]
@@ -290,6 +301,7 @@ def filter(
     dtype
         The output's type: FLOAT, or by default the input's.
     """
+    data = _with_channels_named(data, filter.shapes)
     axes, wanted = _filtered_axes(data), _output_type(data, dtype)
     terms = _whole_grids(filter, len(axes))
     if mode.lower() == "valid":

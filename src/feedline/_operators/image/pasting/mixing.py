@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from feedline._core.data.batch import Batch
+from feedline._core.data.sizes import require_possible
 from feedline._core.errors import PipelineError
 from feedline._core.graph.schema import Arguments, operator
 from feedline._imaging.recipes.recipe import Recipe
@@ -57,6 +58,7 @@ class Mixing:
             raise PipelineError(
                 f"with `num_classes`, a label is one number; got the shape {shape}."
             )
+        require_possible(np.array([[self.num_classes]]), 8)
         vectors = labels.flat()[:, None] == np.arange(self.num_classes)
         if len(bad := np.flatnonzero(~vectors.any(axis=1))):
             raise PipelineError(

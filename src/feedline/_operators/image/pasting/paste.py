@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from feedline._core.data.sizes import LONGEST_SIDE
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerSample
 from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._imaging.recipes.recipe import IMAGE_LAYOUTS, Recipe
 from feedline._operators.image.layouts import as_images, spatial_axes
-
-_LARGEST = 1 << 24
 
 
 def _check_fill(arguments: Arguments) -> None:
@@ -58,8 +57,8 @@ def paste(
             f"{image.name_of(sample)} has {channels[sample]} channels, not {n_channels}."
         )
     sizes = image.shapes[:, axes]
-    scaled = _require_within("ratio", ratio, 1, _LARGEST)[:, None] * sizes.astype(np.float32)
-    least = _require_within("min_canvas_size", min_canvas_size, 0, _LARGEST)
+    scaled = _require_within("ratio", ratio, 1, LONGEST_SIDE)[:, None] * sizes.astype(np.float32)
+    least = _require_within("min_canvas_size", min_canvas_size, 0, LONGEST_SIDE)
     shape = np.maximum(scaled, least[:, None]).astype(np.int64)
     places = [_require_within("paste_y", paste_y, 0, 1), _require_within("paste_x", paste_x, 0, 1)]
     corner = (np.array(places).T * (shape - sizes).astype(np.float32)).astype(np.int64)

@@ -1,11 +1,13 @@
 """Resizing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from feedline._codecs.images.decoded import Decoded
 from feedline._core.data.batch import Batch
+from feedline._core.data.sizes import LONGEST_SIDE, require_within
 from feedline._core.enums import DALIDataType, DALIInterpType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Hint, PerSample
@@ -60,12 +62,14 @@ class Resampling:
     minibatch_size: Hint[int] = 32
     temp_buffer_hint: Hint[int] = 0
 
-    def apply(self, image: Recipe, mapping: Mapping) -> Recipe:
+    def apply(self, image: Recipe, mapping: Mapping, untouched: Sequence[int] = ()) -> Recipe:
+        """Resample the spatial axes, but copy those whose places among them are `untouched`."""
         dtype = self.dtype.numpy if self.dtype else image.dtype
         if dtype not in NARROW_TYPES:
             raise PipelineError(
                 f"resizes to FLOAT, FLOAT16 and 8- or 16-bit integers, not {dtype}: set `dtype`."
             )
+        require_within("the output's extents", mapping.sizes, LONGEST_SIDE)
         image, mapping = _decoded_smaller(image, mapping)
         axes, (sizes, *edges) = spatial_axes(image.layout), mapping
         own = image.shapes.take(axes, axis=1)
@@ -79,6 +83,8 @@ class Resampling:
         )
         if np.count_nonzero(own) < own.size:
             sizes = sizes * (own > 0)
+        for place in untouched:
+            sampling[:, place] = unchanged(sizes[:, place])
         if len(axes) == 2:
             return Recipe.of(Resampled(image, axes, sizes, sampling, dtype), image.origins)
         # A volume's slices are resized first. Then its depth is, along with an unchanged width.

@@ -6,14 +6,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from feedline._core.data.convert import round_away
+from feedline._core.data.convert import may_overflow, round_away
+from feedline._core.data.sizes import LONGEST_SIDE, as_whole, require_within
 from feedline._core.data.tables import all_of, filled, largest
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Limit, PerSample
 from feedline._core.graph.schema import Arguments, require_one_of
 
 _THINNEST_REGION = 1e-3
-_FARTHEST = 1 << 24
 _SEPARATE = "resize_z", "resize_y", "resize_x"
 _SIDES = {"resize_shorter": "not_smaller", "resize_longer": "not_larger"}
 
@@ -125,6 +125,7 @@ class OutputSize:
         scaled = np.where(most == scale, limits, scale * extents)
         return np.where(given & (scales == scale), wanted, scaled)
 
+    @may_overflow
     def mapping(
         self,
         sizes: np.ndarray,
@@ -139,14 +140,13 @@ class OutputSize:
         wanted, mode = self._request(*sizes.shape)
         if self.roi_start is None and self.max_size is None and mode in ("default", "stretch"):
             # Whole numbers for every axis leave nothing to complete, round or adjust.
-            is_whole = np.minimum(np.maximum(np.floor(wanted), 1), _FARTHEST - 1) == wanted
-            if all_of(is_whole) and largest(sizes) < _FARTHEST:
+            is_whole = np.minimum(np.maximum(np.floor(wanted), 1), LONGEST_SIDE - 1) == wanted
+            if all_of(is_whole) and largest(sizes) < LONGEST_SIDE:
                 return Mapping(wanted.astype(np.int64), filled(sizes.shape, 0), sizes)
         if np.count_nonzero(sizes) < sizes.size:  # an empty axis has no say in the scale
             wanted, sizes = wanted * (sizes > 0), np.maximum(sizes, 1)
         start, end = self._region(sizes)
-        if not all_of(np.abs([wanted, start, end]) < _FARTHEST):
-            raise PipelineError(f"sizes and regions must be finite, and under {_FARTHEST} pixels.")
+        require_within("sizes and regions", np.array([wanted, start, end]), LONGEST_SIDE)
         exact = self._complete(
             np.abs(wanted, dtype=np.float32),
             mode,
@@ -158,4 +158,4 @@ class OutputSize:
         if self.subpixel_scale:
             growth = (end - start) * (np.minimum(rounded / exact, 10) - 1)
             start, end = start - growth * alignment, end + growth * (1 - alignment)
-        return Mapping(rounded.astype(np.int64), start, end)
+        return Mapping(as_whole("the output's extents", rounded), start, end)

@@ -6,11 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from feedline._core.data.convert import round_away
+from feedline._core.data.convert import round_away, saturate
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import PerSample
+from feedline._core.graph.arguments import Limit, PerSample
 from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, Role, operator, require_one_of
+from feedline._imaging.epilogue.operations import FLOAT32
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
 from feedline._operators.image.cropping.windows import PlacedWindow
@@ -75,7 +76,7 @@ class TensorSize:
     scales: PerSample[tuple[float, ...]] | None = None
     size_rounding: Literal["round", "truncate", "ceil"] = "round"
     mode: Literal["default", "stretch", "not_larger", "not_smaller"] = "default"
-    max_size: tuple[float, ...] | None = None
+    max_size: Limit[tuple[float, ...]] | None = None
     roi_start: PerSample[tuple[float, ...]] | None = None
     roi_end: PerSample[tuple[float, ...]] | None = None
     roi_relative: bool = False
@@ -91,7 +92,7 @@ class TensorSize:
         if arguments["scales"] is not None and arguments["mode"].startswith("not_"):
             raise PipelineError(f"the mode {arguments['mode']!r} takes `sizes`, not `scales`.")
 
-    def _chosen(self, layout: str, ndim: int) -> list[int]:
+    def chosen(self, layout: str, ndim: int) -> list[int]:
         axes = self.axes or range(ndim)
         if self.axis_names:
             axes = tuple(layout.index(name) if name in layout else ndim for name in self.axis_names)
@@ -105,12 +106,12 @@ class TensorSize:
 
     def mapping(self, shapes: np.ndarray, layout: str) -> Mapping:
         """Return the mapping of every axis."""
-        axes = self._chosen(layout, shapes.shape[1])
+        axes = self.chosen(layout, shapes.shape[1])
         extents = shapes[:, axes]
         if self.scales is None:
             wanted = per_axis("sizes", np.asarray(self.sizes), len(axes))
         else:
-            wanted = (per_axis("scales", self.scales, len(axes)) * extents).astype(np.float32)
+            wanted = saturate(per_axis("scales", self.scales, len(axes)) * extents, FLOAT32)
         shared = ("mode", "max_size", "roi_start", "roi_end", "roi_relative", "subpixel_scale")
         size = OutputSize(size=wanted, **{name: getattr(self, name) for name in shared})
         alignment = per_axis("alignment", self.alignment, len(axes))
@@ -141,8 +142,10 @@ def tensor_resize(
     mapping = size.mapping(shapes, input.layout)
     changes = (mapping.sizes != shapes) | (mapping.start != 0) | (mapping.end != shapes)
     changed = np.flatnonzero(changes.any(axis=0)).tolist()
+    chosen = size.chosen(input.layout, shapes.shape[1])
     if input.layout in ANY_LAYOUT and set(changed) <= set(axes := spatial_axes(input.layout)):
-        return resampling.apply(input, Mapping(*(values[:, axes] for values in mapping)))
+        others = [place for place, axis in enumerate(axes) if axis not in chosen]
+        return resampling.apply(input, Mapping(*(values[:, axes] for values in mapping)), others)
 
     sizes = mapping.sizes * (shapes > 0)
     axes = list(range(min(changed, default=0), max(changed, default=0) + 1))
@@ -156,5 +159,6 @@ def tensor_resize(
         shapes=_as_sequences(shapes, axes, is_line),
         layout="FDHWC" if len(axes) == 3 else "FHWC",
     )
-    resized = context.stored(resampling.apply(Recipe.of(sequences), Mapping(*parts)))
+    others = [place + is_line for place, axis in enumerate(axes) if axis not in chosen]
+    resized = context.stored(resampling.apply(Recipe.of(sequences), Mapping(*parts), others))
     return Recipe.of(replace(resized, shapes=sizes, layout=input.layout))

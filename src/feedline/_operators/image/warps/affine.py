@@ -9,7 +9,7 @@ from feedline._core.data.convert import round_away
 from feedline._core.data.tables import any_of
 from feedline._core.enums import DALIDataType, DALIInterpType
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import PerFrame, PerSample, Ragged
+from feedline._core.graph.arguments import Element, PerFrame, PerSample, Ragged
 from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._imaging.recipes.recipe import Recipe
@@ -102,7 +102,7 @@ class Canvas:
     """
 
     size: PerSample[tuple[float, ...]] = ()
-    fill_value: float | None = None
+    fill_value: Element[float] | None = None
     interp_type: DALIInterpType = DALIInterpType.INTERP_LINEAR
     dtype: DALIDataType | None = None
 

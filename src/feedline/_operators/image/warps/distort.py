@@ -6,9 +6,10 @@ from typing import Literal
 import numpy as np
 
 from feedline._core.data.batch import Batch
+from feedline._core.data.sizes import LONGEST_SIDE, require_within
 from feedline._core.enums import DALIInterpType
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import PerFrame, PerSample, Ragged
+from feedline._core.graph.arguments import Element, PerFrame, PerSample, Ragged
 from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.epilogue.operations import FLOAT32
@@ -17,7 +18,7 @@ from feedline._imaging.warps import kernel as warp
 from feedline._imaging.warps.locators import Grid, Locator, Perspective, Radial, Table, Tabulated
 from feedline._imaging.warps.warped import Interpolation
 from feedline._operators.context import Context
-from feedline._operators.geometry.matrices import affine, inverted, require_finite, rotations
+from feedline._operators.geometry.matrices import affine, inverted, rotations
 from feedline._operators.image.layouts import as_images
 from feedline._operators.image.warps.affine import (
     TAPS,
@@ -56,7 +57,7 @@ def warp_perspective(
     size: PerSample[tuple[float, ...]] = (),
     interp_type: DALIInterpType = DALIInterpType.INTERP_LINEAR,
     border_mode: Literal["constant", "replicate", "reflect", "reflect_101", "wrap"] = "constant",
-    fill_value: tuple[float, ...] = (),
+    fill_value: Element[tuple[float, ...]] = (),
 ) -> Recipe:
     """Warp an image, or each frame of a sequence, by a homography.
 
@@ -147,7 +148,7 @@ class Displacement:
 
     mask: PerSample[int] = 1
     interp_type: DALIInterpType = DALIInterpType.INTERP_NN
-    fill_value: float = 0.0
+    fill_value: Element[float] = 0.0
 
     check = staticmethod(check_filter)
 
@@ -185,7 +186,8 @@ def water(
     phase_x, phase_y
         Where the waves start, in radians.
     """
-    require_finite("a wave", np.array([ampl_x, ampl_y, freq_x, freq_y, phase_x, phase_y]))
+    wave = np.array([ampl_x, ampl_y, freq_x, freq_y, phase_x, phase_y])
+    require_within("a wave's numbers", wave, LONGEST_SIDE)
     image = as_images(input, accepted=IMAGE_LAYOUTS)
     rows, columns = (np.arange(size, dtype=FLOAT32) for size in spatial_sizes(image).max(axis=0))
     sideways = ampl_x * np.sin(freq_x * rows + phase_x)[:, None]
@@ -226,8 +228,8 @@ def jitter(
     seed
         Fixes the places. By default it is derived from the pipeline's seed.
     """
-    if nDegree < 0:
-        raise PipelineError(f"`nDegree` cannot be negative; got {nDegree}.")
+    if not 0 <= nDegree <= LONGEST_SIDE:
+        raise PipelineError(f"`nDegree` must be from 0 to {LONGEST_SIDE}; got {nDegree}.")
     image = as_images(input, accepted=IMAGE_LAYOUTS)
     random, gain, tables = context.random(seed), nDegree * displacement.gain, []
     for _ in "xy":

@@ -100,3 +100,13 @@ def test_addresses_are_right_whether_or_not_the_struct_is_as_expected(monkeypatc
     monkeypatch.setattr(buffers, "_READ_DIRECTLY", None)
     monkeypatch.setattr(buffers, "_OBJECT_HEADER", buffers._OBJECT_HEADER + 8)
     assert list(map(buffers.address_of, arrays)) == wanted
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -1e300])
+def test_floats_must_be_finite_unless_they_are_limits_or_elements(value):
+    with pytest.raises(PipelineError, match="`brightness` must be finite"):
+        run(lambda x: fn.brightness(x, brightness=value), IMAGES)
+    with pytest.raises(PipelineError, match="`brightness` must be finite"):
+        run(lambda x, y: fn.brightness(x, brightness=y), IMAGES, np.array([1, value]))
+    assert run(lambda x: fn.resize(x, size=9, max_size=np.inf), IMAGES)[0].shape == (9, 9, 3)
+    assert np.isnan(run(lambda: fn.constant(fdata=[np.nan]))).all()

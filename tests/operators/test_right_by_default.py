@@ -81,3 +81,45 @@ def test_boxes_round_the_canvas_as_rotate_does():
         return fn.bbox_rotate(x, size=[19.6, 19.6], **options)
 
     assert run(graph, [np.float32([[0, 0, 10, 10]])])[0].tolist() == [[5, 5, 15, 15]]
+
+
+def padding_of(dtype, value):
+    """Return what each operator that takes a fill value fills with."""
+
+    def graph(x):
+        window = {"out_of_bounds_policy": "pad", "fill_values": value}
+        return (
+            fn.pad(x, shape=[2, 2, 1], fill_value=value),
+            fn.erase(x, anchor=[0, 0], shape=[1, 1], fill_value=value),
+            fn.crop(x, crop=[3, 3], **window),
+            fn.slice(x, start=[0], shape=[2], axes=[2], **window),
+        )
+
+    outputs = run(graph, [np.ones((1, 1, 1), dtype)], layout="HWC")
+    return [samples[0].flat[-1].item() for samples in outputs]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value", "wanted"),
+    [
+        ("uint8", -1, 255),
+        ("uint8", 255.5, 255),
+        ("uint64", -1, 2**64 - 1),
+        ("int8", -128, -128),
+        ("int32", 2**31 - 1, 2**31 - 1),
+        ("int64", 2**63 - 1, 2**63 - 1),
+        ("int64", -(2**63), -(2**63)),
+        ("float32", -np.inf, -np.inf),
+    ],
+)
+def test_fill_values_that_fit(dtype, value, wanted):
+    assert padding_of(dtype, value) == [wanted] * 4
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value"),
+    [("uint8", -100), ("uint8", 256), ("int8", 200), ("int32", np.nan), ("int64", -np.inf)],
+)
+def test_fill_values_do_not_wrap(dtype, value):
+    with pytest.raises(PipelineError, match=f"fill value {value} does not fit in {dtype}"):
+        padding_of(dtype, value)

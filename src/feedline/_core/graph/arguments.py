@@ -194,7 +194,9 @@ class Argument:
         items = converted if self.is_list else (converted,)
         if not items or self.hint or self.element or self.name.endswith("seed"):
             return converted
-        if type(items[0]) is int and not -(2**63) <= min(items) <= max(items) < 2**63:
+        if type(items[0]) is float:
+            self.require_usable(np.array(items))
+        elif type(items[0]) is int and not -(2**63) <= min(items) <= max(items) < 2**63:
             raise PipelineError(f"`{self.name}` must fit in 64 bits; got {value!r:.200}.")
         return converted
 

@@ -46,8 +46,6 @@ class Targets:
     def check(arguments: Arguments) -> None:
         if not (count := len(arguments["anchors"])) or count % 4:
             raise PipelineError(f"`anchors` takes four coordinates for each; got {count} values.")
-        if not np.isfinite(arguments["anchors"]).all():
-            raise PipelineError("`anchors` must be finite.")
         for name in ("means", "stds"):
             if len(arguments[name]) != 4:
                 raise PipelineError(f"`{name}` takes four values; got {list(arguments[name])}.")

@@ -33,14 +33,13 @@ def inverted(squares: np.ndarray) -> np.ndarray:
 
 def rotations(radians: np.ndarray, axis: np.ndarray | None) -> np.ndarray:
     """Return the square matrices that turn x towards y, or that turn around `axis` in 3-D."""
-    require_finite("`angle`", radians)
     # Right angles come out exact.
     cosine, sine = np.rint(np.array([np.cos(radians), np.sin(radians)]) * 1e15) / 1e15
     if axis is None:
         return np.array([cosine, 0 - sine, sine, cosine]).T.reshape(-1, 2, 2)
     cosine, sine = cosine[:, None, None], sine[:, None, None]
     axis = axis.repeat(3, axis=1) if axis.shape[1] == 1 else axis
-    length = np.linalg.norm(require_finite("`axis`", axis), axis=1, keepdims=True)
+    length = np.linalg.norm(axis, axis=1, keepdims=True)
     if axis.shape[1] != 3 or not length.all():
         wrong = axis[length.argmin()].tolist()
         raise PipelineError(f"`axis` takes three numbers that are not all zero; got {wrong}.")

@@ -196,8 +196,8 @@ def beta_(
     output = draws.output(shape_like, DALIDataType.FLOAT, context)
     if output.dtype.kind != "f":
         raise PipelineError(f"`dtype` must be a floating-point type; got {draws.dtype}.")
-    if not ((alpha > 0) & (beta > 0) & np.isfinite(alpha + beta)).all():
-        raise PipelineError("`alpha` and `beta` must be positive and finite.")
+    if not ((alpha > 0) & (beta > 0)).all():
+        raise PipelineError("`alpha` and `beta` must be positive.")
 
     def draw(
         random: np.random.Generator, alphas: np.ndarray, betas: np.ndarray, out: np.ndarray

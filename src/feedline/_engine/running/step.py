@@ -51,6 +51,8 @@ class blamed_on:
 
 def _from_tensor(argument: Argument, batch: Batch) -> np.ndarray | Batch:
     if argument.ragged:
+        if batch.dtype.kind == "f" and not argument.element:
+            argument.require_usable(batch.flat())
         return batch
     is_flat = batch.ndim < 2 or (batch.volumes == batch.shapes.max(axis=1)).all()
     is_regular = not batch.ndim or (
@@ -62,11 +64,14 @@ def _from_tensor(argument: Argument, batch: Batch) -> np.ndarray | Batch:
         raise PipelineError(
             f"`{argument.name}` takes {wanted} for each sample; got shapes {shapes}."
         )
-    if batch.dtype.kind == "f" and argument.dtype.kind != "f":
-        raise PipelineError(f"`{argument.name}` takes integers; got {batch.dtype}.")
+    values = batch.flat()
+    if batch.dtype.kind == "f":
+        if argument.dtype.kind != "f":
+            raise PipelineError(f"`{argument.name}` takes integers; got {batch.dtype}.")
+        argument.require_usable(values)
     if not is_regular:
         return as_rows(batch).astype(argument.dtype)
-    values = batch.flat().astype(argument.dtype)
+    values = values.astype(argument.dtype)
     return values.reshape(len(batch), batch.volumes[0]) if argument.is_list else values
 
 

@@ -31,4 +31,4 @@ def test_programs():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it counts threads and descriptors in /proc")
 def test_rough_input():
-    assert summary("rough_input.py") == "70 passed, 0 failed"
+    assert summary("rough_input.py") == "74 passed, 0 failed"

@@ -26,7 +26,9 @@ class decoders:
         cache_type: Literal['', 'threshold', 'largest'] | None = ...,
         output_type: DALIImageType | None = ..., dtype: DALIDataType | None = ...,
         adjust_orientation: bool | None = ..., reduced_scale: bool | None = ...,
-        affine: bool | None = ..., device_memory_padding: int | None = ...,
+        pages: Literal['single', 'first', 'all'] | None = ...,
+        expand_palette: bool | None = ..., affine: bool | None = ...,
+        device_memory_padding: int | None = ...,
         device_memory_padding_jpeg2k: int | None = ..., host_memory_padding: int | None = ...,
         host_memory_padding_jpeg2k: int | None = ..., hw_decoder_load: float | None = ...,
         hybrid_huffman_threshold: int | None = ..., jpeg_fancy_upsampling: bool | None = ...,
@@ -36,7 +38,7 @@ class decoders:
         device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
         bytes_per_sample_hint: Any = ..., seed: int | None = ...,
     ) -> DataNode:
-        """Decode JPEG, PNG, TIFF, WebP, BMP, PNM, JPEG 2000 and other images, to the layout
+        """Decode JPEG, PNG, TIFF, WebP, AVIF, HEIC, BMP, GIF and other images, to the layout
         HWC."""
 
     @staticmethod
@@ -48,7 +50,9 @@ class decoders:
         rounding: Literal['round', 'truncate'] | None = ...,
         output_type: DALIImageType | None = ..., dtype: DALIDataType | None = ...,
         adjust_orientation: bool | None = ..., reduced_scale: bool | None = ...,
-        affine: bool | None = ..., device_memory_padding: int | None = ...,
+        pages: Literal['single', 'first', 'all'] | None = ...,
+        expand_palette: bool | None = ..., affine: bool | None = ...,
+        device_memory_padding: int | None = ...,
         device_memory_padding_jpeg2k: int | None = ..., host_memory_padding: int | None = ...,
         host_memory_padding_jpeg2k: int | None = ..., hw_decoder_load: float | None = ...,
         hybrid_huffman_threshold: int | None = ..., jpeg_fancy_upsampling: bool | None = ...,
@@ -67,7 +71,9 @@ class decoders:
         num_attempts: int | None = ..., seed: int | None = ...,
         output_type: DALIImageType | None = ..., dtype: DALIDataType | None = ...,
         adjust_orientation: bool | None = ..., reduced_scale: bool | None = ...,
-        affine: bool | None = ..., device_memory_padding: int | None = ...,
+        pages: Literal['single', 'first', 'all'] | None = ...,
+        expand_palette: bool | None = ..., affine: bool | None = ...,
+        device_memory_padding: int | None = ...,
         device_memory_padding_jpeg2k: int | None = ..., host_memory_padding: int | None = ...,
         host_memory_padding_jpeg2k: int | None = ..., hw_decoder_load: float | None = ...,
         hybrid_huffman_threshold: int | None = ..., jpeg_fancy_upsampling: bool | None = ...,
@@ -92,7 +98,9 @@ class decoders:
         axis_names: str | os.PathLike[str] | None = ..., normalized_anchor: bool | None = ...,
         normalized_shape: bool | None = ..., output_type: DALIImageType | None = ...,
         dtype: DALIDataType | None = ..., adjust_orientation: bool | None = ...,
-        reduced_scale: bool | None = ..., affine: bool | None = ...,
+        reduced_scale: bool | None = ...,
+        pages: Literal['single', 'first', 'all'] | None = ...,
+        expand_palette: bool | None = ..., affine: bool | None = ...,
         device_memory_padding: int | None = ...,
         device_memory_padding_jpeg2k: int | None = ..., host_memory_padding: int | None = ...,
         host_memory_padding_jpeg2k: int | None = ..., hw_decoder_load: float | None = ...,
@@ -149,7 +157,9 @@ class experimental:
             cache_type: Literal['', 'threshold', 'largest'] | None = ...,
             output_type: DALIImageType | None = ..., dtype: DALIDataType | None = ...,
             adjust_orientation: bool | None = ..., reduced_scale: bool | None = ...,
-            affine: bool | None = ..., device_memory_padding: int | None = ...,
+            pages: Literal['single', 'first', 'all'] | None = ...,
+            expand_palette: bool | None = ..., affine: bool | None = ...,
+            device_memory_padding: int | None = ...,
             device_memory_padding_jpeg2k: int | None = ..., host_memory_padding: int | None = ...,
             host_memory_padding_jpeg2k: int | None = ..., hw_decoder_load: float | None = ...,
             hybrid_huffman_threshold: int | None = ..., jpeg_fancy_upsampling: bool | None = ...,
@@ -159,7 +169,7 @@ class experimental:
             device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
             bytes_per_sample_hint: Any = ..., seed: int | None = ...,
         ) -> DataNode:
-            """Decode JPEG, PNG, TIFF, WebP, BMP, PNM, JPEG 2000 and other images, to the layout
+            """Decode JPEG, PNG, TIFF, WebP, AVIF, HEIC, BMP, GIF and other images, to the layout
             HWC."""
 
         @staticmethod
@@ -171,7 +181,9 @@ class experimental:
             rounding: Literal['round', 'truncate'] | None = ...,
             output_type: DALIImageType | None = ..., dtype: DALIDataType | None = ...,
             adjust_orientation: bool | None = ..., reduced_scale: bool | None = ...,
-            affine: bool | None = ..., device_memory_padding: int | None = ...,
+            pages: Literal['single', 'first', 'all'] | None = ...,
+            expand_palette: bool | None = ..., affine: bool | None = ...,
+            device_memory_padding: int | None = ...,
             device_memory_padding_jpeg2k: int | None = ..., host_memory_padding: int | None = ...,
             host_memory_padding_jpeg2k: int | None = ..., hw_decoder_load: float | None = ...,
             hybrid_huffman_threshold: int | None = ..., jpeg_fancy_upsampling: bool | None = ...,
@@ -190,7 +202,9 @@ class experimental:
             num_attempts: int | None = ..., seed: int | None = ...,
             output_type: DALIImageType | None = ..., dtype: DALIDataType | None = ...,
             adjust_orientation: bool | None = ..., reduced_scale: bool | None = ...,
-            affine: bool | None = ..., device_memory_padding: int | None = ...,
+            pages: Literal['single', 'first', 'all'] | None = ...,
+            expand_palette: bool | None = ..., affine: bool | None = ...,
+            device_memory_padding: int | None = ...,
             device_memory_padding_jpeg2k: int | None = ..., host_memory_padding: int | None = ...,
             host_memory_padding_jpeg2k: int | None = ..., hw_decoder_load: float | None = ...,
             hybrid_huffman_threshold: int | None = ..., jpeg_fancy_upsampling: bool | None = ...,
@@ -215,7 +229,9 @@ class experimental:
             axis_names: str | os.PathLike[str] | None = ..., normalized_anchor: bool | None = ...,
             normalized_shape: bool | None = ..., output_type: DALIImageType | None = ...,
             dtype: DALIDataType | None = ..., adjust_orientation: bool | None = ...,
-            reduced_scale: bool | None = ..., affine: bool | None = ...,
+            reduced_scale: bool | None = ...,
+            pages: Literal['single', 'first', 'all'] | None = ...,
+            expand_palette: bool | None = ..., affine: bool | None = ...,
             device_memory_padding: int | None = ...,
             device_memory_padding_jpeg2k: int | None = ..., host_memory_padding: int | None = ...,
             host_memory_padding_jpeg2k: int | None = ..., hw_decoder_load: float | None = ...,
@@ -386,8 +402,9 @@ class experimental:
     def peek_image_shape(
         input: Any, /, *, image_type: DALIImageType | None = ...,
         dtype: DALIDataType | None = ..., adjust_orientation: bool | None = ...,
-        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
-        bytes_per_sample_hint: Any = ..., seed: int | None = ...,
+        pages: Literal['single', 'first', 'all'] | None = ...,
+        expand_palette: bool | None = ..., device: str | None = ..., name: str | None = ...,
+        preserve: bool | None = ..., bytes_per_sample_hint: Any = ..., seed: int | None = ...,
     ) -> DataNode:
         """Return the height, width and channels that decoding would give, from the header
         alone."""
@@ -1498,8 +1515,9 @@ def paste(
 def peek_image_shape(
     input: Any, /, *, image_type: DALIImageType | None = ...,
     dtype: DALIDataType | None = ..., adjust_orientation: bool | None = ...,
-    device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
-    bytes_per_sample_hint: Any = ..., seed: int | None = ...,
+    pages: Literal['single', 'first', 'all'] | None = ...,
+    expand_palette: bool | None = ..., device: str | None = ..., name: str | None = ...,
+    preserve: bool | None = ..., bytes_per_sample_hint: Any = ..., seed: int | None = ...,
 ) -> DataNode:
     """Return the height, width and channels that decoding would give, from the header
     alone."""

@@ -25,7 +25,7 @@ class decoders:
         ) -> None: ...
 
     class Image(Operator):
-        """Decode JPEG, PNG, TIFF, WebP, BMP, PNM, JPEG 2000 and other images, to the layout
+        """Decode JPEG, PNG, TIFF, WebP, AVIF, HEIC, BMP, GIF and other images, to the layout
         HWC."""
         def __init__(
             self, *leading: Any, cache_batch_copy: bool | None = ...,
@@ -34,7 +34,9 @@ class decoders:
             cache_type: Literal['', 'threshold', 'largest'] | None = ...,
             output_type: DALIImageType | None = ..., dtype: DALIDataType | None = ...,
             adjust_orientation: bool | None = ..., reduced_scale: bool | None = ...,
-            affine: bool | None = ..., device_memory_padding: int | None = ...,
+            pages: Literal['single', 'first', 'all'] | None = ...,
+            expand_palette: bool | None = ..., affine: bool | None = ...,
+            device_memory_padding: int | None = ...,
             device_memory_padding_jpeg2k: int | None = ..., host_memory_padding: int | None = ...,
             host_memory_padding_jpeg2k: int | None = ..., hw_decoder_load: float | None = ...,
             hybrid_huffman_threshold: int | None = ..., jpeg_fancy_upsampling: bool | None = ...,
@@ -55,7 +57,9 @@ class decoders:
             rounding: Literal['round', 'truncate'] | None = ...,
             output_type: DALIImageType | None = ..., dtype: DALIDataType | None = ...,
             adjust_orientation: bool | None = ..., reduced_scale: bool | None = ...,
-            affine: bool | None = ..., device_memory_padding: int | None = ...,
+            pages: Literal['single', 'first', 'all'] | None = ...,
+            expand_palette: bool | None = ..., affine: bool | None = ...,
+            device_memory_padding: int | None = ...,
             device_memory_padding_jpeg2k: int | None = ..., host_memory_padding: int | None = ...,
             host_memory_padding_jpeg2k: int | None = ..., hw_decoder_load: float | None = ...,
             hybrid_huffman_threshold: int | None = ..., jpeg_fancy_upsampling: bool | None = ...,
@@ -74,7 +78,9 @@ class decoders:
             num_attempts: int | None = ..., seed: int | None = ...,
             output_type: DALIImageType | None = ..., dtype: DALIDataType | None = ...,
             adjust_orientation: bool | None = ..., reduced_scale: bool | None = ...,
-            affine: bool | None = ..., device_memory_padding: int | None = ...,
+            pages: Literal['single', 'first', 'all'] | None = ...,
+            expand_palette: bool | None = ..., affine: bool | None = ...,
+            device_memory_padding: int | None = ...,
             device_memory_padding_jpeg2k: int | None = ..., host_memory_padding: int | None = ...,
             host_memory_padding_jpeg2k: int | None = ..., hw_decoder_load: float | None = ...,
             hybrid_huffman_threshold: int | None = ..., jpeg_fancy_upsampling: bool | None = ...,
@@ -99,7 +105,9 @@ class decoders:
             axis_names: str | os.PathLike[str] | None = ..., normalized_anchor: bool | None = ...,
             normalized_shape: bool | None = ..., output_type: DALIImageType | None = ...,
             dtype: DALIDataType | None = ..., adjust_orientation: bool | None = ...,
-            reduced_scale: bool | None = ..., affine: bool | None = ...,
+            reduced_scale: bool | None = ...,
+            pages: Literal['single', 'first', 'all'] | None = ...,
+            expand_palette: bool | None = ..., affine: bool | None = ...,
             device_memory_padding: int | None = ...,
             device_memory_padding_jpeg2k: int | None = ..., host_memory_padding: int | None = ...,
             host_memory_padding_jpeg2k: int | None = ..., hw_decoder_load: float | None = ...,
@@ -148,7 +156,7 @@ class decoders:
 class experimental:
     class decoders:
         class Image(Operator):
-            """Decode JPEG, PNG, TIFF, WebP, BMP, PNM, JPEG 2000 and other images, to the layout
+            """Decode JPEG, PNG, TIFF, WebP, AVIF, HEIC, BMP, GIF and other images, to the layout
             HWC."""
             def __init__(
                 self, *leading: Any, cache_batch_copy: bool | None = ...,
@@ -157,7 +165,9 @@ class experimental:
                 cache_type: Literal['', 'threshold', 'largest'] | None = ...,
                 output_type: DALIImageType | None = ..., dtype: DALIDataType | None = ...,
                 adjust_orientation: bool | None = ..., reduced_scale: bool | None = ...,
-                affine: bool | None = ..., device_memory_padding: int | None = ...,
+                pages: Literal['single', 'first', 'all'] | None = ...,
+                expand_palette: bool | None = ..., affine: bool | None = ...,
+                device_memory_padding: int | None = ...,
                 device_memory_padding_jpeg2k: int | None = ..., host_memory_padding: int | None = ...,
                 host_memory_padding_jpeg2k: int | None = ..., hw_decoder_load: float | None = ...,
                 hybrid_huffman_threshold: int | None = ..., jpeg_fancy_upsampling: bool | None = ...,
@@ -178,7 +188,9 @@ class experimental:
                 rounding: Literal['round', 'truncate'] | None = ...,
                 output_type: DALIImageType | None = ..., dtype: DALIDataType | None = ...,
                 adjust_orientation: bool | None = ..., reduced_scale: bool | None = ...,
-                affine: bool | None = ..., device_memory_padding: int | None = ...,
+                pages: Literal['single', 'first', 'all'] | None = ...,
+                expand_palette: bool | None = ..., affine: bool | None = ...,
+                device_memory_padding: int | None = ...,
                 device_memory_padding_jpeg2k: int | None = ..., host_memory_padding: int | None = ...,
                 host_memory_padding_jpeg2k: int | None = ..., hw_decoder_load: float | None = ...,
                 hybrid_huffman_threshold: int | None = ..., jpeg_fancy_upsampling: bool | None = ...,
@@ -197,7 +209,9 @@ class experimental:
                 num_attempts: int | None = ..., seed: int | None = ...,
                 output_type: DALIImageType | None = ..., dtype: DALIDataType | None = ...,
                 adjust_orientation: bool | None = ..., reduced_scale: bool | None = ...,
-                affine: bool | None = ..., device_memory_padding: int | None = ...,
+                pages: Literal['single', 'first', 'all'] | None = ...,
+                expand_palette: bool | None = ..., affine: bool | None = ...,
+                device_memory_padding: int | None = ...,
                 device_memory_padding_jpeg2k: int | None = ..., host_memory_padding: int | None = ...,
                 host_memory_padding_jpeg2k: int | None = ..., hw_decoder_load: float | None = ...,
                 hybrid_huffman_threshold: int | None = ..., jpeg_fancy_upsampling: bool | None = ...,
@@ -222,7 +236,9 @@ class experimental:
                 axis_names: str | os.PathLike[str] | None = ..., normalized_anchor: bool | None = ...,
                 normalized_shape: bool | None = ..., output_type: DALIImageType | None = ...,
                 dtype: DALIDataType | None = ..., adjust_orientation: bool | None = ...,
-                reduced_scale: bool | None = ..., affine: bool | None = ...,
+                reduced_scale: bool | None = ...,
+                pages: Literal['single', 'first', 'all'] | None = ...,
+                expand_palette: bool | None = ..., affine: bool | None = ...,
                 device_memory_padding: int | None = ...,
                 device_memory_padding_jpeg2k: int | None = ..., host_memory_padding: int | None = ...,
                 host_memory_padding_jpeg2k: int | None = ..., hw_decoder_load: float | None = ...,
@@ -393,8 +409,9 @@ class experimental:
         def __init__(
             self, *leading: Any, image_type: DALIImageType | None = ...,
             dtype: DALIDataType | None = ..., adjust_orientation: bool | None = ...,
-            device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
-            bytes_per_sample_hint: Any = ..., seed: int | None = ...,
+            pages: Literal['single', 'first', 'all'] | None = ...,
+            expand_palette: bool | None = ..., device: str | None = ..., name: str | None = ...,
+            preserve: bool | None = ..., bytes_per_sample_hint: Any = ..., seed: int | None = ...,
         ) -> None: ...
 
     class Remap(Operator):
@@ -1562,8 +1579,9 @@ class PeekImageShape(Operator):
     def __init__(
         self, *leading: Any, image_type: DALIImageType | None = ...,
         dtype: DALIDataType | None = ..., adjust_orientation: bool | None = ...,
-        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
-        bytes_per_sample_hint: Any = ..., seed: int | None = ...,
+        pages: Literal['single', 'first', 'all'] | None = ...,
+        expand_palette: bool | None = ..., device: str | None = ..., name: str | None = ...,
+        preserve: bool | None = ..., bytes_per_sample_hint: Any = ..., seed: int | None = ...,
     ) -> None: ...
 
 class PerFrame(Operator):

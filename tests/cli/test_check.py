@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from PIL import Image
 from records import example, write_recordio, write_tfrecord
 from support import encode, photo, pipeline
 
@@ -61,6 +62,31 @@ def test_a_sound_folder(tmp_path):
         "Channels": "3 (2), 1 (1)",
         "Damaged": "0",
     }
+
+
+def test_suspect_images_are_listed_and_are_not_damage(tmp_path, caplog):
+    inks = encode(Image.fromarray(photo(20, 30)).convert("CMYK"))
+    stack = encode(photo(9, 9), "TIFF", save_all=True, append_images=[Image.new("RGB", (9, 9))])
+    suspects = {
+        "x/a.jpg": GOOD[:-2] + b"spare" + GOOD[-2:],
+        "x/b.jpg": inks[:-2] + b"\1" + inks[-2:],
+    }
+    write_files(tmp_path, {**suspects, "x/c.tif": stack, "x/d.jpg": GOOD})
+    lines, summary = check(tmp_path, exit_code=0)
+    assert [line.removeprefix(str(tmp_path / "x"))[1:42] for line in lines] == [
+        "a.jpg: suspect: it is a JPEG with spare b",
+        "b.jpg: suspect: it is a JPEG with spare b",
+        "c.tif: suspect: it is a stack of 2 pages;",
+    ]
+    assert (summary["Suspect"], summary["Damaged"], summary["Images"]) == ("3", "0", "4")
+    assert not caplog.messages
+
+
+def test_a_missing_extra_is_not_damage(tmp_path, monkeypatch):
+    write_files(tmp_path, {"x/a.jpg": b"\0\0\0\x18ftypheic"})
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    output = command("check", tmp_path, exit_code=1).output
+    assert "[heic] extra" in output and "Damaged" not in output
 
 
 @pytest.mark.parametrize("threads", [1, 3])

@@ -237,7 +237,6 @@ def with_size(height, width):
         pytest.param(with_size(60000, 60000), id="huge"),
         pytest.param(with_size(0, 80), id="no-height"),
         pytest.param(LAYERED[:-300], id="progressive-cut-short"),
-        pytest.param(LAYERED[:-2], id="progressive-with-no-end"),
         pytest.param(LAYERED[:-200] + LAYERED[-100:], id="progressive-with-a-piece-missing"),
         pytest.param(LAYERED[:-2] + LAYERED[LAYERED.rindex(b"\xff\xda") :], id="a-scan-repeated"),
     ],

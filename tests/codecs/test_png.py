@@ -13,7 +13,7 @@ from support import KIT_DATA, assert_same, encode, photo, pipeline, public_data,
 from windows import assert_windows, no_library, window_reader, write_all  # noqa: F401
 
 from feedline import PipelineError, fn, types
-from feedline._codecs.images import encoded, header
+from feedline._codecs.images import encoded, header, limits
 from feedline._codecs.images import libraries as images
 
 BY_LIBRARY = images.decode
@@ -170,8 +170,8 @@ def test_damage_is_an_error_even_below_the_window(tmp_path, data):
 
 
 def test_the_limit_on_pixels(monkeypatch):
-    for module in (encoded, header):
-        monkeypatch.setattr(module, "MAX_PIXELS", 64 * 80 - 1)
+    monkeypatch.setattr(encoded, "_MOST_PIXELS", 64 * 80 - 1)
+    monkeypatch.setattr(limits, "MAX_PIXELS", 64 * 80 - 1)
     with pytest.raises(PipelineError, match="80 x 64 pixels"):
         run(top_of, [WHOLE])
 

@@ -1,3 +1,5 @@
+import io
+
 import cv2
 import numpy as np
 import pytest
@@ -84,6 +86,16 @@ def test_a_changed_file_is_not_read_with_its_old_index(tmp_path):
     for seed in (1, 1, 2, 2, 2):
         (path := tmp_path / "a" / "00.jpg").write_bytes(encode(photo(300, 300, seed), quality=95))
         np.testing.assert_array_equal(pipe.run()[0].as_cpu().at(0), Image.open(path))
+
+
+def test_a_suspect_file_is_logged_by_the_cpu_and_then_left_to_the_gpu(tmp_path, counts, caplog):
+    clean = encode(photo(300, 300), quality=95)
+    root = folder_of(tmp_path, [clean[:-2] + b"spare bytes" + clean[-2:]])
+    pipe = pipeline(lambda: decoded(root, "gpu"), 1, exec_async=False, exec_pipelined=False)
+    for _ in range(3):
+        np.testing.assert_array_equal(pipe.run()[0].as_cpu().at(0), Image.open(io.BytesIO(clean)))
+    assert counts["decode_segments"] == 2
+    assert caplog.text.count("00.jpg is decoded, but suspect") == 1
 
 
 def outcome(data, device):

@@ -1,11 +1,16 @@
-"""Feeds mutated pictures to the decoders: `python tests/tools/fuzz_images.py KIND COUNT [SEED]`.
+"""Feeds mutated images to the decoders: `python tests/tools/fuzz_images.py KIND COUNT [SEED]`.
 
 KIND is jpeg, progressive or png. Our kernel must give the library's pixels, or leave the file to
-that library. Set FEEDLINE_CHECK_BOUNDS=1, so that a stray access stops the process.
+that library. KIND repair takes JPEGs by the library's way: one that is let through must have
+libjpeg-turbo's pixels, and all its blocks. Set FEEDLINE_CHECK_BOUNDS=1, so that a stray access
+stops the process.
 """
 
 import contextlib
+import functools
+import logging
 import re
+import struct
 import sys
 import tempfile
 import zlib
@@ -15,6 +20,7 @@ import imagecodecs
 import numpy as np
 import pngs
 import pytest
+import simplejpeg
 from fuzzing import mutated
 from PIL import Image
 from support import encode, photo, pipeline, public_data, samples
@@ -22,6 +28,7 @@ from support import encode, photo, pipeline, public_data, samples
 from feedline import fn
 from feedline._codecs.images import libraries as images
 from feedline._codecs.images.header import Header, ImageError, Request
+from feedline._codecs.images.jpeg.repair import repaired
 
 BATCH = 250
 BY_LIBRARY = images.decode
@@ -182,6 +189,7 @@ def main(kind, count, seed=0):
     originals, mutate, reference = KINDS[kind]
     random, files, accepted = np.random.default_rng(seed), list(originals()), 0
     declined = set()
+    logging.disable()  # suspect files are many here
     images.decode = lambda data, _, header: decline(data, declined, header)
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, str(number)) for number in range(BATCH)]
@@ -200,5 +208,31 @@ def main(kind, count, seed=0):
     print(f"{accepted} decoded, {count - accepted} left to the library")
 
 
+def has_every_block(data):
+    """The library makes up missing blocks. If it made up none, more data changes nothing."""
+    start = data.index(b"\xff\xda") + 2
+    padded = re.sub(rb"(?=\xff[\xd0-\xd7\xd9])|\Z", b"\x5a" * 16, data[start:])
+    return np.array_equal(leniently(data), leniently(data[:start] + padded))
+
+
+def repair(count, seed=0):
+    inks = Image.fromarray(photo(30, 41)).convert("CMYK")
+    files = [*jpegs(), *progressive_jpegs(), encode(inks), encode(inks, progressive=True)]
+    random, accepted = np.random.default_rng(seed), 0
+    for number in range(count):
+        data = mutated_scans(files[number % len(files)], random)
+        try:
+            clean, _ = repaired(data)
+            simplejpeg.decode_jpeg(clean)
+        except (ValueError, LookupError, struct.error):  # which the decoder words as damage
+            continue
+        accepted += 1
+        with contextlib.suppress(imagecodecs.Jpeg8Error):  # it gives up on some trailers
+            if not (np.array_equal(leniently(data), leniently(clean)) and has_every_block(clean)):
+                sys.exit(f"this mutant has other pixels: {data.hex()}")
+    print(f"{accepted} repaired or sound, {count - accepted} refused")
+
+
 if __name__ == "__main__":
-    main(sys.argv[1], *map(int, sys.argv[2:]))
+    fuzz = repair if sys.argv[1] == "repair" else functools.partial(main, sys.argv[1])
+    fuzz(*map(int, sys.argv[2:]))

@@ -21,7 +21,7 @@ from feedline._datasets.records.formats import format_of, record_files_in
 from feedline._operators.context import Context
 from feedline._runtime.threads import ThreadPool
 
-_SAMPLES_PER_THREAD = 16  # at a time, whose whole pictures are in memory together
+_SAMPLES_PER_THREAD = 16  # at a time, whose whole images are in memory together
 _MOST_LISTED = 10
 
 
@@ -100,6 +100,8 @@ def _summary(survey: Survey, class_names: Sequence[str]) -> Iterator[tuple[str, 
         yield "Sounds", f"{len(frames):,}, {(frames / rates).sum() / 3600:,.2f} hours"
         yield "  Seconds", _spread(frames / rates, ",.1f")
         yield from [("  Hertz", _values(rates)), ("  Channels", _values(channels))]
+    if survey.suspect:
+        yield "Suspect", f"{survey.suspect:,}"
 
 
 @click.command(epilog=f"A record file is a {FORMAT_NAMES} file.")
@@ -117,6 +119,8 @@ def _summary(survey: Survey, class_names: Sequence[str]) -> Iterator[tuple[str, 
 @click.option("--threads", type=click.IntRange(1), help="By default, one for each core.")
 def check(dataset: Sequence[Path], no_decode: bool, threads: int | None, **layout: Any) -> None:
     """Decode all of DATASET, name the damaged samples, and exit with 1 if there are any.
+
+    Suspect samples, which decode, are named too, but do not change the exit status.
 
     DATASET is a folder of class folders, a file list, or record files, or a folder of those.
     """

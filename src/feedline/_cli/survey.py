@@ -1,4 +1,4 @@
-"""Reads and decodes every sample of a dataset, keeping counts and the names of the damaged."""
+"""Reads and decodes every sample of a dataset, keeping counts and the names of the bad ones."""
 
 import collections
 import functools
@@ -9,9 +9,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from feedline._codecs.suspects import Suspects
 from feedline._core.data.batch import Batch, Origins
 from feedline._core.enums import DALIImageType
 from feedline._core.errors import PipelineError
+from feedline._core.extras import MissingExtra
 from feedline._datasets.contents import SOUND_EXTENSIONS, Part
 from feedline._operators.audio.decode import decode_audio
 from feedline._operators.context import Context
@@ -50,6 +52,8 @@ def _sifted(
         return
     try:
         result = attempt(numbers)
+    except MissingExtra:
+        raise
     except (PipelineError, MemoryError) as error:
         named = {number: cause for _, number, cause in getattr(error, "samples", ())}
         if not named and len(numbers) == 1:
@@ -65,7 +69,8 @@ def _sifted(
 class Survey:
     def __init__(self, context: Context, decodes: bool) -> None:
         self._context, self._decodes = context, decodes
-        self.samples = self.damaged = self.size = 0
+        self.samples = self.damaged = self.suspect = self.size = 0
+        self._suspicions: dict[int, str] = {}  # by number, of the samples being added
         self.labels: collections.Counter[Any] = collections.Counter()
         self.images: list[np.ndarray] = []  # rows of height, width and channels
         self.sounds: list[np.ndarray] = []  # rows of frames, channels and rate
@@ -105,16 +110,22 @@ class Survey:
             if self._decodes:
                 files = replace(files, origins=Origins(part.source, numbers))
                 where = f"in its {medium}, " if len(part.media) > 1 else ""
+                suspects = self._context.state(Suspects)
+                suspects.collected = {}
                 for place, cause in self._decode(files, wanted, medium).items():
                     faults[int(numbers[place])] = where + cause
+                for place, cause in suspects.collected.items():
+                    self._suspicions[int(numbers[place])] = f"suspect: {where}{cause}"
         return faults
 
     def add(self, part: Part, numbers: np.ndarray) -> list[str]:
-        """Check some of a part's samples, and return a line for each that is damaged."""
+        """Check some of a part's samples, and return a line for each that is damaged or suspect."""
         faults: dict[int, str] = {}
         read = functools.partial(part.source.read, context=self._context)
         for readable, outputs in _sifted(read, numbers, faults):
             faults |= self._examine(part, readable, outputs)
         self.samples += len(numbers)
         self.damaged += len(faults)
-        return [f"{part.source.describe(number)}: {faults[number]}." for number in sorted(faults)]
+        remarks, self._suspicions = self._suspicions | faults, {}
+        self.suspect += len(remarks) - len(faults)
+        return [f"{part.source.describe(number)}: {remarks[number]}." for number in sorted(remarks)]

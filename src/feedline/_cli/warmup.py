@@ -16,7 +16,8 @@ from PIL import Image
 from feedline import Pipeline, fn, pipeline_def, types
 from feedline._cli.errors import plain_errors
 from feedline._codecs.audio.flac.decode import decode_flac
-from feedline._codecs.images.jpeg.seeking import repeated_files as sightings
+from feedline._codecs.images.jpeg import walk
+from feedline._codecs.images.jpeg.seeking import repeated_files
 from feedline._compiler.loader import cache_folder
 from feedline._compiler.processor import PROCESSOR
 from feedline._datasets.files import list_kernels as listing
@@ -33,8 +34,8 @@ def _noise(*shape: int) -> np.ndarray:
     return np.random.default_rng(0).integers(0, 256, shape, np.uint8)
 
 
-def _write_picture(folder: Path) -> None:
-    (folder / "picture.jpg").write_bytes(simplejpeg.encode_jpeg(_noise(300, 400, 3)))
+def _write_image(folder: Path) -> None:
+    (folder / "image.jpg").write_bytes(simplejpeg.encode_jpeg(_noise(300, 400, 3)))
 
 
 def _for_models(image: Any, **options: Any) -> Iterator[Any]:
@@ -58,15 +59,16 @@ def _images(folder: Path) -> Iterator[Any]:
     # These kernels have no variants, and so need no data.
     for kernel in (
         listing.parse_listing,
-        sightings.number_files,
+        repeated_files.number_files,
+        walk.walk_scan,
         files.read_ranges,
         recordio.parse_record,
         tfrecord.find_features,
         tfrecord.copy_numbers,
     ):
         kernel.address()
-    _write_picture(folder)
-    for name in ("picture.png", "progressive.jpg"):
+    _write_image(folder)
+    for name in ("image.png", "progressive.jpg"):
         Image.fromarray(_noise(300, 400, 3)).save(folder / name, progressive=True)
     encoded, _ = fn.readers.file(file_root=folder)
 
@@ -87,9 +89,9 @@ def _images(folder: Path) -> Iterator[Any]:
 
 
 def _detection(folder: Path) -> Iterator[Any]:
-    _write_picture(folder)
+    _write_image(folder)
     document = {
-        "images": [{"id": 1, "file_name": "picture.jpg", "width": 400, "height": 300}],
+        "images": [{"id": 1, "file_name": "image.jpg", "width": 400, "height": 300}],
         "annotations": [{"id": 1, "image_id": 1, "category_id": 1, "bbox": [90, 80, 200, 150]}],
         "categories": [{"id": 1}],
     }

@@ -40,3 +40,10 @@ def convert(samples: np.ndarray, white: float, space: DALIImageType, dtype: np.d
 def from_cmyk(inks: np.ndarray, full: float) -> np.ndarray:
     paper = (full - inks[..., :4].astype(np.float32)) / np.float32(full)
     return paper[..., :3] * paper[..., 3:]
+
+
+def from_full_range_ycbcr(samples: np.ndarray, full: float) -> np.ndarray:
+    luma, blue, red = np.moveaxis(samples[..., :3].astype(np.float32), -1, 0)
+    blue, red = luma + 1.772 * (blue - (full + 1) // 2), luma + 1.402 * (red - (full + 1) // 2)
+    green = (luma - LUMA[0] * red - LUMA[2] * blue) / LUMA[1]
+    return np.dstack([red, green, blue]).clip(0, full).astype(np.float32)

@@ -13,7 +13,7 @@ from feedline._codecs.images.jpeg import decode as baseline
 from feedline._codecs.images.jpeg.seeking.store import SeekIndexes
 from feedline._codecs.images.registry import codecs
 from feedline._codecs.images.whole_images import WholeImages
-from feedline._codecs.images.window_job import BASELINE
+from feedline._codecs.images.window_job import BASELINE, REPORTED, SUSPICIONS
 from feedline._core.data.batch import volumes_of
 from feedline._core.data.buffers import address_of
 from feedline._core.data.tables import all_of, any_of, filled, largest
@@ -50,7 +50,8 @@ class Decoded(Producer):
             self.by_kernel[:] = False
         if request.space is DALIImageType.GRAY and not encoded.are_baseline:
             # Only a JPEG stores luma, and `colours` has the one formula for it.
-            self.by_kernel &= (headers["is_jpeg"] != 0) | (headers["components"] < 3)
+            are_indices = headers["has_palette"] * (not request.expands_palette)
+            self.by_kernel &= (headers["is_jpeg"] | are_indices != 0) | (headers["components"] < 3)
         self._whole_images = WholeImages(encoded, request)
         if cache:
             self.by_kernel = ~self._whole_images.decode_with_cache(~self.by_kernel, cache, threads)
@@ -86,13 +87,17 @@ class Decoded(Producer):
             return box, target
         return orientation.stored_window(orientations[samples], self.shapes[samples], box, target)
 
-    def _leave_to_library(
-        self, samples: np.ndarray, jobs: np.ndarray, kept: list[np.ndarray], chosen: np.ndarray
+    def _mend(
+        self, samples: np.ndarray, jobs: np.ndarray, kept: list[np.ndarray], failed: np.ndarray
     ) -> None:
-        """Have the chosen jobs copy from a library's pixels. It also mends irregular streams."""
-        wanted = samples[chosen].tolist()
-        self._whole_images.decode(wanted)
-        for task, sample in zip(chosen.tolist(), wanted, strict=True):
+        """Report the files that a kernel has only found suspect. A library gets the others."""
+        suspicions = jobs["suspicion"][failed]
+        for task in failed[suspicions > 0].tolist():
+            cause, jobs["suspicion"][task] = SUSPICIONS[jobs["suspicion"][task]], REPORTED
+            self.encoded.suspects.note(self.encoded.batch, samples[task], cause)
+        refused = failed[suspicions <= 0]
+        self._whole_images.decode(wanted := samples[refused].tolist(), is_wary=True)
+        for task, sample in zip(refused.tolist(), wanted, strict=True):
             pixels, factor = self._whole_images.pixels[sample], int(self.reduction[sample])
             kept.append(pixels := pixels if factor == 1 else _block_means(pixels, factor))
             jobs["decoded"][task], jobs["decoded_size"][task] = address_of(pixels), pixels.nbytes
@@ -122,7 +127,7 @@ class Decoded(Producer):
         )
         jpegs = by_kernel if are_baseline else by_kernel & headers["is_jpeg"]
         mcus = self.indexes.attach(files, tasks, jobs, jpegs)
-        mend = functools.partial(self._leave_to_library, samples, jobs, [])  # keeps memory alive
+        mend = functools.partial(self._mend, samples, jobs, [])  # keeps memory alive
         if not all_of(by_kernel):
             mend(np.flatnonzero(~by_kernel))
         source = Memory(tasks.rows(files.extents))

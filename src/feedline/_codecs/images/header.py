@@ -1,13 +1,12 @@
-"""What every image format reports, and the limit on an image's size."""
+"""What a decoder is asked for, and what every codec reports."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from feedline._core.enums import DALIImageType
-from feedline._core.environment import number_setting
 
-MAX_PIXELS = number_setting("FEEDLINE_MAX_IMAGE_PIXELS", 1 << 30)
+Pages = Literal["single", "first", "all"]
 
 
 class ImageError(ValueError):
@@ -15,25 +14,33 @@ class ImageError(ValueError):
 
 
 class Request(NamedTuple):
-    """What a decoder is asked for."""
-
     space: DALIImageType = DALIImageType.RGB
     dtype: np.dtype = np.dtype(np.uint8)
     upright: bool = True
+    pages: Pages = "single"
+    expands_palette: bool = True
+    is_wary: bool = False  # whether to spend time on faults that a library would not notice
 
 
 class Header(NamedTuple):
     height: int
     width: int
-    channels: int
+    channels: int  # once a palette has been applied
     orientation: int = 1
+    has_palette: bool = False
+    pages: int = 1  # all of this size
+    is_stack: bool = False  # if not, the pages are frames, and the first stands for the rest
+    sample_size: int = 1  # the bytes that the library takes for a sample
+    least_size: int = 0  # of a file that holds so many pixels, if the format sets a bound
+    suspicion: str = ""  # why the file is suspect, worded as an ImageError is
 
 
 class Pixels(NamedTuple):
-    """Grey or RGB samples, perhaps with more channels after them."""
+    """Grey or RGB samples, perhaps with more channels after them; or a palette's indices."""
 
     samples: np.ndarray
     white: float  # the value of a full sample
+    suspicion: str = ""
 
     @classmethod
     def of_full_range(cls, samples: np.ndarray) -> "Pixels":
@@ -44,11 +51,5 @@ def white_of(dtype: np.dtype) -> float:
     return np.iinfo(dtype).max if dtype.kind in "iu" else 1
 
 
-def check_size(header: Header) -> None:
-    if min(header[:3]) < 1:
-        raise ImageError("its header gives it no pixels")
-    if header.height * header.width > MAX_PIXELS:
-        raise ImageError(
-            f"it claims {header.width} x {header.height} pixels, and the limit is {MAX_PIXELS} "
-            "(set by FEEDLINE_MAX_IMAGE_PIXELS)"
-        )
+def gives_indices(header: Header, request: Request) -> bool:
+    return header.has_palette and not request.expands_palette

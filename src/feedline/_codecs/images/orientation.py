@@ -1,5 +1,7 @@
 """EXIF orientations, from 1 to 8: how an image as its file stores it lies in the upright one."""
 
+import struct
+
 import numpy as np
 
 from feedline._imaging.recipes.views import Box, View
@@ -41,3 +43,29 @@ def stored_window(
     backwards = np.pad(_BACKWARDS[orientations], [(0, 0), (0, 1)])
     start = np.where(backwards, sizes - start - shape, start)
     return Box(start, shape), target._replace(strides=strides).flipped(backwards, shape)
+
+
+def _flipped(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    return np.flip(pixels, tuple(np.flatnonzero(_BACKWARDS[orientation]) - 3))
+
+
+def turned_upright(stored: np.ndarray, orientation: int) -> np.ndarray:
+    """Return a view of pixels whose last axes are HWC."""
+    flipped = _flipped(stored, orientation)
+    return flipped.swapaxes(-3, -2) if _TURNED[orientation] else flipped
+
+
+def turned_back(upright: np.ndarray, orientation: int) -> np.ndarray:
+    """Undo `turned_upright`."""
+    return _flipped(upright.swapaxes(-3, -2) if _TURNED[orientation] else upright, orientation)
+
+
+def exif_orientation(block: bytes) -> int:
+    from PIL import Image
+
+    exif = Image.Exif()
+    try:
+        exif.load(block)
+        return valid_orientation(exif.get(ORIENTATION_TAG))
+    except (SyntaxError, struct.error):  # broken metadata does not spoil the image
+        return 1

@@ -4,7 +4,7 @@ import functools
 import importlib
 import pkgutil
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +23,8 @@ class Codec:
     signature: bytes  # a regular expression for how a file starts
     extensions: tuple[str, ...]
     read_header: Callable[[bytes], Header]
-    read_pixels: Callable[[bytes, Header, Request], Pixels]
+    # It need not yield more pages than the header that it is given has.
+    read_pages: Callable[[bytes, Header, Request], Iterator[Pixels]]
     # For a format with kernels of our own. The first fills in a HEADER for each file that they
     # take, and the second adds their stages for those among some JOBs, from source to target.
     header_kernel: Kernel | None = None

@@ -1,5 +1,6 @@
 """The images of a batch that are decoded whole: by a library now, or earlier for a cache."""
 
+import functools
 from collections.abc import Iterable
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from feedline._codecs.images.encoded import EncodedImages
 from feedline._codecs.images.header import Request
 from feedline._codecs.images.image_cache import Cached, ImageCache, checksum_of
+from feedline._codecs.images.orientation import turned_upright
 from feedline._core.errors import SampleError
 from feedline._runtime.threads import ThreadPool
 
@@ -16,20 +18,23 @@ class WholeImages:
         self._encoded, self._request = encoded, request
         self.pixels: dict[int, np.ndarray] = {}  # as stored, by sample
 
-    def _decode(self, sample: int) -> SampleError | None:
+    def _decode(self, request: Request, sample: int) -> SampleError | None:
         try:
-            self.pixels[sample] = self._encoded.decode_whole(sample, self._request)
+            self.pixels[sample] = self._encoded.decode_whole(sample, request)
         except SampleError as error:
             return error.detached()
         return None
 
-    def decode(self, samples: Iterable[int], threads: ThreadPool | None = None) -> None:
+    def decode(
+        self, samples: Iterable[int], threads: ThreadPool | None = None, is_wary: bool = False
+    ) -> None:
         """Decode those that are not here yet.
 
         The first error has the samples of all, so that skipping them takes only one more run.
         """
         missing = [sample for sample in dict.fromkeys(samples) if sample not in self.pixels]
-        outcomes = (threads.map if threads and missing else map)(self._decode, missing)
+        decode = functools.partial(self._decode, self._request._replace(is_wary=is_wary))
+        outcomes = (threads.map if threads and missing else map)(decode, missing)
         if errors := list(filter(None, outcomes)):
             errors[0].samples = [sample for error in errors for sample in error.samples]
             raise errors[0]
@@ -56,3 +61,16 @@ class WholeImages:
             cached = Cached(checksum, encoded.header_of(sample), self.pixels[sample])
             cache.add(numbers[sample], cached)
         return here
+
+
+def decode_all_pages(
+    encoded: EncodedImages, request: Request, threads: ThreadPool, cache: ImageCache | None
+) -> list[np.ndarray]:
+    """Return each file's FHWC pixels."""
+    images, samples = WholeImages(encoded, request), range(len(encoded.batch))
+    if cache:
+        images.decode_with_cache(np.ones(len(samples), bool), cache, threads)
+    else:
+        images.decode(samples, threads)
+    orientations = encoded.headers["orientation"] * request.upright
+    return [turned_upright(images.pixels[sample], orientations[sample]) for sample in samples]

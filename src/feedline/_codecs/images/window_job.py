@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from feedline._compiler.kernel import record
+from feedline._compiler.kernel import DONE, record
 from feedline._compiler.language import Record, Span, copy, inline, span_at
 
 # Which kernel takes a file. Other codecs number theirs by three or four letters of their name.
@@ -14,13 +14,17 @@ MAX_COMPONENTS = 3
 CODE_NUMBERS = 4
 
 HEADER = record(
+    most_pixels=np.int64,  # given to the header's kernel, which leaves larger images to a library
     decoder=np.int32,
     is_jpeg=np.int32,  # if so, the next four are known even if the decoder is LIBRARY
     height=np.int32,
     width=np.int32,
     components=np.int32,
     orientation=np.int32,  # from EXIF, 1 to 8
+    has_palette=np.int32,
+    pages=np.int32,  # 0 stands for 1
     # The rest is only for JPEG.
+    has_litter=np.int32,  # between its segments
     blocks_across=np.int32,  # of luma in one MCU; each chroma component has one block
     blocks_down=np.int32,
     restart_interval=np.int32,  # in MCUs, or 0
@@ -47,6 +51,7 @@ JOB = record(
     pixel_size=np.int64,
     as_bgr=np.int64,
     checks_rest=np.int64,  # whether a pass without an index reads on to the end, to find damage
+    suspicion=np.int64,  # see `finish`
     index=np.int64,  # the address of the seek index, or 0: an int64 state, then the marks
     mark_interval=np.int64,
     # If a library has decoded the image already, the window is copied from here.
@@ -56,6 +61,22 @@ JOB = record(
 
 IRREGULAR = 1
 """The status of a stream that breaks a rule. A library must decode it, or say what is wrong."""
+
+# Why an image that has all its pixels is suspect.
+REPORTED, SPARE_BYTES, NO_END = -1, 1, 2
+SUSPICIONS = {
+    SPARE_BYTES: "it is a JPEG with spare bytes before a marker",
+    NO_END: "it is a JPEG with no end marker",
+}
+
+
+@inline
+def finish(job: Record, suspicion: int) -> int:
+    """Return the status of a job that is done. A suspect one fails until it has been reported."""
+    if suspicion == 0 or job.suspicion == REPORTED:
+        return DONE
+    job.suspicion = suspicion
+    return IRREGULAR
 
 
 @inline

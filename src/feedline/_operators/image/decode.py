@@ -5,15 +5,18 @@ from typing import Literal
 
 from feedline._codecs.images.decoded import Decoded
 from feedline._codecs.images.encoded import EncodedImages
-from feedline._codecs.images.header import Request
+from feedline._codecs.images.header import Pages, Request
 from feedline._codecs.images.image_cache import ImageCache
 from feedline._codecs.images.jpeg.seeking.store import SeekIndexes
+from feedline._codecs.images.whole_images import decode_all_pages
+from feedline._codecs.suspects import Suspects
 from feedline._core.data.batch import Batch
 from feedline._core.data.convert import saturate
 from feedline._core.enums import DALIDataType, DALIImageType
 from feedline._core.graph.arguments import Hint
 from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Role, operator
+from feedline._imaging.recipes.producers import Stored
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box
 from feedline._operators.context import Context
@@ -25,6 +28,7 @@ from feedline._operators.image.cropping.windows import (
 )
 
 _DEVICES = "cpu", "mixed"
+_AXES = {"HWC": [0, 1], "FHWC": [1, 2]}  # a window is the same in every page
 
 
 @dataclass(frozen=True)
@@ -39,12 +43,22 @@ class Decoding:
         Whether a JPEG may be decoded at a quarter or an eighth of its size, if it goes straight
         to a resize that shrinks it at least as much. That is quicker, and changes the pixels a
         little. DALI does not have this argument.
+    pages
+        What to do with a file of several images. "all" gives every file's pages or frames, in the
+        layout FHWC, and "first" the first. With "single", a TIFF of several pages of one size is
+        an error, and an animation gives its first frame and a warning. DALI does not have this
+        argument.
+    expand_palette
+        If False, an image with a palette gives its indices, unscaled and as one channel, as a mask
+        of classes needs. Other images are as usual. DALI does not have this argument.
     """
 
     output_type: DALIImageType = DALIImageType.RGB
     dtype: DALIDataType = DALIDataType.UINT8
     adjust_orientation: bool = True
     reduced_scale: bool = False
+    pages: Pages = "single"
+    expand_palette: bool = True
     affine: Hint[bool] = True
     device_memory_padding: Hint[int] = 16 << 20
     device_memory_padding_jpeg2k: Hint[int] = 0
@@ -61,22 +75,25 @@ class Decoding:
     use_fast_idct: Hint[bool] = False
 
     def apply(self, input: Batch, context: Context, cache: ImageCache | None = None) -> Recipe:
-        decoded = Decoded(
-            EncodedImages(input, context.threads, context.label),
-            Request(self.output_type, self.dtype.numpy, self.adjust_orientation),
-            context.threads,
-            context.state(SeekIndexes),
-            cache,
-            self.reduced_scale,
+        threads, upright = context.threads, self.adjust_orientation
+        encoded = EncodedImages(input, threads, context.label, context.state(Suspects))
+        request = Request(
+            self.output_type, self.dtype.numpy, upright, self.pages, self.expand_palette
         )
+        if self.pages == "all":
+            stacks = decode_all_pages(encoded, request, threads, cache)
+            batch = Batch.from_samples(stacks, "FHWC", context.buffers.allocate)
+            return Recipe.of(Stored(batch), input.origins)
+        indexes = context.state(SeekIndexes)
+        decoded = Decoded(encoded, request, threads, indexes, cache, self.reduced_scale)
         return Recipe.of(decoded, input.origins)
 
 
 def _cropped(image: Recipe, window: Box | None) -> Recipe:
     if window is None:
         return image
-    require_inside(window, image.shapes[:, :2], image.name_of)
-    return image.cropped([0, 1], *window)
+    require_inside(window, image.shapes[:, -3:-1], image.name_of)
+    return image.cropped(_AXES[image.layout], *window)
 
 
 @operator("decoders.image", Role.PRODUCER, devices=_DEVICES)
@@ -93,7 +110,7 @@ def image(
     decoding: Decoding,
     context: Context,
 ) -> Recipe:
-    """Decode JPEG, PNG, TIFF, WebP, BMP, PNM, JPEG 2000 and other images, to the layout HWC.
+    """Decode JPEG, PNG, TIFF, WebP, AVIF, HEIC, BMP, GIF and other images, to the layout HWC.
 
     Parameters
     ----------
@@ -117,7 +134,7 @@ def image_crop(
 ) -> Recipe:
     """Decode a window of a given size and relative position."""
     whole = decoding.apply(input, context)
-    return _cropped(whole, window.box(whole.shapes[:, :2]))
+    return _cropped(whole, window.box(whole.shapes[:, -3:-1]))
 
 
 @operator("decoders.image_random_crop", Role.PRODUCER, devices=_DEVICES)
@@ -127,7 +144,7 @@ def image_random_crop(
 ) -> Recipe:
     """Decode a window of random area, proportions and place."""
     whole = decoding.apply(input, context)
-    return whole.cropped([0, 1], *window.box(whole.shapes[:, :2], context))
+    return whole.cropped(_AXES[whole.layout], *window.box(whole.shapes[:, -3:-1], context))
 
 
 @operator("decoders.image_slice", Role.PRODUCER, devices=_DEVICES)
@@ -144,7 +161,7 @@ def image_slice(
 ) -> Recipe:
     """Decode a window given by coordinates: as arguments, or as inputs of its start and shape."""
     whole = decoding.apply(input, context)
-    return _cropped(whole, window.box(whole.shapes[:, :2], "HW", anchor, extent))
+    return _cropped(whole, window.box(whole.shapes[:, -3:-1], "HW", anchor, extent))
 
 
 @operator("peek_image_shape", devices=("cpu",))
@@ -155,18 +172,24 @@ def peek_image_shape(
     image_type: DALIImageType = DALIImageType.RGB,
     dtype: DALIDataType = DALIDataType.INT64,
     adjust_orientation: bool = True,
+    pages: Pages = "single",
+    expand_palette: bool = True,
     context: Context,
 ) -> Batch:
     """Return the height, width and channels that decoding would give, from the header alone.
 
     Parameters
     ----------
-    image_type, adjust_orientation
-        As the decoder's `output_type` and `adjust_orientation`.
+    image_type
+        As the decoder's `output_type`.
+    adjust_orientation, pages, expand_palette
+        As the decoder's. With `pages="all"`, the number of pages comes first.
     dtype
         The output's type.
     """
-    encoded = EncodedImages(input, context.threads, context.label)
-    encoded.peek_at_others()
-    shapes = encoded.shapes(Request(image_type, upright=adjust_orientation))
-    return Batch.from_dense(saturate(shapes, dtype.numpy))
+    encoded = EncodedImages(input, context.threads, context.label, context.state(Suspects))
+    request = Request(
+        image_type, upright=adjust_orientation, pages=pages, expands_palette=expand_palette
+    )
+    encoded.peek_at_others(request)
+    return Batch.from_dense(saturate(encoded.shapes(request), dtype.numpy))

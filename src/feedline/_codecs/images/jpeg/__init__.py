@@ -11,14 +11,16 @@ each block is a run of Huffman codes of no fixed length. In the order of the wor
 - `idct` turns blocks of coefficients into samples, and `reduced` into fewer, rough ones.
 - `colour` upsamples the chroma and converts to RGB.
 - `window` joins the last two for the MCUs that a window needs.
-- `decode` is the kernel for a baseline file, and `index` shares its seek index between tasks.
-- `segments` is the CPU's part when a GPU decodes the window.
+- `decode` is the kernel for a baseline file, and `seeking` keeps its index between epochs.
+- `gpu` and `gpu_kernels` decode the window on a GPU, and `segments` is the CPU's part of that.
 
-A progressive file has several scans, each with some bits of some coefficients of every block:
+A progressive file has several scans, each with some bits of some coefficients of every block, and
+`progressive` has its kernel. Any other file, and one that breaks a rule, goes to the library:
 
-- `progression` lists the scans, and checks that together they hold everything.
-- `bands` decodes one block's part of a scan, and `passes` moves through a scan's blocks.
-- `progressive` is the kernel.
+- `codec` calls libjpeg-turbo.
+- `repair` drops the spare bytes of a file that has all its blocks, and `walk` finds them.
+
+`requantize` gives pixels a JPEG's losses, with no file.
 
 Section numbers in comments are those of ITU-T T.81, the JPEG standard.
 """

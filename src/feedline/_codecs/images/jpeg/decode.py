@@ -7,12 +7,13 @@ from feedline._codecs.images.jpeg.reduced import reduce_row
 from feedline._codecs.images.jpeg.scan import (
     BLOCK,
     CURSOR,
+    DOUBTFUL,
     MAX_BLOCKS,
     NEVER,
     Scan,
     decode_mcus,
     decode_means,
-    ends_here,
+    judge_ending,
     jump_towards,
     skip_to,
 )
@@ -25,7 +26,14 @@ from feedline._codecs.images.jpeg.window import (
     window_size,
     write_ready,
 )
-from feedline._codecs.images.window_job import BASELINE, IRREGULAR, JOB, MAX_COMPONENTS, is_settled
+from feedline._codecs.images.window_job import (
+    BASELINE,
+    IRREGULAR,
+    JOB,
+    MAX_COMPONENTS,
+    finish,
+    is_settled,
+)
 from feedline._compiler.kernel import DONE, carve, kernel
 from feedline._compiler.language import Record, Span, clear, inline, reinterpret, span_of
 from feedline._runtime.chain import KEPT_WORK_SIZE
@@ -101,7 +109,7 @@ def decode_window(job: Record, data: Span, target: Span, work: Span) -> int:
         mark_after = end // job.mark_interval + 1
         if mark_after < len(index.marks):
             bytes_needed = index.marks[mark_after].position // 8 + 8
-    byte_count = stream.unstuff(data[header.scan_start :], bits, bytes_needed, restarts)
+    byte_count, has_end = stream.unstuff(data[header.scan_start :], bits, bytes_needed, restarts)
     block_count = prepare_blocks(header, data, tables, built, blocks, window.section)
     if byte_count == stream.IRREGULAR or block_count == 0:
         return IRREGULAR
@@ -140,7 +148,12 @@ def decode_window(job: Record, data: Span, target: Span, work: Span) -> int:
         written = write_ready(job, window, row, written, target)
 
     must_check = index.is_being_built or (job.checks_rest != 0 and not index.is_followed)
-    if must_check and not (skip_to(scan, cursor, mcu_count) and ends_here(scan, cursor)):
+    if not must_check:
+        return DONE
+    if not skip_to(scan, cursor, mcu_count):
+        return IRREGULAR
+    suspicion = judge_ending(header, scan, cursor, has_end)
+    if suspicion == DOUBTFUL:
         return IRREGULAR
     publish(index)
-    return DONE
+    return finish(job, suspicion)

@@ -135,6 +135,7 @@ def _is_plausible(header: Record, file_size: int) -> bool:
     """A block takes at least two bits, so a short file cannot claim a huge image."""
     blocks = (header.height // 8) * (header.width // 8)
     small = max(header.height, header.width) <= _LARGEST_SIDE and file_size < _LARGEST_FILE
+    small &= header.height * header.width <= header.most_pixels
     return small and blocks <= 4 * (file_size - header.scan_start)
 
 
@@ -151,7 +152,8 @@ def read_header(header: Record, data: Span, _target: Span, work: Span) -> int:
     while at + 4 <= len(data):
         marker = data[at + 1]
         if data[at] != 0xFF or marker == 0xFF or marker == 0:
-            at += 1  # fill bytes and litter between segments
+            header.has_litter |= data[at] != 0xFF  # which would be a fill byte
+            at += 1
             continue
         start, end = at + 4, at + 2 + read_short(data, at + 2)
         if end < start or end > len(data) or FIRST_RESTART <= marker <= END_OF_IMAGE:

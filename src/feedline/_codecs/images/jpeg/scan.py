@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from feedline._codecs.images.jpeg.block import read_block
-from feedline._codecs.images.window_job import MAX_COMPONENTS
+from feedline._codecs.images.jpeg.stream import are_zeros, is_wiped, padding_after
+from feedline._codecs.images.window_job import MAX_COMPONENTS, NO_END, SPARE_BYTES
 from feedline._compiler.kernel import record
 from feedline._compiler.language import Record, Span, inline, likely, span_of, subroutine
 
@@ -34,6 +35,8 @@ BLOCK = record(
 )
 
 NEVER = 1 << 40
+
+DOUBTFUL = -2
 
 
 class Scan(NamedTuple):
@@ -114,13 +117,15 @@ def jump_towards(scan: Scan, cursor: Record, mcu: int) -> None:
 
 
 @inline
-def ends_here(scan: Scan, cursor: Record) -> bool:
-    """Return whether only padding follows. More means that damage has shifted the blocks."""
-    end = cursor.position + 7 >> 3
-    rest = scan.bits[end : scan.bit_count >> 3]
-    others = 0
-    for byte in range(len(rest)):
-        others |= rest[byte]
-    # Zeros are valid codes too, so a stream that runs on into its padding was wiped, not padded.
-    is_wiped = len(rest) > 0 and scan.bits[end - 1] | scan.bits[max(end - 2, 0)] == 0
-    return others == 0 and not is_wiped
+def judge_ending(header: Record, scan: Scan, cursor: Record, has_end: bool) -> int:
+    """After the last MCU, return 0, why the file is suspect, or DOUBTFUL.
+
+    Spare bytes are plainly harmless if a writer's padding comes before them. Otherwise they may be
+    blocks that damage has shifted, which `walk` looks into.
+    """
+    end, size = cursor.position + 7 >> 3, scan.bit_count >> 3
+    if end < size:
+        padding, ones = padding_after(scan.bits, cursor.position)
+        if is_wiped(scan.bits, end) or not (padding == ones or are_zeros(scan.bits[end:size])):
+            return DOUBTFUL
+    return SPARE_BYTES * (end < size or header.has_litter != 0) if has_end else NO_END

@@ -17,10 +17,10 @@ from feedline._codecs.images.jpeg.scan import (
     MARK,
     MAX_BLOCKS,
     Scan,
-    ends_here,
+    judge_ending,
     skip_to,
 )
-from feedline._codecs.images.jpeg.seeking.index import claim_index, publish
+from feedline._codecs.images.jpeg.seeking.index import claim_index, give_up, publish
 from feedline._codecs.images.jpeg.symbols import CODE, read_code
 from feedline._codecs.images.jpeg.tables import TABLE
 from feedline._codecs.images.jpeg.window import quantizer_of
@@ -40,7 +40,7 @@ from feedline._compiler.language import (
 from feedline._runtime.chain import KEPT_WORK_SIZE
 
 WINDOW = record(
-    height=np.int64,  # of the picture
+    height=np.int64,  # of the image
     width=np.int64,
     components=np.int64,
     blocks_across=np.int64,
@@ -59,7 +59,7 @@ PACKET = record(
     quantizers=(np.int16, 64 * MAX_COMPONENTS),  # by rows
     codes=(CODE, 2 * MAX_COMPONENTS),  # DC and AC
 )
-"""How a picture's packet starts. Its segments follow, row by row, and then their coded data."""
+"""How an image's packet starts. Its segments follow, row by row, and then their coded data."""
 
 SEGMENT = record(
     position=np.int64,  # in bits from the packet's start
@@ -96,6 +96,7 @@ def work_size(file_size: int, mcus: int) -> int:
 class _Coded(NamedTuple):
     bits: Span
     size: int  # in bytes
+    has_end: bool
     marks: Span
 
 
@@ -146,7 +147,7 @@ def _pack_tables(header: Record, data: Span, packet: Record) -> None:
 
 @inline
 def _walk(job: Record, data: Span, coded: _Coded, restarts: Span, built: Span, work: Span) -> bool:
-    """Record the marks, and return whether the whole stream is regular."""
+    """Record the marks, and return whether the whole file is regular. The CPU reports a suspect."""
     tables, work = carve(work, TABLES_SIZE)
     blocks, cursors = carve(work, _BLOCKS_SIZE)
     tables, blocks = reinterpret(tables, TABLE), reinterpret(blocks, BLOCK)
@@ -166,7 +167,9 @@ def _walk(job: Record, data: Span, coded: _Coded, restarts: Span, built: Span, w
         coded.marks,
         job.mark_interval,
     )
-    return count > 0 and skip_to(scan, cursor, job.window.mcu_count) and ends_here(scan, cursor)
+    if count == 0 or not skip_to(scan, cursor, job.window.mcu_count):
+        return False
+    return judge_ending(job.header, scan, cursor, coded.has_end) == 0
 
 
 @kernel(JOB)
@@ -189,12 +192,12 @@ def cut_segments(job: Record, data: Span, target: Span, work: Span) -> int:
     after, enough = _marks_of_row(job, window.rows - 1)[1], len(data)
     if index.is_followed and after < len(marks):
         enough = marks[after].position // 8 + 8
-    coded = _Coded(
-        bits, stream.unstuff(data[job.header.scan_start :], bits, enough, restarts), marks
-    )
+    size, has_end = stream.unstuff(data[job.header.scan_start :], bits, enough, restarts)
+    coded = _Coded(bits, size, has_end, marks)
     if coded.size == stream.IRREGULAR:
         return IRREGULAR
     if not (index.is_followed or _walk(job, data, coded, restarts, built, walking)):
+        give_up(index)
         return IRREGULAR
     publish(index)
 

@@ -76,8 +76,31 @@ def unstuff_scan(coded: Span, bits: Span, enough: int, restarts: Span) -> tuple[
 
 
 @inline
-def unstuff(coded: Span, bits: Span, enough: int, restarts: Span) -> int:
-    """As `unstuff_scan`, for a file's only scan."""
+def unstuff(coded: Span, bits: Span, enough: int, restarts: Span) -> tuple[int, bool]:
+    """As `unstuff_scan`, for a file's only scan. The second result is whether a marker ends it."""
     written, marker = unstuff_scan(coded, bits, enough, restarts)
     # Some writers leave out the last marker. Whether data is missing shows in the MCU count.
-    return written if marker == len(coded) or coded[marker] == END_OF_IMAGE else IRREGULAR
+    if marker == len(coded):
+        return written, False
+    return written if coded[marker] == END_OF_IMAGE else IRREGULAR, True
+
+
+@inline
+def padding_after(bits: Span, position: int) -> tuple[int, int]:
+    """Return the bits from `position` to its byte's end, and the ones that they should be."""
+    ones = (1 << (-position & 7)) - 1
+    return bits[position >> 3] & ones, ones
+
+
+@inline
+def is_wiped(bits: Span, end: int) -> bool:
+    """Zeros are valid codes too, so blocks that run on into spare zeros were wiped, not written."""
+    return bits[end] | bits[end - 1] | bits[max(end - 2, 0)] == 0
+
+
+@inline
+def are_zeros(data: Span) -> bool:
+    others = 0
+    for byte in range(len(data)):
+        others |= data[byte]
+    return others == 0

@@ -9,6 +9,7 @@ differences from predicted samples. In the order of the work:
 - `filters` undoes the predictions.
 - `colours` turns a row of samples into the pixels that were asked for.
 - `decode` is the kernel that joins these for one window.
+- `codec` declares it, and has libpng decode the other files.
 
 The formats are those of the W3C's PNG specification, RFC 1950 (zlib) and RFC 1951 (deflate).
 """

@@ -34,7 +34,7 @@ SAMPLES_BY_COLOUR_TYPE = np.array([1, 0, 3, 1, 2, 0, 4], np.uint8)
 
 _WIDEST = 1 << 16  # work memory grows with the width
 _TALLEST = 1_000_000  # libpng's limit
-_BEST_COMPRESSION = 1032
+BEST_COMPRESSION = 1032
 
 
 @inline
@@ -65,7 +65,7 @@ def _has_our_kind(data: Span) -> bool:
         and (depth == 8 or is_packed)
         and 0 < width <= _WIDEST
         and 0 < height <= _TALLEST
-        and height * width * samples * depth <= 8 * _BEST_COMPRESSION * len(data)
+        and height * width * samples * depth <= 8 * BEST_COMPRESSION * len(data)
     )
 
 
@@ -101,9 +101,12 @@ def read_png_header(header: Record, data: Span, _target: Span, _work: Span) -> i
     has_header = _number(data, _FIRST_CHUNK) == 13 and _number(data, _FIRST_CHUNK + 4) == _HEADER
     if has_header and _has_our_kind(data) and _read_order(header, data):
         header.height, header.width = _number(data, _HEIGHT_AT), _number(data, _WIDTH_AT)
+        if header.height * header.width > header.most_pixels:
+            return DONE
         colour_type = data[COLOUR_TYPE_AT]
         samples = span_of(SAMPLES_BY_COLOUR_TYPE)[colour_type]
         header.components, header.decoder = 3 if colour_type == INDEXED else samples, PNG
+        header.has_palette = colour_type == INDEXED
     return DONE
 
 

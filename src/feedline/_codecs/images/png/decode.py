@@ -65,6 +65,9 @@ def decode_png(job: Record, data: Span, target: Span, work: Span) -> int:
     if samples < 3:
         palette = palette if colour_type == chunks.INDEXED else palette[:0]
         list_colours(palette, depth, job.as_bgr != 0, table)
+    if colour_type == chunks.INDEXED and job.pixel_size == 1:  # the indices are wanted
+        for index in range(1 << depth):
+            table[index] = index
     clear(rows, MARGIN + needed)
 
     bottom, start, checksum = job.top + job.height, 0, 1

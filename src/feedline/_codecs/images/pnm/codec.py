@@ -1,6 +1,7 @@
 """PBM, PGM and PPM, plain and raw. The libraries either lack them or lose 16-bit colour."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -28,10 +29,12 @@ def _fields(data: bytes) -> tuple[int, int, int, int]:
 
 def read_header(data: bytes) -> Header:
     width, height, _, _ = _fields(data)
-    return Header(height, width, 3 if data[1] in _COLOURED else 1)
+    channels = 3 if data[1] in _COLOURED else 1
+    least_size = height * width * channels // (8 if data[1] in _BITMAPS else 1)
+    return Header(height, width, channels, least_size=least_size)
 
 
-def read_pixels(data: bytes, header: Header, _request: Request) -> Pixels:
+def read_pages(data: bytes, header: Header, _request: Request) -> Iterator[Pixels]:
     width, height, white, start = _fields(data)
     count, is_bitmap = height * width * header.channels, data[1] in _BITMAPS
     samples: np.ndarray
@@ -44,12 +47,12 @@ def read_pixels(data: bytes, header: Header, _request: Request) -> Pixels:
     else:
         samples = np.frombuffer(data, np.uint8 if white < 256 else ">u2", count, start)
     samples = samples.reshape(height, width, header.channels)
-    return Pixels(1 - samples if is_bitmap else samples, white)
+    yield Pixels(1 - samples if is_bitmap else samples, white)
 
 
 CODEC = Codec(
     signature=rb"P[1-6]",
     extensions=("pnm", "pbm", "pgm", "ppm"),
     read_header=read_header,
-    read_pixels=read_pixels,
+    read_pages=read_pages,
 )

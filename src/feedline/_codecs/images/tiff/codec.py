@@ -1,42 +1,95 @@
-"""The first page of a TIFF, through libtiff."""
+"""TIFF. tifffile reads the tags, and decodes what libtiff, which is quicker, cannot."""
 
-import io
+import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from feedline._codecs.images import colours
 from feedline._codecs.images.header import (
     Header,
+    ImageError,
     Pixels,
     Request,
+    gives_indices,
     white_of,
 )
+from feedline._codecs.images.limits import check_claim
 from feedline._codecs.images.orientation import ORIENTATION_TAG, valid_orientation
-from feedline._codecs.images.registry import Codec
+from feedline._codecs.images.registry import Codec, codec_of
+from feedline._codecs.images.tiff.pages import PageList, open_pages
+from feedline._core.enums import DALIImageType
 
-_WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _PALETTE, _CMYK = 0, 1, 2, 3, 5
-_JPEG_COMPRESSIONS = 6, 7
-_SEPARATE_PLANES = 2
+_MEANING_TAG = 262
+_WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _PALETTE, _MASK, _CMYK, _YCBCR = range(7)
+
+_OLD_JPEG, _JPEG, _FAXES = 6, 7, (2, 3, 4)
+# By compression, the most bytes of samples that one of the file can hold: none, LZW, deflate twice,
+# PackBits, LZMA and Zstandard.
+_DENSEST = {1: 1, 5: 4096, 8: 1032, 32946: 1032, 32773: 64, 34925: 1 << 15, 50000: 1 << 15}
+# Each strip is a file with a size of its own: JPEG 2000 four times, PNG, WebP and JPEG XL twice.
+_EMBEDDED = 33003, 33004, 33005, 34712, 34933, 50001, 50002, 52546
+_IN_LIBTIFF = *_DENSEST, *_FAXES, _OLD_JPEG, _JPEG
 
 
-def _tags(data: bytes) -> Any:
-    from PIL import TiffImagePlugin as tiff
+def _meaning(page: Any) -> int:
+    default = _RGB if page.samplesperpixel >= 3 else _BLACK_IS_ZERO
+    meaning = int(page.tags.valueof(_MEANING_TAG, default))
+    return _BLACK_IS_ZERO if meaning == _MASK else meaning
 
-    is_big = b"+" in data[2:4]
-    tags, file = tiff.ImageFileDirectory_v2(data[: 16 if is_big else 8]), io.BytesIO(data)
-    file.seek(tags.next)
-    tags.load(file)
-    return tags
+
+def _depth(page: Any) -> int:
+    return int(np.max(page.bitspersample))
+
+
+def _least_size(page: Any) -> int:
+    if not all(page.databytecounts):  # tiles may be left out, if they are blank
+        return 0
+    if page.compression in _FAXES:
+        return page.imagelength // 8
+    samples = 1 if _meaning(page) == _YCBCR else page.samplesperpixel
+    size = page.imagelength * page.imagewidth * samples * int(np.min(page.bitspersample)) // 8
+    return size // _DENSEST[page.compression] if page.compression in _DENSEST else 0
+
+
+def _header_of(page: Any) -> Header:
+    return Header(
+        page.imagelength,
+        page.imagewidth,
+        page.samplesperpixel if _meaning(page) <= _RGB else 3,
+        valid_orientation(page.tags.valueof(ORIENTATION_TAG)),
+        has_palette=_meaning(page) == _PALETTE,
+        is_stack=True,
+        sample_size=-(-_depth(page) // 8),
+        least_size=_least_size(page),
+    )
 
 
 def read_header(data: bytes) -> Header:
-    from PIL import TiffImagePlugin as tiff
+    with open_pages(data) as pages:
+        suspicion = "it points to a further page that cannot be read" * pages.is_broken_off
+        if pages.others:
+            suspicion = "it has larger pages than its first, which are left out"
+        return _header_of(pages.directories[0])._replace(pages=pages.total, suspicion=suspicion)
 
-    tags = _tags(data)
-    is_plain = tags.get(tiff.PHOTOMETRIC_INTERPRETATION, _BLACK_IS_ZERO) <= _RGB
-    channels = tags.get(tiff.SAMPLESPERPIXEL, 1) if is_plain else 3
-    orientation = valid_orientation(tags.get(ORIENTATION_TAG))
-    return Header(tags[tiff.IMAGELENGTH], tags[tiff.IMAGEWIDTH], channels, orientation)
+
+def _check_parts(page: Any, data: bytes) -> None:
+    """The libraries fill in missing strips or tiles, and believe the sizes that those claim."""
+    parts = list(zip(page.dataoffsets, page.databytecounts, strict=True))
+    header = _header_of(page)
+    check_claim(header._replace(channels=max(page.samplesperpixel, header.channels)), len(data))
+    if page.is_tiled:
+        tile = header._replace(height=page.tilelength, width=page.tilewidth, least_size=0)
+        check_claim(tile._replace(pages=page.tiledepth), len(data))
+    # A lone strip's size is often wrong, and these decoders find out if it is cut short.
+    is_trusted = len(parts) > 1 or page.compression not in _DENSEST
+    is_cut = is_trusted and max(start + size for start, size in parts) > len(data)
+    if is_cut or (len(parts) < math.prod(page.chunked) and page.compression != _OLD_JPEG):
+        raise ImageError("it is a damaged TIFF, which lacks some of its strips or tiles")
+    for start, size in parts if page.compression in _EMBEDDED else ():
+        if part := data[start : start + size]:
+            check_claim(codec_of(part).read_header(part), size)
 
 
 def _as_stored(rgba: np.ndarray, orientation: int) -> np.ndarray:
@@ -45,34 +98,82 @@ def _as_stored(rgba: np.ndarray, orientation: int) -> np.ndarray:
     return np.flip(rgba, tuple(flips.get(orientation, [])))
 
 
-def read_pixels(data: bytes, header: Header, _request: Request) -> Pixels:
-    import imagecodecs
-    from PIL import TiffImagePlugin as tiff
-
-    tags = _tags(data)
-    meaning = tags.get(tiff.PHOTOMETRIC_INTERPRETATION, _BLACK_IS_ZERO)
-    if meaning >= _CMYK or tags.get(tiff.COMPRESSION) in _JPEG_COMPRESSIONS:
-        return Pixels(
-            _as_stored(imagecodecs.tiff_decode(data, asrgb=True), header.orientation), 255
+def _libtiff_converts(page: Any) -> bool:
+    meaning, is_jpeg = _meaning(page), page.compression in (_OLD_JPEG, _JPEG)
+    if page.compression not in _IN_LIBTIFF or meaning == _PALETTE:
+        return False
+    if meaning <= _RGB:
+        return (
+            is_jpeg and _depth(page) == 8 and page.samplesperpixel == (3 if meaning == _RGB else 1)
         )
-    samples = imagecodecs.tiff_decode(data)
-    if tags.get(tiff.PLANAR_CONFIGURATION) == _SEPARATE_PLANES and samples.ndim == 3:
-        samples = np.moveaxis(samples, 0, -1)
+    return meaning > _YCBCR or _depth(page) == 8
+
+
+def _read_samples(pages: PageList, page: Any, data: bytes, wants_one: bool) -> np.ndarray:
+    """Return the FHWC samples of a directory, or at least its first page."""
+    import imagecodecs
+
+    # libtiff would walk the directories from the first for each page of a stack.
+    is_alone = page.imagedepth == 1 and wants_one
+    is_plain = page.compression in (*_DENSEST, *_FAXES) and page.bitspersample in (1, 8, 16, 32, 64)
+    if is_alone and is_plain and _meaning(page) <= _PALETTE and all(page.databytecounts):
+        samples = imagecodecs.tiff_decode(data, page.index)
+    else:
+        has_all = not wants_one and len(pages.directories) == 1 and pages.total > page.imagedepth
+        samples = (pages.file.series[0] if has_all else page).asarray(maxworkers=1)
+    separate, _, height, width, contiguous = page.shaped
+    samples = np.moveaxis(samples.reshape(-1, *page.shaped), 1, -1)
+    return samples.reshape(-1, height, width, separate * contiguous)
+
+
+def _interpreted(samples: np.ndarray, page: Any, header: Header, request: Request) -> Pixels:
+    meaning = _meaning(page)
     if samples.dtype == bool:
         samples = samples.astype(np.uint8)
-    bits = tags.get(tiff.BITSPERSAMPLE, (1,))[0]
-    white = 2**bits - 1 if samples.dtype.kind == "u" else white_of(samples.dtype)
-    if meaning == _PALETTE:
-        palette = np.array(tags[tiff.COLORMAP], np.uint16).reshape(3, -1).T
-        # Writers widen 8-bit colours by 256 or by 257; the high byte is right for both.
-        indices = samples if samples.ndim == 2 else samples[..., 0]
-        return Pixels((palette >> 8).astype(np.uint8)[indices], 255)
-    return Pixels(white - samples if meaning == _WHITE_IS_ZERO else samples, white)
+    white = 2 ** _depth(page) - 1 if samples.dtype.kind == "u" else white_of(samples.dtype)
+    if gives_indices(header, request):
+        if meaning != _PALETTE:
+            raise ImageError("only some of its pages have a palette")
+    elif meaning == _PALETTE:
+        # Writers widen 8-bit colours by 256 or by 257, or forget to; the high byte suits the two.
+        palette = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
+        return Pixels(palette.astype(np.uint8)[samples[..., 0]], 255)
+    elif meaning == _CMYK:
+        return Pixels(colours.from_cmyk(samples, white), 1)
+    elif meaning == _YCBCR and page.compression != _JPEG:
+        return Pixels(colours.from_full_range_ycbcr(samples, white), white)
+    elif meaning > _YCBCR:
+        raise ImageError(f"it is a TIFF whose colours ({meaning}) cannot have its compression")
+    elif meaning <= _BLACK_IS_ZERO:
+        if request.space is not DALIImageType.ANY_DATA:
+            samples = samples[..., :1]  # the others are not colours
+        if meaning == _WHITE_IS_ZERO:
+            samples = np.dstack([white - samples[..., :1], samples[..., 1:]])
+    return Pixels(samples, white)
+
+
+def read_pages(data: bytes, header: Header, request: Request) -> Iterator[Pixels]:
+    import imagecodecs
+
+    with open_pages(data) as pages:
+        if pages.is_broken_off and request.pages == "all":
+            raise ImageError(f"it is a TIFF that is cut short or damaged after page {pages.total}")
+        for page in pages.directories:
+            _check_parts(page, data)
+            own = _header_of(page)
+            if own.channels > header.channels:
+                raise ImageError("its pages differ in their channels")
+            if _libtiff_converts(page):
+                rgba = imagecodecs.tiff_decode(data, page.index, asrgb=True)
+                yield Pixels(_as_stored(rgba, own.orientation)[..., : own.channels], 255)
+                continue
+            for samples in _read_samples(pages, page, data, header.pages == 1):
+                yield _interpreted(samples, page, header, request)
 
 
 CODEC = Codec(
     signature=rb"II[*+]\0|MM\0[*+]",
     extensions=("tif", "tiff"),
     read_header=read_header,
-    read_pixels=read_pixels,
+    read_pages=read_pages,
 )

@@ -34,6 +34,8 @@ from feedline._codecs.images.window_job import (
     JOB,
     MAX_COMPONENTS,
     PROGRESSIVE,
+    SPARE_BYTES,
+    finish,
     is_settled,
 )
 from feedline._compiler.kernel import DONE, carve, kernel
@@ -200,4 +202,4 @@ def decode_progressive(job: Record, data: Span, target: Span, work: Span) -> int
         if not transform_row(job, window, row):
             return IRREGULAR
         written = write_ready(job, window, row, written, target)
-    return DONE
+    return finish(job, SPARE_BYTES * (header.has_litter != 0 and not index.is_followed))

@@ -50,3 +50,10 @@ def publish(index: Index) -> None:
     """Let others follow the index, if this task has built it."""
     if index.is_being_built:
         atomic_add(index.state, 0, index.identity - BEING_BUILT)
+
+
+@inline
+def give_up(index: Index) -> None:
+    """Leave the index for another kernel to build."""
+    if index.is_being_built:
+        atomic_add(index.state, 0, EMPTY - BEING_BUILT)

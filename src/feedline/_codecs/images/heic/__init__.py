@@ -1,0 +1,1 @@
+"""HEIC, as phones write it."""

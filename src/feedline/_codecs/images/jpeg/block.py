@@ -1,4 +1,8 @@
-"""Decodes or skips the Huffman codes of one block (F.2.2). Most of a decoder's time goes here."""
+"""Decodes or skips the Huffman codes of one block (F.2.2). Most of a decoder's time goes here.
+
+A GPU takes one symbol at a time. The CPU does so only where a group of them does not fit: with
+that loop alone, decoding windows of photographs took twice as long.
+"""
 
 from feedline._codecs.images.jpeg.stream import peek, top_bits
 from feedline._codecs.images.jpeg.symbols import LAST, read_value, search_symbol, take_ac_symbol

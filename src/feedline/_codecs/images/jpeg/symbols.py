@@ -69,8 +69,9 @@ def as_entry(length: int, symbol: int) -> int:
 @inline
 def symbol_of(entry: int, code: Record, word: int) -> tuple[int, int]:
     """As `search_symbol`, given the lookup table's entry for the word's first bits."""
-    if likely(entry != 0):
-        return entry & 0xFF, entry >> 8
+    length = entry & 0xFF
+    if likely(length != 0):
+        return length, entry >> 8
     return search_symbol(code, word)
 
 

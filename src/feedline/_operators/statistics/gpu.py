@@ -14,8 +14,7 @@ from feedline._operators.context import Context
 from feedline._operators.gpu import Arrays, within
 from feedline._operators.statistics import kernels as kinds
 from feedline._operators.statistics.groups import Groups
-
-_NEARLY_HALF = np.nextafter(np.float32(0.5), np.float32(0))
+from feedline._operators.tensors.cast import converted_batch
 
 
 def _dense(groups: Groups, context: Context) -> tuple[Arrays, Array, np.ndarray]:
@@ -66,18 +65,14 @@ def rescaled(
     dtype: np.dtype,
 ) -> Batch:
     def rescale(xp: Any, values: Any, means: Any, scales: Any, out: Any) -> None:
-        values = (values.astype(FLOAT32, copy=False) - means) * scales + np.float32(shift)
-        if dtype.kind != "f":
-            low, high = np.float32(np.iinfo(dtype).min), np.float32(np.iinfo(dtype).max)
-            values = xp.fmin(xp.fmax(values, low), high)
-            values = xp.trunc(values + xp.copysign(_NEARLY_HALF, values))
-        out[...] = values
+        out[...] = (values.astype(FLOAT32, copy=False) - means) * scales + np.float32(shift)
 
     arrays, dense, exists = _dense(groups, context)
-    results = arrays.empty(dense.shape, dtype)
+    results = arrays.empty(dense.shape, FLOAT32)
     statistics = (_placed(values, exists, FLOAT32) for values in (means, scales))
     arrays.compute(rescale, dense, *statistics, results)
-    return arrays.batch_of(results, _shapes(groups), groups.batch.shapes, "")
+    output = arrays.batch_of(results, _shapes(groups), groups.batch.shapes, "")
+    return converted_batch(output, dtype, context)  # an epilogue rounds and saturates
 
 
 def _placed(values: np.ndarray, exists: np.ndarray, dtype: Any) -> np.ndarray:

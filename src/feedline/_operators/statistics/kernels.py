@@ -12,7 +12,6 @@ from feedline._compiler.language import (
     Record,
     Span,
     Vector,
-    clamp,
     convert,
     copy,
     gather_at,
@@ -21,12 +20,12 @@ from feedline._compiler.language import (
     maximum,
     minimum,
     reinterpret,
-    round_away,
     span_at,
     splat,
     store,
 )
 from feedline._imaging.copying.transfer import split_three
+from feedline._imaging.epilogue.formula import HALVES_AWAY, UNROUNDED, Formula, evaluate
 
 SUM, SQUARES, LEAST, GREATEST = range(4)
 
@@ -164,15 +163,17 @@ def rescale(job: Record, source: Span, target: Span, work: Span) -> int:
     spare, work = carve(work, 4 * LANES)
     front, back = carve(work, 4 * (inner + LANES))
     means, scales = reinterpret(front, np.float32), reinterpret(back, np.float32)
-    shift, rounds, low, high, step = job.shift, job.rounds, job.low, job.high, LANES % inner
+    shift, low, high, step = job.shift, job.low, job.high, LANES % inner
+    rounding = HALVES_AWAY if job.rounds else UNROUNDED
     for outer in range(job.outer):
         _repeat(all_means[outer * inner :], inner, means, inner + LANES - 1)
         _repeat(all_scales[outer * inner :], inner, scales, inner + LANES - 1)
         phase = 0
         for place in range(outer * length, (outer + 1) * length, LANES):
-            value = convert(load(source, place, LANES), np.float32) - load(means, phase, LANES)
-            value = value * load(scales, phase, LANES) + shift
-            result = convert(round_away(clamp(value, low, high)) if rounds else value, target)
+            mean, scale = load(means, phase, LANES), load(scales, phase, LANES)
+            formula = Formula(mean, scale, shift, 1.0, rounding, low, high)
+            value = convert(load(source, place, LANES), np.float32)
+            result = convert(evaluate(formula, value), target)
             if place + LANES <= len(target):  # what runs into the next group is written again
                 store(target, place, result)
             else:

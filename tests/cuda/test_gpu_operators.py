@@ -65,6 +65,43 @@ def test_the_speech_front_end_brings_down_only_its_statistics(counts):
     assert counts["device to host"] == outputs + statistics
 
 
+def noise(*shapes):
+    random = np.random.default_rng(1)
+    return [random.normal(size=shape).astype(np.float32) for shape in shapes]
+
+
+EXTREMES = [np.float32([0, -1, np.nan, 1e-42, 1e-39]), np.float32([np.inf, 3]), np.zeros(2, "f4")]
+
+
+@pytest.mark.parametrize(
+    ("operator", "options", "data"),
+    [
+        *(
+            (fn.preemphasis_filter, {"border": border}, noise(100, 1, 0, 2))
+            for border in ("zero", "clamp", "reflect")
+        ),
+        (fn.to_decibels, {}, noise((70, 900), (1, 1), (0, 4), (33, 32))),
+        (fn.to_decibels, {"cutoff_db": -500}, EXTREMES),
+        (fn.to_decibels, {"reference": 0.3, "multiplier": 20}, EXTREMES),
+        (fn.mel_filter_bank, {"nfilter": 6}, noise((33, 5), (65, 2), (33, 0), (0, 3))),
+        (fn.mfcc, {"n_mfcc": 5, "axis": 1}, noise((2, 8, 3), (4, 3, 1))),
+    ],
+)
+def test_audio_kernels_have_exactly_the_cpus_arithmetic(operator, options, data):
+    assert_agree(lambda d: operator(fn.external_source([data], device=d), **options), len(data))
+
+
+@pytest.mark.parametrize("reflects", [False, True])
+def test_frames_that_reach_far_outside_a_signal(reflects):
+    def graph(device):
+        signal = fn.external_source([noise(1, 2, 5, 0, 90)], device=device)
+        return fn.spectrogram(
+            signal, window_length=32, window_step=7, power=1, reflect_padding=reflects
+        )
+
+    assert_agree(graph, 5, allowed=1e-4)
+
+
 def test_empty_samples():
     images = [np.zeros((0, 5, 3), np.uint8), photo(9, 9), np.zeros((4, 0, 3), np.uint8)]
 

@@ -47,6 +47,15 @@ def device_kernel(job: np.dtype) -> Callable[[Callable[[Record, int], None]], De
     return declare
 
 
+def sample_job(cpu_job: np.dtype | None = None, /, **fields: Any) -> np.dtype:
+    """Return the job of a kernel that reads one compact sample and writes another.
+
+    It has the fields of `cpu_job` too, so functions that the two devices share can take either.
+    """
+    shared = {name: cpu_job[name] for name in cpu_job.names or ()} if cpu_job is not None else {}
+    return record(threads=np.int64, source=EXTENT, target=EXTENT, **shared, **fields)
+
+
 def scalar(vector: Vector) -> Any:
     """Return a vector's first lane: as an int64, if it is an integer."""
     raise RuntimeError("This primitive exists only inside compiled kernels.")

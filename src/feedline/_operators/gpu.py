@@ -12,9 +12,11 @@ import numpy as np
 from feedline._core.data.batch import Batch
 from feedline._cuda.backend import CudaBackend
 from feedline._cuda.driver import Array
+from feedline._cuda.kernel import DeviceKernel
 from feedline._cuda.submissions import address_on_gpu
 from feedline._imaging.copying.stages import add_copy
-from feedline._imaging.recipes.gpu import DeviceTasks, is_on_gpu, render, view_of
+from feedline._imaging.epilogue.operations import FLOAT32
+from feedline._imaging.recipes.gpu import DeviceTasks, is_on_gpu, put_extents, render, view_of
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import View
 from feedline._operators.context import Context
@@ -35,7 +37,7 @@ def within(xp: Any, counts: Any, extent: int) -> Any:
 
 
 class Arrays:
-    """One submission of array code. Padding holds any values, so that code must ignore it."""
+    """One submission of kernels and array code. Padding holds any values, and must be ignored."""
 
     def __init__(self, count: int, context: Context) -> None:
         self.tasks = DeviceTasks(CudaBackend.of(context.backend), count)
@@ -48,7 +50,7 @@ class Arrays:
     def view_of(self, batch: Batch) -> View:
         return view_of(batch, self.tasks)
 
-    def _samples_of(self, dense: Array) -> View:
+    def samples_of(self, dense: Array) -> View:
         size = dense.nbytes // len(self.tasks)
         starts = dense.address + size * self.tasks.samples
         extents = np.column_stack([starts, np.full_like(starts, size)])
@@ -62,8 +64,29 @@ class Arrays:
             self.submission.hold(batch.buffer)
             return array_of(batch, shape)
         dense, source = self.empty(shape, batch.dtype), self.view_of(replace(batch, shapes=shapes))
-        add_copy(self.tasks, source, shapes, self._samples_of(dense))
+        add_copy(self.tasks, source, shapes, self.samples_of(dense))
         return dense
+
+    def launch(self, kernel: DeviceKernel, threads: np.ndarray | int, **fields: Any) -> None:
+        """Run a kernel with a job for each sample. An EXTENT may be given as `Memory`."""
+        jobs = kernel.jobs(len(self.tasks), threads=threads)
+        for name, value in fields.items():
+            if isinstance(value, Memory):
+                put_extents(jobs[name], value)
+            else:
+                jobs[name] = value
+        self.submission.launch(kernel, jobs)
+
+    def made_by(
+        self, kernel: DeviceKernel, source: Memory, shapes: np.ndarray, layout: str, **fields: Any
+    ) -> Batch:
+        """Send the work. Return the float32 batch that a kernel makes, an element a thread."""
+        batch = self.submission.new_batch(shapes, FLOAT32, layout)
+        self.launch(
+            kernel, batch.volumes, source=source, target=self.view_of(batch).memory, **fields
+        )
+        self.submission.send()
+        return batch
 
     def compute(self, function: Callable[..., None], *arrays: Array | np.ndarray) -> None:
         upload = self.submission.upload
@@ -74,7 +97,7 @@ class Arrays:
     def batch_of(self, dense: Array, kept: np.ndarray, shapes: np.ndarray, layout: str) -> Batch:
         """Send the work. Return the corner that is `kept` of each sample, as one of `shapes`."""
         batch = self.submission.new_batch(kept, dense.dtype, "")
-        add_copy(self.tasks, self._samples_of(dense), kept, self.view_of(batch))
+        add_copy(self.tasks, self.samples_of(dense), kept, self.view_of(batch))
         self.submission.send()
         return replace(batch, shapes=shapes, layout=layout)
 

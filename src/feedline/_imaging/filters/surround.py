@@ -39,7 +39,9 @@ def inside(index: int, size: int, border: int) -> int:
         return min(max(index, 0), size - 1)
     repeats_edge = 1 if border == REFLECT_1001 else 0
     period = 2 * (size - 1 + repeats_edge)
-    index %= period
+    index = index if index >= 0 else -index - repeats_edge
+    if index >= period:  # seldom, and dividing is slow
+        index %= period
     return index if index < size else period - repeats_edge - index
 
 

@@ -19,7 +19,7 @@ fft = types.SimpleNamespace(rfft=np.fft.rfft)
 FUNCTIONS = """absolute add arange arccos arccosh arcsin arcsinh arctan arctan2 arctanh bitwise_and
 bitwise_or bitwise_xor cbrt ceil copysign cos cosh divide equal exp fabs floor fmax fmin greater
 greater_equal invert less less_equal log log10 log2 max maximum min minimum multiply negative
-not_equal positive power sin sinh sqrt square subtract sum take_along_axis tan tanh tensordot trunc
+not_equal positive power sin sinh sqrt square subtract sum tan tanh trunc
 where""".split()  # noqa: SIM905
 """The only ones that array code may use. A test checks that the real CuPy has them."""
 

@@ -10,12 +10,11 @@ from feedline._compiler.language import (
     Record,
     Span,
     Vector,
-    clear,
     convert,
-    copy,
     inline,
     load,
     maximum,
+    minimum,
     multiply_add,
     reinterpret,
     select,
@@ -27,7 +26,6 @@ from feedline._compiler.routines.logarithm import logarithm
 
 WORK_SIZE = 8 * LANES
 
-_TINIEST = float(np.finfo(np.float32).smallest_subnormal)
 _SMALLEST_NORMAL = float(np.finfo(np.float32).smallest_normal)
 _LIFT = 2.0**24
 _LOG_OF_LIFT = math.log(_LIFT)
@@ -35,21 +33,44 @@ _LARGEST = float(np.finfo(np.float32).max)
 _LEAP = 256
 _SLACK = 1 - 1e-9  # so that the loudest window reaches its own level, however it is summed
 
+PREEMPHASIS = record(
+    coefficient=np.float64,
+    border=np.int64,  # the index of the value that stands before the first, or -1 for zero
+)
 
-@kernel(record(coefficient=np.float64, border=np.int64))
+DECIBELS = record(
+    factor=np.float32,  # of the natural logarithm
+    reference=np.float32,  # zero means the largest value
+    least_ratio=np.float32,  # above zero
+)
+
+
+@inline
+def _emphasized(values: Vector, earlier: Vector, coefficient: float) -> Vector:
+    return multiply_add(earlier, -coefficient, values)
+
+
+@inline
+def emphasize_one(job: Record, source: Span, target: Span, index: int) -> None:
+    value = load(source, index, 1)
+    before = index - 1 if index else min(job.border, len(source) - 1)
+    if before >= 0:
+        value = _emphasized(value, load(source, before, 1), job.coefficient)
+    store(target, index, value)
+
+
+@kernel(PREEMPHASIS)
 def preemphasize(job: Record, source: Span, target: Span, _work: Span) -> int:
-    """`border` is the index of the value that stands before the first, or -1 for zero."""
     if not len(source):
         return DONE
-    factor, place = -job.coefficient, 1
-    before = source[min(job.border, len(source) - 1)] if job.border >= 0 else 0.0
-    target[0] = source[0] + factor * before
+    emphasize_one(job, source, target, 0)
+    coefficient, place = job.coefficient, 1
     while place + LANES <= len(source):
         earlier, values = load(source, place - 1, LANES), load(source, place, LANES)
-        store(target, place, multiply_add(earlier, factor, values))
+        store(target, place, _emphasized(values, earlier, coefficient))
         place += LANES
     for index in range(place, len(source)):
-        target[index] = source[index] + factor * source[index - 1]
+        emphasize_one(job, source, target, index)
     return DONE
 
 
@@ -137,21 +158,30 @@ def _any_logarithm(values: Vector) -> Vector:
     return select(values == math.inf, values, result)
 
 
-@kernel(record(factor=np.float64, reference=np.float64, least_ratio=np.float64))
+@inline
+def _gain_for(reference: Vector) -> Vector:
+    """Return what turns values into ratios. A sample with no positive value has no reference."""
+    return select(reference == 0, 1.0, minimum(1 / reference, _LARGEST))
+
+
+@inline
+def _in_decibels(values: Vector, gain: Vector, least_ratio: float, factor: float) -> Vector:
+    return _any_logarithm(maximum(values * gain, least_ratio)) * factor
+
+
+@inline
+def one_in_decibels(job: Record, reference: float, source: Span, target: Span, index: int) -> None:
+    value, gain = load(source, index, 1), _gain_for(splat(reference, np.float32, 1))
+    store(target, index, _in_decibels(value, gain, job.least_ratio, job.factor))
+
+
+@kernel(DECIBELS)
 def take_decibels(job: Record, source: Span, target: Span, work: Span) -> int:
-    """`factor` multiplies the natural logarithm. A zero `reference` means the largest value."""
-    spare = reinterpret(work, np.float32)
-    reference = job.reference if job.reference else _largest(source, spare)
-    gain = min(1 / reference, _LARGEST) if reference else 1.0
-    least, factor = max(job.least_ratio, _TINIEST), job.factor
-    for place in range(0, len(source), LANES):
-        count, values, results = min(LANES, len(source) - place), source[place:], target[place:]
-        if count < LANES:
-            clear(spare, LANES)
-            copy(spare, values, count)
-            values = results = spare
-        ratios = maximum(load(values, 0, LANES) * gain, least)
-        store(results, 0, _any_logarithm(ratios) * factor)
-        if count < LANES:
-            copy(target[place:], spare, count)
+    reference = job.reference if job.reference else _largest(source, reinterpret(work, np.float32))
+    least, factor, whole = job.least_ratio, job.factor, len(source) - len(source) % LANES
+    gain = _gain_for(splat(reference, np.float32, LANES))
+    for place in range(0, whole, LANES):
+        store(target, place, _in_decibels(load(source, place, LANES), gain, least, factor))
+    for index in range(whole, len(source)):
+        one_in_decibels(job, reference, source, target, index)
     return DONE

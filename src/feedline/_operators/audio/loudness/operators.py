@@ -21,10 +21,12 @@ from feedline._operators.audio.signals import (
 )
 from feedline._operators.context import Context
 
-_BORDERS = {"zero": -1, "clamp": 0, "reflect": 1}
+BORDERS = {"zero": -1, "clamp": 0, "reflect": 1}
+
+_TINIEST, _LARGEST = float(np.finfo(FLOAT).smallest_subnormal), float(np.finfo(FLOAT).max)
 
 
-def ratio_of(decibels: float, multiplier: float) -> float:
+def _ratio_of(decibels: float, multiplier: float) -> float:
     return 10 ** min(decibels / multiplier, 300)
 
 
@@ -70,7 +72,7 @@ def nonsilent_region(
         input.volumes // 2,
         levels.WORK_SIZE,
         window=window_length,
-        ratio=ratio_of(cutoff_db, 10),
+        ratio=_ratio_of(cutoff_db, 10),
         reference=reference_power,
     ).dense()
     return Batch.from_dense(regions[:, 0]), Batch.from_dense(regions[:, 1])
@@ -108,9 +110,19 @@ def preemphasis_filter(
         context,
         input.volumes // 4,
         coefficient=preemph_coeff,
-        border=_BORDERS[border],
+        border=BORDERS[border],
     )
     return as_type(output, dtype.numpy, context)
+
+
+def decibel_fields(multiplier: float, reference: float, cutoff_db: float) -> dict[str, float]:
+    """Return the fields of DECIBELS."""
+    least = max(_ratio_of(cutoff_db, multiplier), _TINIEST)
+    return {
+        "factor": multiplier / math.log(10),
+        "reference": reference,
+        "least_ratio": least if least <= _LARGEST else math.inf,
+    }
 
 
 def _check_decibels(arguments: Arguments) -> None:
@@ -147,7 +159,5 @@ def to_decibels(
         context,
         input.volumes // 2,
         levels.WORK_SIZE,
-        factor=multiplier / math.log(10),
-        reference=reference,
-        least_ratio=ratio_of(cutoff_db, multiplier),
+        **decibel_fields(multiplier, reference, cutoff_db),
     )

@@ -1,5 +1,7 @@
 """Multiplies one axis by a matrix, skipping the zeros at both ends of each of its rows."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from feedline._compiler.kernel import DONE, carve, kernel, record
@@ -7,7 +9,9 @@ from feedline._compiler.language import (
     LANES,
     Record,
     Span,
+    Vector,
     clear,
+    inline,
     load,
     multiply_add,
     reinterpret,
@@ -31,14 +35,34 @@ def work_size(inputs: int, outputs: int) -> int:
     return 4 * LANES * (inputs + outputs + 4)
 
 
+def row_product(lanes: int) -> Callable[[Span, Span, Span, int], Vector]:
+    """Return the arithmetic of one output, for so many columns that lie side by side."""
+
+    @inline
+    def product(row: Span, band: Span, columns: Span, pitch: int) -> Vector:
+        total = splat(0, np.float32, lanes)
+        for index in range(band[0], band[1]):
+            total = multiply_add(load(columns, index * pitch, lanes), row[index], total)
+        return total
+
+    return product
+
+
+_product = row_product(LANES)
+
+
+@inline
+def matrix_of(job: Record) -> tuple[Span, Span]:
+    """Return the weights and the bands."""
+    weights = reinterpret(span_at(job.weights, 4 * job.outputs * job.inputs), np.float32)
+    return weights, reinterpret(span_at(job.bands, 16 * job.outputs), np.int64)
+
+
 @subroutine
 def _multiply(job: Record, columns: Span, results: Span) -> None:
-    weights = reinterpret(span_at(job.weights, 4 * job.outputs * job.inputs), np.float32)
-    bands = reinterpret(span_at(job.bands, 16 * job.outputs), np.int64)
+    weights, bands = matrix_of(job)
     for output in range(job.outputs):
-        row, total = weights[output * job.inputs :], splat(0, np.float32, LANES)
-        for index in range(bands[2 * output], bands[2 * output + 1]):
-            total = multiply_add(load(columns, index * LANES, LANES), row[index], total)
+        total = _product(weights[output * job.inputs :], bands[2 * output :], columns, LANES)
         store(results, output * LANES, total)
 
 

@@ -22,41 +22,55 @@ _KNEE_HERTZ, _KNEE_MELS, _LOG_STEP = 1000, 15, math.log(6.4) / 27
 _NARROWEST_BAND = 1e-30  # hertz; float32 holds the height of its triangle
 
 
-class _Bank(NamedTuple):
+class Bank(NamedTuple):
     weights: np.ndarray
     bands: np.ndarray
 
     @classmethod
-    def of(cls, matrix: np.ndarray) -> "_Bank":
+    def of(cls, matrix: np.ndarray) -> "Bank":
         used, columns = matrix != 0, np.arange(matrix.shape[1])
         firsts = np.where(used, columns, len(columns)).min(axis=1, initial=len(columns))
         ends = np.where(used, columns + 1, 0).max(axis=1, initial=0)
         return cls(np.ascontiguousarray(matrix, FLOAT), np.stack([firsts, ends], axis=1))
 
 
+def bank_fields(
+    shapes: np.ndarray,
+    axis: int,
+    bank_for: Callable[[int], Bank],
+    keep: Callable[[np.ndarray], int],
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Return the output's shapes and the jobs' fields. `keep` gives an array a lasting address."""
+    lengths, which = np.unique(shapes[:, axis], return_inverse=True)
+    banks = [bank_for(length) for length in lengths.tolist()]
+    rows = np.array([(*map(keep, bank), len(bank.weights)) for bank in banks])
+    fields = dict(zip(("weights", "bands", "outputs"), rows[which].T, strict=True))
+    fields["inputs"], fields["inner"] = shapes[:, axis], shapes[:, axis + 1 :].prod(axis=1)
+    made = shapes.copy()
+    made[:, axis] = fields["outputs"]
+    return made, fields
+
+
 @device_form(".gpu.apply_banks")
 def apply_banks(
-    input: Batch, axis: int, bank_for: Callable[[int], _Bank], context: Context
+    input: Batch, axis: int, bank_for: Callable[[int], Bank], context: Context
 ) -> Batch:
     """Multiply an axis by the matrix for its length."""
-    lengths, which = np.unique(input.shapes[:, axis], return_inverse=True)
-    banks = [bank_for(length) for length in lengths.tolist()]
-    rows = np.array([(*map(address_of, bank), len(bank.weights)) for bank in banks])
-    weights, bands, outputs = rows[which].T
-    shapes = input.shapes.copy()
-    shapes[:, axis] = outputs
+    kept: list[np.ndarray] = []  # until the kernel has run
+
+    def keep(array: np.ndarray) -> int:
+        kept.append(array)
+        return address_of(array)
+
+    shapes, fields = bank_fields(input.shapes, axis, bank_for, keep)
     return fill(
         context.empty(shapes, FLOAT, input.layout),
         filter_bank.apply_bank,
         as_type(input, FLOAT, context),
         context,
         input.volumes // 2,
-        filter_bank.work_size(int(lengths.max()), int(outputs.max())),
-        weights=weights,
-        bands=bands,
-        inputs=input.shapes[:, axis],
-        outputs=outputs,
-        inner=input.shapes[:, axis + 1 :].prod(axis=1),
+        filter_bank.work_size(int(fields["inputs"].max()), int(fields["outputs"].max())),
+        **fields,
     )
 
 
@@ -74,14 +88,14 @@ def _corners(low: float, high: float, count: int, formula: str) -> np.ndarray:
 @functools.lru_cache(32)
 def _mel_bank(
     rate: float, low: float, high: float, filters: int, formula: str, normalize: bool, bins: int
-) -> _Bank:
+) -> Bank:
     require_possible(np.array([[filters, bins]]), 8)
     corners, hertz = _corners(low, high, filters + 2, formula), np.linspace(0, rate / 2, bins)
     if np.diff(corners).min() < _NARROWEST_BAND:
         raise PipelineError(f"{filters} bands do not fit between {low:g} and {high:g} Hz.")
     left, peak, right = corners[:-2, None], corners[1:-1, None], corners[2:, None]
     triangles = np.minimum((hertz - left) / (peak - left), (right - hertz) / (right - peak))
-    return _Bank.of(np.maximum(triangles, 0) * (2 / (right - left) if normalize else 1))
+    return Bank.of(np.maximum(triangles, 0) * (2 / (right - left) if normalize else 1))
 
 
 def _check_mel(arguments: Arguments) -> None:
@@ -135,7 +149,7 @@ def mel_filter_bank(
 
 
 @functools.lru_cache(32)
-def _cosine_bank(kind: int, wanted: int, normalize: bool, lifter: float, length: int) -> _Bank:
+def _cosine_bank(kind: int, wanted: int, normalize: bool, lifter: float, length: int) -> Bank:
     orders, places = np.arange(min(wanted, length))[:, None], np.arange(length)
     period = max(length - (kind == 1), 1)
     matrix = np.cos(np.pi / period * (orders + (kind > 2) / 2) * (places + (kind % 2 == 0) / 2))
@@ -150,7 +164,7 @@ def _cosine_bank(kind: int, wanted: int, normalize: bool, lifter: float, length:
         matrix *= math.sqrt(2 / period)
     if lifter:
         matrix *= 1 + lifter / 2 * np.sin(np.pi * (orders + 1) / lifter)
-    return _Bank.of(matrix)
+    return Bank.of(matrix)
 
 
 def _check_mfcc(arguments: Arguments) -> None:

@@ -1,4 +1,4 @@
-"""The device form of spectrograms, which is array code."""
+"""The device form of spectrograms: our kernel cuts the frames, and cuFFT transforms them."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from feedline._compiler.kernel import round_up
 from feedline._core.data.batch import Batch
 from feedline._operators.audio.signals import FLOAT
 from feedline._operators.audio.spectra import operators as spectra
+from feedline._operators.audio.spectra.gpu_kernels import cut_frames
 from feedline._operators.context import Context
 from feedline._operators.gpu import Arrays
 
@@ -18,30 +19,26 @@ def take_spectra(
     input: Batch, shapes: np.ndarray, layout: str, framing: spectra.Framing, context: Context
 ) -> Batch:
     size, window, step, start, reflects, power = framing
-    frames, bins = (
-        round_up(max(int(shapes[:, layout.index("t")].max()), 1), _FRAMES_STEP),
-        size // 2 + 1,
-    )
+    counts, bins = shapes[:, layout.index("t")], size // 2 + 1
+    room = round_up(max(int(counts.max()), 1), _FRAMES_STEP)
 
-    def transform(xp: Any, values: Any, lengths: Any, weights: Any, out: Any) -> None:
-        places, lengths = (
-            xp.arange(start, start + (frames - 1) * step + len(window)),
-            lengths[:, None],
-        )
-        period = xp.maximum(2 * lengths - 2, 1)
-        mirrored = xp.minimum(places % period, period - places % period)
-        signals = xp.take_along_axis(values, mirrored, axis=1)
-        if not reflects:
-            signals = xp.where((places >= 0) & (places < lengths), signals, np.float32(0))
-        windows = signals[:, xp.arange(frames)[:, None] * step + xp.arange(len(window))]
-        levels = xp.absolute(xp.fft.rfft(windows * weights, size))
+    def transform(xp: Any, frames: Any, out: Any) -> None:
+        levels = xp.absolute(xp.fft.rfft(frames, size))
         levels = xp.square(levels) if power == 2 else levels
         out[...] = levels if layout == "tf" else levels.transpose(0, 2, 1)
 
     arrays = Arrays(len(input), context)
-    values = arrays.padded(input, input.volumes[:, None])
-    results = arrays.empty(
-        (len(input), *((frames, bins) if layout == "tf" else (bins, frames))), FLOAT
+    frames = arrays.empty((len(input), room, len(window)), FLOAT)
+    arrays.launch(
+        cut_frames,
+        counts * len(window),
+        source=arrays.view_of(input).memory,
+        target=arrays.samples_of(frames).memory,
+        window=(arrays.tasks.keep(window), window.nbytes),
+        start=start,
+        step=step,
+        reflects=reflects,
     )
-    arrays.compute(transform, values, input.volumes, window, results)
+    results = arrays.empty((len(input), *((room, bins) if layout == "tf" else (bins, room))), FLOAT)
+    arrays.compute(transform, frames, results)
     return arrays.batch_of(results, shapes, shapes, layout)

@@ -29,6 +29,7 @@ from feedline._compiler.language import (
     transpose,
 )
 from feedline._compiler.routines.columns import copy_rows, store_frames
+from feedline._imaging.filters.surround import CONSTANT, REFLECT_101, inside
 
 JOB = record(
     size=np.int64,  # of the transform
@@ -143,18 +144,22 @@ def _real_powers(values: Span, count: int, turns: Span, places: Span, powers: Sp
         store(powers, (count - low) * LANES, _power(upper))
 
 
+@inline
+def value_at(signal: Span, index: int, reflects: int) -> np.float32:
+    """Return a signal's value. Beyond its ends that is its mirror image's, or else zero."""
+    index = inside(index, len(signal), REFLECT_101 if reflects else CONSTANT)
+    return signal[index] if index >= 0 else np.float32(0)
+
+
 @subroutine
 def _pad_frame(job: Record, signal: Span, start: int, frame: Span) -> None:
     """Copy a frame that may reach outside the signal."""
-    length, last = job.window_length, len(signal) - 1
+    length, reflects = job.window_length, job.reflects
     if start >= 0 and start + length <= len(signal):
         copy(frame, signal[start:], length)
         return
     for offset in range(length):
-        index = start + offset
-        while job.reflects and not 0 <= index <= last:
-            index = (-index if index < 0 else 2 * last - index) if last else 0
-        frame[offset] = signal[index] if 0 <= index <= last else 0.0
+        frame[offset] = value_at(signal, start + offset, reflects)
 
 
 @subroutine

@@ -203,7 +203,7 @@ def test_an_empty_sample_passes_through_every_operator():
         ("spectrogram", 9, {"window_fn": [1, 1]}, "has 2 values"),
         ("spectrogram", 9, {"power": 3}, "one of 1, 2"),
         ("audio_resample", 9, {"scale": -1}, "cannot resample"),
-        ("audio_resample", 9, {"scale": np.nan}, "cannot resample"),
+        ("audio_resample", 9, {"scale": np.nan}, "must be finite"),
         ("audio_resample", 9, {"in_rate": 0, "out_rate": 1}, "cannot resample"),
         ("audio_resample", 0, {"out_length": 1}, "no sound"),
         ("audio_resample", 9, {"scale": 1, "out_length": 1}, "exactly one"),

@@ -175,6 +175,8 @@ class Step:
             results = self._apply(inputs, tensors)
         else:
             context.batch_size = int(frame_counts.sum())
+            if not context.batch_size:
+                raise PipelineError("none of the batch's sequences has a frame.")
             results = self._apply(
                 [frames.split(self._stored(value), frame_counts) for value in inputs],
                 {name: frames.split(batch, frame_counts) for name, batch in tensors.items()},

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from feedline._core.data.batch import Batch, starts_of
+from feedline._core.data.convert import may_overflow
 from feedline._core.data.tables import any_of, largest
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, Limit, PerSample, Ragged
@@ -23,6 +24,7 @@ def _check_units(arguments: Arguments) -> None:
 
 
 @operator("erase", check=_check_units)
+@may_overflow
 def erase(
     input: Batch,
     /,

@@ -8,6 +8,7 @@ import numpy as np
 from feedline._compiler.kernel import Kernel
 from feedline._core.data.batch import Batch, starts_of, volumes_of
 from feedline._core.data.buffers import OVERREAD
+from feedline._core.data.convert import may_overflow
 from feedline._core.graph.device_forms import device_form
 from feedline._operators.context import Context
 from feedline._operators.statistics import kernels
@@ -88,6 +89,7 @@ class Groups:
         kind, empty = (kernels.GREATEST, low) if greatest else (kernels.LEAST, high)
         return self._reduced(self._context, kind, empty)
 
+    @may_overflow
     def rescaled(
         self, means: np.ndarray, scales: np.ndarray, shift: float, dtype: np.dtype
     ) -> Batch:

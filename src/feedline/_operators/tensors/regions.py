@@ -60,7 +60,9 @@ def as_fill(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     if least - 1 < low and high < most:
         return values.astype(np.int64).astype(dtype)
     # Arguments are float32, in which the largest integer may have become one more.
-    if not (least - 1 < low or least == low) or not (high < most + 1 or high == np.float32(most)):
+    if not (least - 1 < low or least == low) or not (
+        high < most + 1 or high == float(np.float32(most))
+    ):
         wrong = high if least - 1 < low else low
         raise PipelineError(f"the fill value {wrong:g} does not fit in {dtype}.")
     return np.where(np.trunc(values) == -1, ~dtype.type(0), saturate(np.trunc(values), dtype))

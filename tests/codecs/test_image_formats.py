@@ -235,6 +235,17 @@ def test_a_palettes_indices(kind, colours, options, is_grey):
     assert_same([decode(data, expand_palette=False, dtype=types.INT32)], [np.int32(wanted)])
 
 
+@pytest.mark.parametrize(("depth", "greys"), [(4, range(16)), (4, [0, 255]), (8, [0, 255])])
+def test_a_bmp_whose_palette_is_of_greys_in_order(depth, greys):
+    indices = GREY[:2, :8, None] % len(greys)
+    rows = indices[::-1] if depth == 8 else indices[::-1, ::2] << 4 | indices[::-1, 1::2]
+    palette = b"".join(bytes([grey] * 3 + [0]) for grey in greys)
+    fields = 54 + len(palette), 40, 8, 2, 1, depth, len(greys)
+    data = struct.pack("<2s8xIIiiHH16xI4x", b"BM", *fields) + palette + rows.tobytes()
+    assert_same([decode(data, expand_palette=False)], [indices])
+    assert_same([decode(data, output_type=types.GRAY)], [np.uint8(greys)[indices]])
+
+
 def test_indices_from_every_decoder_and_every_png():
     paths = sorted(public_data("formats/png").glob("bas?3p*.png"))  # some are interlaced
     files = [*(path.read_bytes() for path in paths), encode(RGB, "PNG")]

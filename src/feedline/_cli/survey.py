@@ -22,7 +22,9 @@ from feedline._operators.image.decode import Decoding
 Result = TypeVar("Result")
 
 _SOUND_HEAD = re.compile(
-    rb"fLaC|OggS|ID3|\xff[\xf2\xf3\xfa\xfb]|RF64|(RIF.|FORM)....(WAVE|AIF)", re.S
+    rb"fLaC|OggS|ID3|\xff[\xf0-\xf3\xf8-\xfb]|RF64|(RIF.|FORM)....(WAVE|AIF)"
+    rb"|....ftypM4[AB] |\.snd|caff|NIST_1A|#!AMR|riff",
+    re.S,
 )
 _SOUND_NAMES = tuple(f".{extension}" for extension in SOUND_EXTENSIONS)
 

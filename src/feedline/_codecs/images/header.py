@@ -1,6 +1,6 @@
 """What a decoder is asked for, and what every codec reports."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,7 @@ class Header(NamedTuple):
     sample_size: int = 1  # the bytes that the library takes for a sample
     least_size: int = 0  # of a file that holds so many pixels, if the format sets a bound
     suspicion: str = ""  # why the file is suspect, worded as an ImageError is
+    parsed: Any = None  # what the codec need not find out again for the pixels
 
 
 class Pixels(NamedTuple):

@@ -32,6 +32,8 @@ _FORMATS = {
 }
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 _BMP_RUN_LENGTHS = 1, 2
+# With a palette of greys in their order, Pillow takes the depth from the mode.
+_MISREAD_BMPS = ("L", 4), ("1", 4), ("1", 8)
 
 
 def open_as(plugin: str, data: bytes) -> Any:
@@ -84,8 +86,13 @@ def read_frames(image: Any, header: Header, request: Request, first: int = 0) ->
 
 
 def read_pages(data: bytes, header: Header, request: Request) -> Iterator[Pixels]:
-    image = open_as(_plugin_for(data), data)
-    return read_frames(image, header, request)
+    image = open_as(plugin := _plugin_for(data), data)
+    if plugin == "Bmp" and (image.mode, _bmp_depth(data)) in _MISREAD_BMPS:
+        at = 14 + int.from_bytes(data[14:18], "little")  # a tint makes it keep the palette
+        indices = np.asarray(open_as(plugin, data[:at] + b"\1" + data[at + 1 :]))
+        yield Pixels(indices, 1 if image.mode == "1" else 255)
+    else:
+        yield from read_frames(image, header, request)
 
 
 CODEC = Codec(

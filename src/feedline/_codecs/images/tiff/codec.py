@@ -1,5 +1,6 @@
 """TIFF. tifffile reads the tags, and decodes what libtiff, which is quicker, cannot."""
 
+import contextlib
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -40,7 +41,8 @@ def _meaning(page: Any) -> int:
 
 
 def _depth(page: Any) -> int:
-    return int(np.max(page.bitspersample))
+    bits = page.bitspersample
+    return bits if isinstance(bits, int) else min(bits)  # as in RGB of 5, 6 and 5 bits
 
 
 def _least_size(page: Any) -> int:
@@ -49,7 +51,7 @@ def _least_size(page: Any) -> int:
     if page.compression in _FAXES:
         return page.imagelength // 8
     samples = 1 if _meaning(page) == _YCBCR else page.samplesperpixel
-    size = page.imagelength * page.imagewidth * samples * int(np.min(page.bitspersample)) // 8
+    size = page.imagelength * page.imagewidth * samples * _depth(page) // 8
     return size // _DENSEST[page.compression] if page.compression in _DENSEST else 0
 
 
@@ -71,7 +73,8 @@ def read_header(data: bytes) -> Header:
         suspicion = "it points to a further page that cannot be read" * pages.is_broken_off
         if pages.others:
             suspicion = "it has larger pages than its first, which are left out"
-        return _header_of(pages.directories[0])._replace(pages=pages.total, suspicion=suspicion)
+        header = _header_of(pages.directories[0])
+        return header._replace(pages=pages.total, suspicion=suspicion, parsed=pages)
 
 
 def _check_parts(page: Any, data: bytes) -> None:
@@ -109,14 +112,21 @@ def _libtiff_converts(page: Any) -> bool:
     return meaning > _YCBCR or _depth(page) == 8
 
 
+def _libtiff_unpacks(page: Any) -> bool:
+    is_plain = page.compression in (*_DENSEST, *_FAXES) and isinstance(page.bitspersample, int)
+    return (
+        is_plain
+        and _meaning(page) <= _PALETTE
+        and page.imagedepth == 1
+        and all(page.databytecounts)
+    )
+
+
 def _read_samples(pages: PageList, page: Any, data: bytes, wants_one: bool) -> np.ndarray:
     """Return the FHWC samples of a directory, or at least its first page."""
     import imagecodecs
 
-    # libtiff would walk the directories from the first for each page of a stack.
-    is_alone = page.imagedepth == 1 and wants_one
-    is_plain = page.compression in (*_DENSEST, *_FAXES) and page.bitspersample in (1, 8, 16, 32, 64)
-    if is_alone and is_plain and _meaning(page) <= _PALETTE and all(page.databytecounts):
+    if wants_one and _libtiff_unpacks(page):  # for a stack, it would seek each page from the first
         samples = imagecodecs.tiff_decode(data, page.index)
     else:
         has_all = not wants_one and len(pages.directories) == 1 and pages.total > page.imagedepth
@@ -130,7 +140,8 @@ def _interpreted(samples: np.ndarray, page: Any, header: Header, request: Reques
     meaning = _meaning(page)
     if samples.dtype == bool:
         samples = samples.astype(np.uint8)
-    white = 2 ** _depth(page) - 1 if samples.dtype.kind == "u" else white_of(samples.dtype)
+    is_narrow = samples.dtype.kind == "u" and isinstance(page.bitspersample, int)
+    white = 2 ** _depth(page) - 1 if is_narrow else white_of(samples.dtype)
     if gives_indices(header, request):
         if meaning != _PALETTE:
             raise ImageError("only some of its pages have a palette")
@@ -155,7 +166,13 @@ def _interpreted(samples: np.ndarray, page: Any, header: Header, request: Reques
 def read_pages(data: bytes, header: Header, request: Request) -> Iterator[Pixels]:
     import imagecodecs
 
-    with open_pages(data) as pages:
+    first = header.parsed.directories[0]  # whose file is closed, but whose tags are mostly read
+    needs_file = (
+        header.pages > 1
+        or header.has_palette
+        or not (_libtiff_unpacks(first) or _libtiff_converts(first))
+    )
+    with open_pages(data) if needs_file else contextlib.nullcontext(header.parsed) as pages:
         if pages.is_broken_off and request.pages == "all":
             raise ImageError(f"it is a TIFF that is cut short or damaged after page {pages.total}")
         for page in pages.directories:

@@ -15,6 +15,7 @@ import pytest
 
 import feedline
 from feedline._core.graph.arguments import REQUIRED
+from feedline._datasets.files.listings import media_extensions
 from feedline._frontends.graph import aliases
 
 ROOT = Path(__file__).parents[2]
@@ -72,6 +73,9 @@ def faults_of(entry):
                 yield f"{written} is required on one side"
         elif written in UNSET_DIFFERS and argument.default is None:
             continue
+        elif written == "file_filters":  # ours are all that we decode, which must include DALI's
+            if left_out := {glob[2:] for glob in facts["default"]}.difference(media_extensions()):
+                yield f"{written} leaves out {left_out}"
         elif "default" in facts and not same_default(argument.default, facts["default"]):
             yield f"{written} defaults to {argument.default!r}, not {facts['default']!r}"
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from feedline import _storage as storage
 from feedline._codecs.audio import extensions as sounds
 from feedline._codecs.images.registry import image_extensions
-from feedline._datasets.files.litter import LITTER
+from feedline._datasets.files.litter import FILE_ENDINGS, LITTER
 
 Listing = tuple[list[str], list[int]]
 
@@ -25,13 +25,14 @@ def name_filter(patterns: Sequence[str] | None, case_sensitive: bool) -> Callabl
     """
     endings, globs, names = [], [], []
     for glob in patterns or "*":
-        if re.fullmatch(r"\*\.\w+", glob):  # one pass over a name then serves them all
+        if re.fullmatch(r"\*\.\w+", glob) and not glob.encode().endswith(FILE_ENDINGS):
             endings.append(glob[2:])
         elif glob.startswith(".") or not re.search(r"[*?[]", glob):
             names.append(fnmatch.translate(glob))
         else:
             globs.append(fnmatch.translate(glob))
-    globs += [rf"(?s:.*)\.(?:{'|'.join(endings)})\Z"] if endings else []
+    # One pass over a name serves all the plain endings.
+    names += [rf"(?!\.)(?>(?s:.*)\.)(?:{'|'.join(endings)})\Z"] if endings else []
     names += [rf"(?!\.|{LITTER}\Z)(?:{'|'.join(globs)})"] if globs else []
     return re.compile("|".join(names), 0 if case_sensitive else re.IGNORECASE).match
 

@@ -14,14 +14,13 @@ LITTER = f"(?:(?i:{_FOLDERS})|{_FILES})"
 """A pattern for the whole name of such a file or folder."""
 
 _is_litter_folder = re.compile(_FOLDERS.encode(), re.IGNORECASE).fullmatch
-_is_litter_file = re.compile(_FILES.encode()).fullmatch
+is_litter_file = re.compile(_FILES.encode()).fullmatch
+
+FILE_ENDINGS = b"db", b"ini", b"Identifier"
+"""Of the litter files that have an extension. Testing for these first is much quicker."""
 
 
 @functools.lru_cache(64)
-def _lies_in_litter(folder: bytes) -> bool:
+def lies_in_litter(folder: bytes) -> bool:
+    """Not every hidden folder of an archive is litter, as it may have been made of one."""
     return any(map(_is_litter_folder, folder.split(b"/")))
-
-
-def is_litter_member(folder: bytes, name: bytes) -> bool:
-    """Not every hidden folder is litter here, as an archive may have been made of one."""
-    return _lies_in_litter(folder) or _is_litter_file(name) is not None

@@ -1,5 +1,7 @@
 """Separate files that have no labels: how they are listed, and how their headers are read."""
 
+import codecs
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -42,7 +44,7 @@ class Listing:
         root = storage.absolute(self.file_root or storage.parent(self.file_list or ""))
         names: Sequence[str]
         if self.file_list is not None:
-            text = storage.read_bytes(self.file_list).decode("utf-8-sig", "surrogateescape")
+            text = os.fsdecode(storage.read_bytes(self.file_list).removeprefix(codecs.BOM_UTF8))
             names = list(filter(None, map(str.strip, re.split("[\r\n]", text))))
             place = storage.shown(self.file_list)
         elif self.files is not None:

@@ -9,7 +9,7 @@ import numpy as np
 from feedline import _storage as storage
 from feedline._compiler.kernel import round_up
 from feedline._core.errors import PipelineError
-from feedline._datasets.files.litter import is_litter_member
+from feedline._datasets.files.litter import FILE_ENDINGS, is_litter_file, lies_in_litter
 from feedline._datasets.records.indexes import Stored, report_subset, require_whole
 from feedline._datasets.webdataset import tar
 from feedline._storage import cache
@@ -44,7 +44,9 @@ def _split(member: tar.Member) -> tuple[bytes, bytes] | None:
     """Return the sample's name and the extension, unless the member is not a component."""
     folder, slash, name = member.name.rpartition(b"/")
     stem, _, extension = name.partition(b".")
-    if not (stem and extension) or is_litter_member(folder, name):
+    if not (stem and extension) or lies_in_litter(folder):
+        return None
+    if extension.endswith(FILE_ENDINGS) and is_litter_file(name):
         return None
     return folder + slash + stem, extension
 

@@ -4,6 +4,7 @@ An entry is the files whose names start with one key. A process marks those that
 files `KEY.TOKEN.COUNT.used`, and holds a lock on `TOKEN.alive` so that a kill ends its marks too.
 """
 
+import atexit
 import collections
 import contextlib
 import itertools
@@ -78,6 +79,7 @@ def hold(place: Path, holder: object) -> None:
             known = _tokens[process, folder] = token, _lock(folder / f"{token}.alive")
             with contextlib.suppress(OSError, NotImplementedError):
                 known[1].acquire()
+            atexit.register(_unmark, folder / f"{token}.alive", process)
         mark = place.with_suffix(f".{known[0]}.{next(_marks)}.used")
         mark.touch(PRIVATE)
     weakref.finalize(holder, _unmark, mark, process)

@@ -13,13 +13,14 @@ from pathlib import Path
 
 import numpy as np
 from fuzzing import mutated
-from records import example, write_recordio, write_tfrecord
+from records import example, write_recordio, write_tar, write_tfrecord
 from support import pipeline
 
 from feedline import Pipeline, PipelineError, fn, tfrecord
 from feedline._datasets.recordio.index import FRAMING as RECORDIO
 from feedline._datasets.records.scanning import scan
 from feedline._datasets.tfrecord.index import FRAMING as TFRECORD
+from feedline._datasets.webdataset.index import index_text
 from feedline._frontends.pipeline import checkpoint
 
 FEATURES = {
@@ -61,15 +62,27 @@ def with_checksums(data):
         return Path(write_tfrecord(Path(folder, "set"), bodies)["path"]).read_bytes()
 
 
-def rebuilding(path, graph):
+def rebuilding(path, graph, **settings):
     """Return a target that changes an index or a list, and then builds a reader."""
     original = Path(path).read_bytes()
 
     def attempt(random):
         Path(path).write_bytes(mutated(original, random))
-        pipeline(graph, **AT_ONCE).run()
+        pipeline(graph, **AT_ONCE, **settings).run()
 
     return attempt
+
+
+def tar_targets(folder):
+    members = dict.fromkeys(["0.a", "0.b", "é/1.a", "é/1.b"], b"data")
+    path, other = (str(write_tar(folder / name, members)) for name in ("a.tar", "b.tar"))
+    (index := folder / "b.idx").write_bytes(index_text(other))
+
+    def graph(**files):
+        return lambda: tuple(fn.readers.webdataset(ext=["a", "b"], **files))
+
+    yield "tar scan", rebuilding(path, graph(paths=path), on_error="skip")
+    yield "tar index", rebuilding(index, graph(paths=other, index_paths=index), on_error="skip")
 
 
 def scanning(files, kind):
@@ -111,6 +124,7 @@ def targets(folder):
     for place, kind in enumerate((RECORDIO, TFRECORD)):
         yield f"{kind.name} index", rebuilding(indexed[place][0]["index_path"], indexed[place][1])
         yield f"{kind.name} scan", scanning(scanned[place][0], kind)
+    yield from tar_targets(folder)
     (folder / "a b").write_text("file")
     (folder / "list").write_text("a b 12\r\n\na b -3\n")
     yield (

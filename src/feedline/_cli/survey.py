@@ -9,12 +9,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from feedline._codecs.audio.extensions import EXTENSIONS as SOUND_EXTENSIONS
 from feedline._codecs.suspects import Suspects
 from feedline._core.data.batch import Batch, Origins
 from feedline._core.enums import DALIImageType
 from feedline._core.errors import PipelineError
 from feedline._core.extras import MissingExtra
-from feedline._datasets.contents import SOUND_EXTENSIONS, Part
+from feedline._datasets.contents import Part
 from feedline._operators.audio.decode import decode_audio
 from feedline._operators.context import Context
 from feedline._operators.image.decode import Decoding

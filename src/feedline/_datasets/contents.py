@@ -7,12 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from feedline._codecs.audio.extensions import EXTENSIONS
 from feedline._core.data.batch import Batch
 from feedline._core.errors import PipelineError
 from feedline._datasets.reader import RecordSource
-
-SOUND_EXTENSIONS = EXTENSIONS
 
 
 @dataclass(frozen=True)

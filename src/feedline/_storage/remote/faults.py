@@ -36,10 +36,12 @@ _PASSING_PHRASES = {
 class Fault(Exception):
     """Why a request failed. Its text is safe to print."""
 
-    def __init__(self, cause: str, may_pass: bool = False, status: int = 0) -> None:
+    def __init__(
+        self, cause: str, may_pass: bool = False, status: int = 0, wait: float = 0
+    ) -> None:
         super().__init__(cause)
         self.may_pass, self.status = may_pass, status
-        self.wait = 0.0  # the seconds for which the server has asked to be left alone
+        self.wait = wait  # the seconds for which the server has asked to be left alone
 
     def about(self, url: str) -> PipelineError:
         return PipelineError(f"cannot read {url}: {self}.")
@@ -59,7 +61,7 @@ def _answered(status: int, text: str) -> Fault:
 def fault_of(error: BaseException) -> Fault:
     text = str(error)
     if isinstance(error, Fault):
-        return Fault(text, error.may_pass, error.status)  # a copy keeps no frames alive
+        return Fault(text, error.may_pass, error.status, error.wait)  # a copy keeps no frames alive
     if isinstance(error, PipelineError):
         return Fault(text.rstrip("."))
     if isinstance(error, ImportError):

@@ -41,8 +41,7 @@ def _call(parts: Parts, call: Callable[[Any, str], Any]) -> Any:
     except Exception as error:
         if (fault := fault_of(error)).status not in throttling.BUSY:
             raise
-    fault.wait = throttling.seconds_to_wait(parts)
-    raise fault
+    raise Fault(str(fault), fault.may_pass, fault.status, throttling.seconds_to_wait(parts))
 
 
 def _ask(url: str, call: Callable[[Any, str], Any]) -> Any:

@@ -55,7 +55,7 @@ class Request(Generic[Result]):
         try:
             self._result = self._call()
         except BaseException as error:  # a panic in obstore is no Exception
-            fault = error if isinstance(error, Fault) else fault_of(error)
+            fault = fault_of(error)
             if fault.may_pass and number < self._attempts and fault.wait <= _LONGEST_WAIT:
                 return fault.wait
             if fault.status != 404:

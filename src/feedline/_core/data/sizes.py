@@ -17,8 +17,9 @@ from feedline._core.environment import number_setting
 from feedline._core.errors import PipelineError
 
 _USUAL_LARGEST = 1 << 33
+_COUNTABLE = 1 << 42  # no memory holds more, and int64 counts the bytes of a batch of such samples
 
-LARGEST_SAMPLE = number_setting("FEEDLINE_MAX_SAMPLE_BYTES", _USUAL_LARGEST)
+LARGEST_SAMPLE = min(number_setting("FEEDLINE_MAX_SAMPLE_BYTES", _USUAL_LARGEST), _COUNTABLE)
 """The most bytes in a file, in a record, and in a sample that an operator makes."""
 
 TOO_LARGE = f"it has over {LARGEST_SAMPLE} bytes (the limit set by FEEDLINE_MAX_SAMPLE_BYTES)"

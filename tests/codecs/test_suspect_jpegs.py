@@ -56,7 +56,7 @@ EDITS = {
     "before-the-end": before(END, COUNTING),
     "zeros-before-the-end": before(END, bytes(40)),
     "noise-before-the-end": before(END, NOISE),
-    "a-tail-again": lambda data: data[:-2] + data[-60:],
+    "a-tail-again": lambda data: data[:-2] + data[-60:].rpartition(b"\xff\xda")[2],
     "before-a-restart": before(rb"\xff\xd1", COUNTING, 1),
     "before-each-restart": before(rb"\xff[\xd0-\xd7]", bytes(24)),
     "between-scans": before(rb"\xff[\xc4\xda]", COUNTING),
@@ -80,9 +80,8 @@ def test_it_has_the_clean_files_pixels_and_is_logged_once(tmp_path, caplog, clea
     pipe = window_reader(write_all(tmp_path, [clean, data]), [wanted.shape[:2]] * 2)
     for _ in range(4):
         assert_windows(pipe, [wanted] * 2)
-    if len(data) < len(clean) or len(data) > len(clean) + 4:
-        (message,) = caplog.messages
-        assert re.search(r"1\.jpg is decoded, but suspect: .*(spare bytes|no end marker)", message)
+    (message,) = caplog.messages
+    assert re.search(r"1\.jpg is decoded, but suspect: .*(spare bytes|no end marker)", message)
 
 
 @pytest.mark.parametrize("kind", ["baseline", "progressive", "cmyk"])
@@ -147,6 +146,7 @@ def lacking(data):
     if data.count(b"\xff\xda") > 1:  # a whole scan
         yield data[: data.rindex(b"\xff\xda")] + b"a trailer"
         yield data[: data.rindex(b"\xff\xda")] + COUNTING + END
+        yield data[:-2] + COUNTING + data[data.rindex(b"\xff\xda") :]  # or has one twice
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -62,7 +62,7 @@ JOB = record(
     lookups=EXTENT,  # uint16, for each code of the packet: see `as_entry`
     coefficients=EXTENT,  # int16: 64 for each block of each MCU, by rows
     samples=EXTENT,  # uint8, likewise
-    alarm=EXTENT,  # an int32 that is set if the CPU would have found the picture irregular
+    alarm=EXTENT,  # an int32 that is set if the CPU would have found the image irregular
 )
 
 _PACKET_SIZE, _SEGMENT_SIZE = PACKET.itemsize, SEGMENT.itemsize

@@ -43,7 +43,7 @@ _EXTRA_BITS = 2  # kept between the two passes
 FIRST_SHIFT, SECOND_SHIFT = _FRACTION_BITS - _EXTRA_BITS, _FRACTION_BITS + _EXTRA_BITS + 3
 LEVEL = 128  # samples are coded as differences from this
 
-# No real picture exceeds this between the passes. Past it, libjpeg-turbo's own sums overflow.
+# No real image exceeds this between the passes. Past it, libjpeg-turbo's own sums overflow.
 LARGEST_INTERMEDIATE = 1 << 14
 
 

@@ -17,7 +17,7 @@ RING_ROWS = 32
 """Rows kept of each component: two rows of MCUs, as upsampling looks one row up and down."""
 
 MARGIN = 64
-"""Bytes before each row, where the picture's edge sample is repeated."""
+"""Bytes before each row, where the image's edge sample is repeated."""
 
 SLACK = 4 * PIXELS_PER_STEP
 
@@ -27,7 +27,7 @@ class Planes(NamedTuple):
 
     samples: Span
     pitch: int
-    left: int  # that edge, in pixels from the picture's
+    left: int  # that edge, in pixels from the image's
     upsampled: Span  # room for two rows
     spare: Span  # room for a row of output
 
@@ -40,7 +40,7 @@ def plane_row(planes: Planes, component: int, y: int) -> Span:
 
 @inline
 def _chroma_row(planes: Planes, job: Record, component: int, y: int, width: int) -> Span:
-    """Return the first `width` samples of a chroma component for picture row `y`."""
+    """Return the first `width` samples of a chroma component for image row `y`."""
     header = job.header
     near = far = plane_row(planes, component, y)
     if job.reduction > 1:
@@ -50,7 +50,7 @@ def _chroma_row(planes: Planes, job: Record, component: int, y: int, width: int)
         near, far = plane_row(planes, component, y >> 1), plane_row(planes, component, other)
     row = planes.upsampled[(component - 1) * planes.pitch :]
     if header.blocks_across == 2:
-        # Inside the picture, the window's own neighbours are decoded and these go unused.
+        # Inside the image, the window's own neighbours are decoded and these go unused.
         last = MARGIN + min(header.width - planes.left - 1, width + 1) // 2
         near[MARGIN - 1], far[MARGIN - 1] = near[MARGIN], far[MARGIN]
         if planes.left + width + 1 >= header.width:
@@ -66,7 +66,7 @@ def _chroma_row(planes: Planes, job: Record, component: int, y: int, width: int)
 
 @subroutine
 def write_rows(job: Record, planes: Planes, first: int, end: int, target: Span) -> None:
-    """Write the window's part of picture rows `first` to `end`."""
+    """Write the window's part of image rows `first` to `end`."""
     header, skipped = job.header, job.left - planes.left
     row_size = 3 * job.width
     # Vector stores run past a row's end. That is harmless where a later row will overwrite it.

@@ -22,12 +22,14 @@ from feedline._codecs.images.jpeg.header import (
     START_OF_IMAGE,
     START_OF_SCAN,
 )
+from feedline._codecs.images.jpeg.scan import NEVER
 from feedline._codecs.images.window_job import NO_END, SPARE_BYTES
 from feedline._core.data.buffers import address_of
 from feedline._runtime.launch import run_once
 
 _MARKER = re.compile(rb"\xff[\xc0-\xfe]")
 _AFTER_SCAN = re.compile(rb"\xff[\xc0-\xcf\xd8-\xfe]")
+_FILE_OR_SCAN = re.compile(rb"\xff([\xd8\xd9]|\xda\0(\x08\x01|\x0a\x02|\x0c\x03|\x0e\x04))")
 _END = bytes([0xFF, END_OF_IMAGE])
 _HUFFMAN_FRAMES = 0xC0, 0xC1, 0xC2
 _PROGRESSIVE_FRAMES = 0xC2, 0xCA
@@ -39,6 +41,7 @@ _UNSEEN = -1
 
 CUT_SHORT = "it is a damaged JPEG (it is cut short)"
 _LACKS_BLOCKS = "it is a damaged JPEG (some of its blocks are missing)"
+_TOO_MANY_SCANS = "it is a damaged JPEG (it has too many scans)"
 
 
 class BrokenRule(ImageError):
@@ -50,6 +53,13 @@ class _Segment(NamedTuple):
     body: bytes
     end: int
     follows_litter: bool
+
+
+class _Scan(NamedTuple):
+    coded: bytes  # without spare bytes
+    read: int  # of the file's bytes
+    has_spare: bool = False
+    ends_in_padding: bool = True
 
 
 def _next_segment(data: bytes, at: int) -> _Segment | None:
@@ -154,11 +164,7 @@ class _Frame:
 
     def copy_scan(
         self, header: bytes, rest: memoryview, definitions: dict[int, bytes], interval: int
-    ) -> tuple[bytes, int, bool, bool]:
-        """Return a scan's coded data, and how far `rest` holds it.
-
-        Then whether it had spare bytes, and whether it ends as a writer would end it.
-        """
+    ) -> _Scan:
         members, (first, last, bits) = self._members(header[1:-3:2]), header[-3:]
         if not (0 < len(members) <= walk.MOST_MEMBERS and len(header) == 4 + 2 * len(members)):
             raise BrokenRule("it is a damaged JPEG (a scan's header is not valid)")
@@ -168,13 +174,13 @@ class _Frame:
         if not self._is_huffman:  # only the library can read it, and will not miss any blocks
             if not (marker := _AFTER_SCAN.search(rest)):
                 raise ImageError(CUT_SHORT)
-            return bytes(rest[: marker.start()]), marker.start(), False, True
+            return _Scan(bytes(rest[: marker.start()]), marker.start())
 
         slots = (slot for both in header[2:-3:2] for slot in (both >> 4, 0x10 | both & 15))
         job = self._job(members, (first, last, bits >> 4), [definitions.get(s, b"") for s in slots])
         found, coded = np.zeros(1, walk.FINDINGS), np.frombuffer(rest, np.uint8)
         clean, work = (np.zeros(len(coded) + more, np.uint8) for more in (2, walk.WORK_SIZE))
-        job["restart_interval"] = interval or job["units"]
+        job["restart_interval"] = interval or NEVER
         job["work"], job["findings"] = address_of(work), address_of(found)
         status = run_once(walk.walk_scan, job[0], [coded], clean, np.uint8)
         if status == walk.IS_SHIFTED:
@@ -184,7 +190,7 @@ class _Frame:
         if status == walk.BREAKS_A_RULE:
             raise BrokenRule("it is a damaged JPEG (some of its blocks cannot be read)")
         read, written, has_spare, ends_in_padding = found.item()
-        return clean[:written].tobytes(), read, has_spare, ends_in_padding
+        return _Scan(clean[:written].tobytes(), read, bool(has_spare), bool(ends_in_padding))
 
 
 def _copy_of(segment: _Segment) -> bytes:
@@ -197,44 +203,51 @@ def _copy_of(segment: _Segment) -> bytes:
     return struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body
 
 
+def _judge_rest(rest: bytes, ends_in_padding: bool) -> int:
+    """Return why what follows the last block makes a file suspect, or 0. It may hold anything."""
+    if (found := _FILE_OR_SCAN.search(rest)) and found[0][1] == START_OF_SCAN:
+        raise BrokenRule(_TOO_MANY_SCANS)
+    at = 0
+    while (segment := _next_segment(rest, at)) and not segment.follows_litter:
+        if segment.marker in (START_OF_IMAGE, END_OF_IMAGE):
+            return NO_END * (segment.marker == START_OF_IMAGE)
+        at = segment.end
+    if _END in rest:
+        return SPARE_BYTES
+    if not ends_in_padding:  # a trailer may be read as the missing blocks, but seldom as that too
+        raise ImageError(CUT_SHORT)
+    return NO_END
+
+
 def repaired(data: bytes) -> tuple[bytes, int]:
     """Return the copy, and why the file is suspect, or 0."""
     parts, at, definitions, interval = [data[:2]], 2, dict(_usual_definitions()), 0
-    frame, scans, has_litter, has_spare, ends_in_padding = None, 0, False, False, True
+    frame, scans, has_litter, has_spare = None, 0, False, False
     while (segment := _next_segment(data, at)) and segment.marker != START_OF_IMAGE:
         has_litter |= segment.follows_litter
         has_spare |= segment.follows_litter and scans > 0
-        is_complete = frame and frame.is_complete
-        if segment.marker == END_OF_IMAGE or (is_complete and has_spare):
-            break  # a trailer may hold anything
-        at = segment.end
-        if is_complete and segment.marker != START_OF_SCAN:
-            continue
+        if segment.marker == END_OF_IMAGE:
+            # A progression may stop early, but spare bytes in one that does are a lost scan.
+            if has_spare or not (frame and frame.has_every_component):
+                raise ImageError(_LACKS_BLOCKS)
+            return b"".join([*parts, _END]), SPARE_BYTES * has_litter
         parts.append(_copy_of(segment))
+        at = segment.end
         if segment.marker in _FRAMES and not frame:
             frame = _Frame(segment)
         elif segment.marker == HUFFMAN_TABLES:
             definitions.update(_definitions_in(segment.body))
         elif segment.marker == RESTART_INTERVAL:
-            interval = int.from_bytes(segment.body)
+            interval = int.from_bytes(segment.body[:2])
         elif segment.marker == START_OF_SCAN and frame:
-            if is_complete or (scans := scans + 1) > _MOST_SCANS:
-                raise BrokenRule("it is a damaged JPEG (it has too many scans)")
-            rest = memoryview(data)[at:]
-            coded, read, spare, ends_in_padding = frame.copy_scan(
-                segment.body, rest, definitions, interval
-            )
-            parts.append(coded)
-            at, has_spare = at + read, has_spare or bool(spare)
-    has_end = _END in data[at:]
-    # A trailer's bytes may have been read as the missing blocks, but seldom as padding too.
-    if not frame or not (has_end or (frame.is_complete and ends_in_padding)):
-        raise ImageError(CUT_SHORT)
-    # A progression may stop early, but spare bytes in one that does are a scan that has been lost.
-    stops_well = segment and segment.marker == END_OF_IMAGE
-    if not (frame.is_complete or (frame.has_every_component and stops_well and not has_spare)):
-        raise ImageError(_LACKS_BLOCKS)
-    clean = b"".join([*parts, _END])
-    if not has_end:
-        return clean, NO_END
-    return clean, SPARE_BYTES * (has_litter or has_spare or not stops_well)
+            if (scans := scans + 1) > _MOST_SCANS:
+                raise BrokenRule(_TOO_MANY_SCANS)
+            scan = frame.copy_scan(segment.body, memoryview(data)[at:], definitions, interval)
+            parts.append(scan.coded)
+            at, has_spare = at + scan.read, has_spare or scan.has_spare
+            if frame.is_complete:
+                suspicion = _judge_rest(data[at:], scan.ends_in_padding)
+                return b"".join([*parts, _END]), suspicion or SPARE_BYTES * (
+                    has_litter or has_spare
+                )
+    raise ImageError(CUT_SHORT)

@@ -38,7 +38,7 @@ _ENTRIES = 1 << LOOKAHEAD
 
 # An advance counts coefficients. These two are so large that they pass the end of any block.
 END_OF_BLOCK, TOO_LONG = 128, 255
-_LARGEST_SIZE = 10  # of an AC value in an 8-bit picture
+_LARGEST_SIZE = 10  # of an AC value in an 8-bit image
 
 PAIR = np.dtype([("first_advance", np.uint8), ("first_value", np.int8), ("correction", np.int16)])
 """What a pair of symbols stores. The second's value is all the pair's bits plus `correction`."""

@@ -75,7 +75,7 @@ def unfilter(
     for start in range(0, count + (ROWS - 1) * pixel_size, ROWS):
         staggered = load_block(filtered, 1 + start, stride - pixel_size, ROWS, ROWS)
         store_block(tile, 0, ROWS, transpose(staggered))
-        if start < (ROWS - 1) * pixel_size:  # left of the picture, all is zero
+        if start < (ROWS - 1) * pixel_size:  # left of the image, all is zero
             for step in range(ROWS):
                 store(tile, ROWS * step, load(tile, ROWS * step, ROWS) & (delays <= start + step))
         here = ROWS * start & _RING - 1

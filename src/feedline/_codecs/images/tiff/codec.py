@@ -80,11 +80,11 @@ def read_header(data: bytes) -> Header:
 def _check_parts(page: Any, data: bytes) -> None:
     """The libraries fill in missing strips or tiles, and believe the sizes that those claim."""
     parts = list(zip(page.dataoffsets, page.databytecounts, strict=True))
-    header = _header_of(page)
-    check_claim(header._replace(channels=max(page.samplesperpixel, header.channels)), len(data))
+    room = _header_of(page)
+    check_claim(room._replace(channels=max(page.samplesperpixel, room.channels)), len(data))
     if page.is_tiled:
-        tile = header._replace(height=page.tilelength, width=page.tilewidth, least_size=0)
-        check_claim(tile._replace(pages=page.tiledepth), len(data))
+        room = room._replace(height=page.tilelength, width=page.tilewidth, least_size=0)
+        check_claim(room._replace(pages=page.tiledepth), len(data))
     # A lone strip's size is often wrong, and these decoders find out if it is cut short.
     is_trusted = len(parts) > 1 or page.compression not in _DENSEST
     is_cut = is_trusted and max(start + size for start, size in parts) > len(data)
@@ -92,7 +92,9 @@ def _check_parts(page: Any, data: bytes) -> None:
         raise ImageError("it is a damaged TIFF, which lacks some of its strips or tiles")
     for start, size in parts if page.compression in _EMBEDDED else ():
         if part := data[start : start + size]:
-            check_claim(codec_of(part).read_header(part), size)
+            check_claim(claimed := codec_of(part).read_header(part), size)
+            if claimed.height > room.height or claimed.width > room.width:
+                raise ImageError("it is a damaged TIFF, with a strip or tile that is too large")
 
 
 def _as_stored(rgba: np.ndarray, orientation: int) -> np.ndarray:

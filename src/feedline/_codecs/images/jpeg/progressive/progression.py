@@ -106,7 +106,7 @@ def _read_scan(
 
 @inline
 def _is_complete(progress: Span) -> bool:
-    """libjpeg smooths the blocks of a picture that lacks some bits, and we do not."""
+    """libjpeg smooths the blocks of an image that lacks some bits, and we do not."""
     others = 0
     for number in range(len(progress)):
         others |= progress[number] ^ _COMPLETE

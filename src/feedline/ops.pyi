@@ -709,7 +709,7 @@ class readers:
             rel_roi_end: float | Sequence[float] | DataNode | None = ...,
             rel_roi_shape: float | Sequence[float] | DataNode | None = ...,
             roi_axes: int | Sequence[int] | None = ...,
-            out_of_bounds_policy: Literal['error', 'pad', 'trim_to_shape'] | None = ...,
+            out_of_bounds_policy: Literal['error', 'pad', 'constant', 'trim_to_shape'] | None = ...,
             fill_value: float | None = ..., cache_header_information: bool | None = ...,
             register_buffers: bool | None = ..., use_o_direct: bool | None = ...,
             shard_id: int | None = ..., num_shards: int | None = ...,

@@ -133,6 +133,8 @@ def test_an_enum_is_cast_to_plain_integers_and_back():
         ("420.jpg", lambda x: fn.hsv(x, hue=9)),
         ("420.jpg", lambda x: fn.brightness_contrast(x, brightness=2)),
         ("rgb.png", fn.equalize),
+        ("rgb.png", lambda x: fn.gaussian_blur(x, sigma=1)),
+        ("mono16.wav", lambda x: fn.audio_resample(x, scale=2)),
         ("mono16.wav", fn.spectrogram),
         ("mono.flac", fn.preemphasis_filter),
         ("mono.ogg", fn.nonsilent_region),

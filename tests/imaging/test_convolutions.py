@@ -136,7 +136,7 @@ def test_bands_of_one_large_image_join_up():
         (lambda x: fn.laplacian(x, scale=2, normalized_kernel=True), "not both"),
         (lambda x: fn.filter(x, np.ones(3, np.float32)), "2 spatial axes"),
         (lambda x: fn.filter(x, np.ones((3, 3), np.float32), anchor=3), "inside the window"),
-        (lambda x: fn.filter(x, np.ones((3, 3), np.float32), border="edge"), "takes one of"),
+        (lambda x: fn.filter(x, np.ones((3, 3), np.float32), border="inward"), "takes one of"),
     ],
 )
 def test_errors(graph, message):

@@ -21,7 +21,7 @@ from feedline._datasets.records.files import READ_FAULT, read_ranges
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box
 from feedline._operators.context import Context
-from feedline._operators.image.cropping.crop import OutOfBounds
+from feedline._operators.image.cropping.crop import FILLING, OutOfBounds
 from feedline._operators.image.cropping.windows import SlicedWindow
 from feedline._operators.tensors.regions import view_of, windowed
 from feedline._operators.unpacking.npy import arranged, elements_of, reversed_where
@@ -52,7 +52,7 @@ class Region:
     rel_roi_end: PerSample[tuple[float, ...]] | None = None
     rel_roi_shape: PerSample[tuple[float, ...]] | None = None
     roi_axes: tuple[int, ...] = ()
-    out_of_bounds_policy: Literal["error", "pad", "trim_to_shape"] = "error"
+    out_of_bounds_policy: Literal["error", "pad", "constant", "trim_to_shape"] = "error"
     fill_value: Element[float] = 0.0
 
     @staticmethod
@@ -146,7 +146,7 @@ class Arrays(UnlabelledFiles):
         arrays = arranged(stored, is_fortran, headers.is_swapped, context)
         if box is None:
             return (arrays,)
-        is_padded = self.region.out_of_bounds_policy == "pad"
+        is_padded = self.region.out_of_bounds_policy in FILLING
         fill = np.array([[self.region.fill_value]]) if is_padded else None
         kept = windowed(Recipe.of(arrays), box, fill, context)
         return (kept if isinstance(kept, Batch) else context.render(kept),)

@@ -7,10 +7,11 @@ import numpy as np
 
 from feedline._core.data.batch import Batch
 from feedline._core.data.convert import saturate
+from feedline._core.data.encoded import require_decoded
 from feedline._core.data.tables import any_of, filled
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import PerFrame
+from feedline._core.graph.arguments import PerFrame, Uneven
 from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.node import Port
 from feedline._core.graph.schema import Arguments, Role, operator
@@ -25,14 +26,11 @@ from feedline._operators.tensors.cast import converted
 
 _BORDERS = {
     "reflect_101": surround.REFLECT_101,
-    "reflect101": surround.REFLECT_101,
     "reflect_1001": surround.REFLECT_1001,
-    "reflect1001": surround.REFLECT_1001,
     "reflect": surround.REFLECT_1001,
     "wrap": surround.WRAP,
     "clamp": surround.CLAMP,
     "constant": surround.CONSTANT,
-    "const": surround.CONSTANT,
 }
 LARGEST_WINDOW = 65535  # so that no size in bytes can overflow
 _LARGEST_DERIVATIVE = 23
@@ -41,6 +39,8 @@ _LARGEST_DERIVATIVE = 23
 def _filtered_axes(input: Recipe) -> list[int]:
     """Return the axes other than frames and channels. With no layout, that is all of them."""
     layout = input.layout or "*" * input.shapes.shape[1]
+    if layout == "*" and input.stored_batch is not None:
+        require_decoded(input.stored_batch, "image")
     rest = layout.lstrip("FC")
     first, rest = len(layout) - len(rest), rest.removesuffix("C")
     if not 1 <= len(rest) <= 3 or first > 2 or {"F", "C"} & set(rest):
@@ -139,8 +139,8 @@ def gaussian_blur(
     input: Recipe,
     /,
     *,
-    sigma: PerFrame[tuple[float, ...]] = (0.0,),
-    window_size: PerFrame[tuple[int, ...]] = (0,),
+    sigma: PerFrame[Uneven[tuple[float, ...]]] = (0.0,),
+    window_size: PerFrame[Uneven[tuple[int, ...]]] = (0,),
     dtype: DALIDataType | None = None,
     context: Context,
 ) -> Recipe:

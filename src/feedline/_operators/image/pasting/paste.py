@@ -8,6 +8,7 @@ from feedline._core.graph.arguments import PerSample
 from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._imaging.recipes.recipe import IMAGE_LAYOUTS, Recipe
 from feedline._operators.image.layouts import as_images, spatial_axes
+from feedline._operators.tensors.regions import as_fill
 
 
 def _check_fill(arguments: Arguments) -> None:
@@ -62,4 +63,5 @@ def paste(
     shape = np.maximum(scaled, least[:, None]).astype(np.int64)
     places = [_require_within("paste_y", paste_y, 0, 1), _require_within("paste_x", paste_x, 0, 1)]
     corner = (np.array(places).T * (shape - sizes).astype(np.float32)).astype(np.int64)
-    return image.cropped(axes, -corner, shape, np.full(channels.max(), fill_value))
+    fill = as_fill(np.full(channels.max(), fill_value), image.dtype)
+    return image.cropped(axes, -corner, shape, fill)

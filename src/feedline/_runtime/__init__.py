@@ -4,5 +4,6 @@
 - `launch` builds a chain's tables and offers them to the pool. `chain` is the kernel that then
   takes each task through the stages, and `python_stage` lets a library's call be one of them.
 - `forks` keeps all this usable in a forked child.
+- `launchers` finds the other ranks of a job, and `cores` this process's share of the machine.
 - `devices` says whether "gpu" can mean a GPU on this machine.
 """

@@ -2,13 +2,13 @@
 
 import enum
 import operator
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
+from feedline._runtime.cores import usable_cores
 
 CPU_ONLY_DEVICE_ID = -99999
 
@@ -42,10 +42,6 @@ def _require_choice(name: str, value: Any, *choices: str) -> None:
         raise ValueError(f"`{name}` must be {' or '.join(map(repr, choices))}; got {value!r}.")
 
 
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _for_each_output(name: str, value: Any, count: int) -> list[Any]:
     values = list(value) if isinstance(value, list | tuple) else [value] * count
     if len(values) != count:
@@ -69,7 +65,8 @@ class Settings:
     batch_size
         The most samples in a batch.
     num_threads
-        How many worker threads to use. By default, one for each core that the process may use.
+        How many worker threads to use. By default, one for each core that the process may use,
+        within its container's quota and shared with the other ranks on the machine.
     device_id
         The GPU for "gpu" and "mixed" operators and their outputs. By default, the current one.
     seed
@@ -141,7 +138,7 @@ class Settings:
             self.exec_dynamic = self.experimental_exec_dynamic is not False
         self.queue_size = max(self.cpu_queue_size, self.gpu_queue_size)
         self.batch_size = _positive_or_open("batch_size", self.batch_size)
-        self.threads = _positive_or_open("num_threads", self.num_threads) or _usable_cores()
+        self.threads = _positive_or_open("num_threads", self.num_threads) or usable_cores()
         self.device_id = None if self.device_id in (CPU_ONLY_DEVICE_ID, -1) else self.device_id
         self.seed = None if self.seed is None or self.seed < 0 else int(self.seed)
 

@@ -22,6 +22,7 @@ from feedline._compiler.language import (
     store,
     subroutine,
 )
+from feedline._imaging.borders import REFLECT_101, inside
 from feedline._imaging.colour.lookup_kernels import (
     HISTOGRAM_SIZE,
     LEVELS,
@@ -29,7 +30,6 @@ from feedline._imaging.colour.lookup_kernels import (
     count_values,
     join_parts,
 )
-from feedline._imaging.filters.surround import REFLECT_101, inside
 
 JOB = record(
     height=np.int64,

@@ -12,6 +12,7 @@ from feedline._compiler.language import (
     stack,
 )
 from feedline._cuda.kernel import EXTENT, device_kernel, elements, split_index
+from feedline._imaging.borders import inside
 from feedline._imaging.epilogue.gpu_kernels import (
     CHANNELS,
     COLUMNS,
@@ -27,13 +28,12 @@ from feedline._imaging.epilogue.gpu_kernels import (
     store_pixel,
     stored_channels,
 )
-from feedline._imaging.filters.surround import inside
 
 SURROUNDINGS = record(
     size=(np.int64, 5),  # of the whole source
     first=(np.int64, 5),  # the part of it that is in memory
     count=(np.int64, 5),
-    border=np.int64,  # one of `surround`'s rules
+    border=np.int64,  # a rule of `borders`
     fill=EXTENT,  # float32, for each channel and two more
 )
 

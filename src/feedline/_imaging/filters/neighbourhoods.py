@@ -7,6 +7,7 @@ import numpy as np
 from feedline._core.data.batch import volumes_of
 from feedline._core.data.tables import largest
 from feedline._core.graph.device_forms import device_form
+from feedline._imaging import borders
 from feedline._imaging.copying.stages import readable, row_kernels
 from feedline._imaging.epilogue.operations import Epilogue, Operation
 from feedline._imaging.filters import convolve, ranks, surround
@@ -17,9 +18,9 @@ from feedline._runtime.launch import Memory
 
 
 class Border(NamedTuple):
-    """What lies outside a sample: one of `surround`'s rules, and each sample's constant."""
+    """What lies outside a sample: a rule of `borders`, and each sample's constant."""
 
-    rule: int = surround.REFLECT_101
+    rule: int = borders.REFLECT_101
     fill: np.ndarray | None = None  # of the sample's type
 
 
@@ -30,10 +31,10 @@ def _has_elements(box: Box) -> np.ndarray:
 def part_inside(box: Box, sizes: np.ndarray, rule: int) -> Box:
     """Return a box of the samples that holds every element which `box` repeats."""
     low, high = box.start, box.start + box.shape
-    if rule == surround.WRAP:
+    if rule == borders.WRAP:
         wraps = (low < 0) | (high > sizes)
         low, high = low * ~wraps, np.where(wraps, sizes, high)
-    elif rule in (surround.REFLECT_101, surround.REFLECT_1001):
+    elif rule in (borders.REFLECT_101, borders.REFLECT_1001):
         low, high = np.minimum(low, 2 * sizes - 1 - high), np.maximum(high, 1 - low)
     low, high = np.minimum(np.maximum(low, 0), sizes), np.minimum(high, sizes)
     return Box(low, np.maximum(high - low, 0) * _has_elements(box))

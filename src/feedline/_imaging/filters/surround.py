@@ -6,9 +6,8 @@ Filters then read a compact array, and need not know about edges.
 import numpy as np
 
 from feedline._compiler.kernel import DONE, kernel, record
-from feedline._compiler.language import Record, Span, copy, inline, reinterpret, span_at, span_of
-
-REFLECT_101, REFLECT_1001, WRAP, CLAMP, CONSTANT = range(5)
+from feedline._compiler.language import Record, Span, copy, reinterpret, span_at, span_of
+from feedline._imaging.borders import CONSTANT, inside
 
 AXES = 5
 """A sample has this many axes around its pixels. The last is the width."""
@@ -24,25 +23,6 @@ JOB = record(
     fill=np.int64,  # the address of an element, for CONSTANT
     item_size=np.int64,
 )
-
-
-@inline
-def inside(index: int, size: int, border: int) -> int:
-    """Return the index that stands in for one outside the sample, or -1 for the constant."""
-    if 0 <= index < size:
-        return index
-    if border == CONSTANT:
-        return -1
-    if border == WRAP:
-        return index % size
-    if border == CLAMP or size == 1:
-        return min(max(index, 0), size - 1)
-    repeats_edge = 1 if border == REFLECT_1001 else 0
-    period = 2 * (size - 1 + repeats_edge)
-    index = index if index >= 0 else -index - repeats_edge
-    if index >= period:  # seldom, and dividing is slow
-        index %= period
-    return index if index < size else period - repeats_edge - index
 
 
 @kernel(JOB)

@@ -8,10 +8,10 @@ import numpy as np
 
 from feedline._core.data.batch import volumes_of
 from feedline._core.graph.device_forms import device_form
+from feedline._imaging.borders import CLAMP, REFLECT_101, period_of
 from feedline._imaging.copying.stages import add_copy
 from feedline._imaging.epilogue.operations import Epilogue
 from feedline._imaging.filters.neighbourhoods import part_inside
-from feedline._imaging.filters.surround import CLAMP, REFLECT_101, WRAP
 from feedline._imaging.recipes.producers import Producer
 from feedline._imaging.recipes.views import Box, Tasks, View
 
@@ -19,9 +19,7 @@ _ENDLESS = 1 << 62
 
 
 def _periods(sizes: np.ndarray, rule: int) -> np.ndarray:
-    if rule == CLAMP:
-        return np.full_like(sizes, _ENDLESS)
-    return np.maximum(sizes if rule == WRAP else 2 * (sizes - (rule == REFLECT_101)), 1)
+    return np.full_like(sizes, _ENDLESS) if rule == CLAMP else period_of(sizes, rule)
 
 
 def _runs(places: np.ndarray, sizes: np.ndarray, rule: int) -> tuple[np.ndarray, ...]:
@@ -45,7 +43,7 @@ def _with_column(table: np.ndarray, axis: int, values: np.ndarray) -> np.ndarray
 
 @device_form(".gpu.extended")
 class Extended(Producer):
-    """A box of another producer's samples, with one of `surround`'s rules outside them."""
+    """A box of another producer's samples, with a rule of `borders` outside them."""
 
     def __init__(self, source: Producer, box: Box, rule: int) -> None:
         self.source, self._corner, self._rule = source, box.start, rule

@@ -8,23 +8,13 @@ from feedline._cuda.backend import CudaBackend
 from feedline._imaging.epilogue import gpu_kernels as pixels
 from feedline._imaging.epilogue.gpu import by_axis, have_pixel_types, pixel_jobs
 from feedline._imaging.epilogue.operations import FLOAT32, Epilogue, Operation
-from feedline._imaging.filters import surround
 from feedline._imaging.filters.gpu import put_surroundings
 from feedline._imaging.recipes.gpu import DeviceTasks, on_gpu
 from feedline._imaging.recipes.producers import Producer, StandIn
 from feedline._imaging.recipes.views import Box, Tasks, View
 from feedline._imaging.warps import gpu_kernels as kernels
-from feedline._imaging.warps import kernel as warp
 from feedline._imaging.warps.locators import Affine, Perspective
 from feedline._imaging.warps.warped import Warped
-
-_BORDERS = {
-    warp.CONSTANT: surround.CONSTANT,
-    warp.REPLICATE: surround.CLAMP,
-    warp.REFLECT: surround.REFLECT_1001,
-    warp.REFLECT_101: surround.REFLECT_101,
-    warp.WRAP: surround.WRAP,
-}
 
 
 class _Warped(StandIn):
@@ -49,7 +39,7 @@ class _Warped(StandIn):
         held = Box(by_axis(needed.start, axes, 0), by_axis(needed.shape, axes, 1))
         sizes = by_axis(self._source.shapes, axes, 1)
         put_surroundings(jobs["around"], tasks, sizes, held, fills)
-        jobs["around"]["border"] = _BORDERS[border]
+        jobs["around"]["border"] = border
         tasks.submission.launch(kernels.warp, jobs)
 
 

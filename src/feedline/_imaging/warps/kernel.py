@@ -16,8 +16,6 @@ MOST_TAPS = 4**3
 
 _TILE_WIDTH = 256
 
-CONSTANT, REPLICATE, REFLECT, REFLECT_101, WRAP = range(5)
-
 AXIS = record(
     size=np.int64,  # of the whole source
     source_first=np.int64,  # the part of it that the kernel is given
@@ -37,7 +35,7 @@ JOB = record(
     channels=np.int64,
     pixel_size=np.int64,  # of the target, in bytes
     taps=np.int64,  # along each axis: 1, 2 or 4
-    border=np.int64,
+    border=np.int64,  # a rule of `borders`
     fill=np.int64,  # the address of a pixel, in the type that the sampler computes in
     low=np.float32,  # the range of an integer target; equal for floats
     high=np.float32,

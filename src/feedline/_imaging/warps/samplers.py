@@ -23,7 +23,6 @@ from feedline._compiler.language import (
     lanes_above,
     load,
     maximum,
-    minimum,
     multiply_add,
     prefetch,
     reinterpret,
@@ -37,15 +36,8 @@ from feedline._compiler.language import (
     store,
     subroutine,
 )
-from feedline._imaging.warps.kernel import (
-    CONSTANT,
-    JOB,
-    MOST_TAPS,
-    POINTS,
-    REFLECT,
-    REPLICATE,
-    WRAP,
-)
+from feedline._imaging.borders import CONSTANT, folded, repeats
+from feedline._imaging.warps.kernel import JOB, MOST_TAPS, POINTS
 
 _OFFSETS, _TAPS = 3 * POINTS, 4 * POINTS  # where the work memory has room for them
 _FARTHEST = float(1 << 24)
@@ -76,14 +68,7 @@ def _store_words(target: Span, pixel: int, words: Vector, size: int) -> None:
 @inline
 def _folded(index: Vector, size: int, border: int) -> Vector:
     """Return the pixels that a repeating border shows at these positions."""
-    period = size if border == WRAP else 2 * size if border == REFLECT else max(2 * size - 2, 1)
-    index = clamp(index, -_FARTHEST, _FARTHEST)
-    index -= round_down((index + 0.5) / period) * period
-    if border == WRAP:
-        return index
-    if border == REFLECT:
-        return minimum(index, (period - 1) - index)
-    return minimum(absolute(index), period - index)
+    return folded(clamp(index, -_FARTHEST, _FARTHEST), size, border)
 
 
 class Axis(NamedTuple):
@@ -106,7 +91,7 @@ def _axis(job: Record, number: int) -> Axis:
 @inline
 def _offsets(index: Vector, axis: Axis, border: int) -> Vector:
     """Return the byte offsets of whole positions along an axis; -1 where the fill shows."""
-    if border > REPLICATE:
+    if repeats(border):
         index = _folded(index, axis.size, border)
     offsets = convert(clamp(index - axis.first, 0, axis.last), np.int32) * axis.stride
     if border == CONSTANT:
@@ -161,7 +146,7 @@ def _choose_pairs(job: Record, number: int, places: Span, offsets: Span) -> None
     size, border = axis.size, job.border
     for at in range(0, job.width * job.height, LANES):
         place = load(places, number * POINTS + at, LANES) - 0.5
-        if border > REPLICATE:  # between pixels too, a mirror image is the image at folded places
+        if repeats(border):  # between pixels too, a mirror image is the image at folded places
             place = _folded(place, size, border)
         place = clamp(place, low, high)
         pair = clamp(round_down(place), first, last)

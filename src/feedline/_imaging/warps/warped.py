@@ -10,6 +10,7 @@ from feedline._core.data.convert import saturate
 from feedline._core.data.tables import all_of, largest, read_only
 from feedline._core.errors import PipelineError
 from feedline._core.graph.device_forms import device_form
+from feedline._imaging import borders
 from feedline._imaging.copying.stages import readable
 from feedline._imaging.epilogue.operations import FLOAT32, NARROW_TYPES, Epilogue
 from feedline._imaging.recipes.producers import Producer
@@ -75,7 +76,7 @@ class Warped(Producer):
         sizes = self.source.shapes.take(samples, axis=0).take(axes, axis=1)
         low, high = self.locator.reach(samples, Box(*(table.take(axes, 1) for table in box)))
         low, high = np.floor(low - taps / 2), np.ceil(high + taps / 2)
-        if border > warp.REPLICATE:  # these show the far parts of the image too
+        if borders.repeats(border):  # these show the far parts of the image too
             sticks_out = (low < 0) | (high > sizes)
             low, high = np.where(sticks_out, 0, low), np.where(sticks_out, sizes, high)
         # Samplers want two pixels on each axis that has them.
@@ -97,7 +98,7 @@ class Warped(Producer):
         source = self.source.dtype
         if taps == 1 and source == self.dtype:
             return samplers.copy_nearest.address(), source
-        is_plain = taps == 2 and border != warp.WRAP and len(self._axes) == 2
+        is_plain = taps == 2 and border != borders.WRAP and len(self._axes) == 2
         if is_plain and source == self.dtype == np.uint8 and channels <= 4:
             return samplers.blend_bytes.address(), source
         return samplers.blend.address(source, self.dtype), FLOAT32

@@ -29,7 +29,7 @@ from feedline._compiler.language import (
     transpose,
 )
 from feedline._compiler.routines.columns import copy_rows, store_frames
-from feedline._imaging.filters.surround import CONSTANT, REFLECT_101, inside
+from feedline._imaging.borders import CONSTANT, REFLECT_101, inside
 
 JOB = record(
     size=np.int64,  # of the transform

@@ -10,8 +10,8 @@ from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, PerSample
 from feedline._core.graph.schema import Role, operator
+from feedline._imaging import borders
 from feedline._imaging.epilogue.operations import NARROW_TYPES, Operation
-from feedline._imaging.filters import surround
 from feedline._imaging.recipes.extended import Extended
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box
@@ -24,12 +24,12 @@ from feedline._operators.tensors.regions import as_fill, per_channel
 
 FILLING = "pad", "constant"
 REPEATING = {
-    "edge": surround.CLAMP,
-    "clamp": surround.CLAMP,
-    "reflect": surround.REFLECT_1001,
-    "reflect_1001": surround.REFLECT_1001,
-    "reflect_101": surround.REFLECT_101,
-    "wrap": surround.WRAP,
+    "edge": borders.CLAMP,
+    "clamp": borders.CLAMP,
+    "reflect": borders.REFLECT_1001,
+    "reflect_1001": borders.REFLECT_1001,
+    "reflect_101": borders.REFLECT_101,
+    "wrap": borders.WRAP,
 }
 
 

@@ -15,9 +15,9 @@ from feedline._core.graph.arguments import PerFrame, Uneven
 from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.node import Port
 from feedline._core.graph.schema import Arguments, Role, operator
+from feedline._imaging import borders
 from feedline._imaging.epilogue.formula import HALVES_AWAY, HALVES_TO_EVEN
 from feedline._imaging.epilogue.operations import FLOAT32, NARROW_TYPES, Operation
-from feedline._imaging.filters import surround
 from feedline._imaging.filters.neighbourhoods import Border, Convolved, Terms
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
@@ -25,12 +25,12 @@ from feedline._operators.image.resizing.sizes import per_axis
 from feedline._operators.tensors.cast import converted
 
 _BORDERS = {
-    "reflect_101": surround.REFLECT_101,
-    "reflect_1001": surround.REFLECT_1001,
-    "reflect": surround.REFLECT_1001,
-    "wrap": surround.WRAP,
-    "clamp": surround.CLAMP,
-    "constant": surround.CONSTANT,
+    "reflect_101": borders.REFLECT_101,
+    "reflect_1001": borders.REFLECT_1001,
+    "reflect": borders.REFLECT_1001,
+    "wrap": borders.WRAP,
+    "clamp": borders.CLAMP,
+    "constant": borders.CONSTANT,
 }
 LARGEST_WINDOW = 65535  # so that no size in bytes can overflow
 _LARGEST_DERIVATIVE = 23

@@ -8,7 +8,7 @@ import numpy as np
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerFrame, PerSample
 from feedline._core.graph.schema import Arguments, Role, operator
-from feedline._imaging.filters import surround
+from feedline._imaging import borders
 from feedline._imaging.filters.neighbourhoods import Border, Ranked
 from feedline._imaging.recipes.recipe import IMAGE_LAYOUTS, Recipe
 from feedline._operators.image.filters.convolutions import LARGEST_WINDOW, anchors_in, require_odd
@@ -17,11 +17,11 @@ from feedline._operators.image.resizing.sizes import per_axis
 
 _BORDERS = {
     # The constant is one that never wins, and nor does a copy of a value that is in the window.
-    "constant": surround.CLAMP,
-    "replicate": surround.CLAMP,
-    "reflect": surround.REFLECT_1001,
-    "reflect_101": surround.REFLECT_101,
-    "wrap": surround.WRAP,
+    "constant": borders.CLAMP,
+    "replicate": borders.CLAMP,
+    "reflect": borders.REFLECT_1001,
+    "reflect_101": borders.REFLECT_101,
+    "wrap": borders.WRAP,
 }
 
 
@@ -49,7 +49,7 @@ def median_blur(input: Recipe, /, *, window_size: PerSample[tuple[int, ...]] = (
     """
     require_odd("window_size", window_size, 1)
     windows = per_axis("window_size", window_size, 2)
-    return _ranked(input, windows, windows // 2, windows.prod(axis=1) // 2, surround.CLAMP)
+    return _ranked(input, windows, windows // 2, windows.prod(axis=1) // 2, borders.CLAMP)
 
 
 @dataclass(frozen=True)

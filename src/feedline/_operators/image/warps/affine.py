@@ -12,8 +12,8 @@ from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, PerFrame, PerSample, Ragged
 from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, Role, operator
+from feedline._imaging.borders import CLAMP, CONSTANT
 from feedline._imaging.recipes.recipe import Recipe
-from feedline._imaging.warps.kernel import CONSTANT, REPLICATE
 from feedline._imaging.warps.locators import Affine, Locator
 from feedline._imaging.warps.warped import BLENDED_TYPES, Interpolation, Warped
 from feedline._operators.context import Context
@@ -109,7 +109,7 @@ class Canvas:
     check = staticmethod(check_filter)
 
     def draw(self, image: Recipe, sizes: np.ndarray, matrices: np.ndarray) -> Recipe:
-        border = REPLICATE if self.fill_value is None else CONSTANT
+        border = CLAMP if self.fill_value is None else CONSTANT
         interpolation = Interpolation(
             TAPS[self.interp_type], border, np.array([self.fill_value or 0.0])
         )

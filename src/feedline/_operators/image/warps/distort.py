@@ -12,9 +12,9 @@ from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, PerFrame, PerSample, Ragged
 from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Role, operator
+from feedline._imaging import borders
 from feedline._imaging.epilogue.operations import FLOAT32
 from feedline._imaging.recipes.recipe import IMAGE_LAYOUTS, Recipe
-from feedline._imaging.warps import kernel as warp
 from feedline._imaging.warps.locators import Grid, Locator, Perspective, Radial, Table, Tabulated
 from feedline._imaging.warps.warped import Interpolation
 from feedline._operators.context import Context
@@ -30,18 +30,18 @@ from feedline._operators.image.warps.affine import (
 )
 
 _BORDERS = {
-    "constant": warp.CONSTANT,
-    "replicate": warp.REPLICATE,
-    "reflect": warp.REFLECT,
-    "reflect_101": warp.REFLECT_101,
-    "wrap": warp.WRAP,
+    "constant": borders.CONSTANT,
+    "replicate": borders.CLAMP,
+    "reflect": borders.REFLECT_1001,
+    "reflect_101": borders.REFLECT_101,
+    "wrap": borders.WRAP,
 }
 _NUDGE = 1e-3
 _HALF_A_PIXEL = np.array([[0, 0, 0.5], [0, 0, 0.5], [0, 0, 0]])
 
 
 def _with_zeros_around(taps: int) -> Interpolation:
-    return Interpolation(taps, warp.CONSTANT, np.zeros(1))
+    return Interpolation(taps, borders.CONSTANT, np.zeros(1))
 
 
 @operator("experimental.warp_perspective", Role.PRODUCER, check=check_filter)
@@ -158,7 +158,7 @@ class Displacement:
 
     def draw(self, image: Recipe, locator: Locator) -> Recipe:
         fill = np.array([self.fill_value])
-        interpolation = Interpolation(TAPS[self.interp_type], warp.CONSTANT, fill)
+        interpolation = Interpolation(TAPS[self.interp_type], borders.CONSTANT, fill)
         return warped(image, spatial_sizes(image), locator, interpolation)
 
 

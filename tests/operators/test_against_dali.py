@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import itertools
+import random
 import warnings
 
 import differential
@@ -32,14 +33,32 @@ def test_random_calls():
     assert {name for name, _, _ in calls} == {row.name for row in chains.chosen()}
 
 
+def test_forms_in_the_schemas():
+    """Lists of inputs, and some of the rest. `differential.py 3 --forms` tries them all."""
+    chance = random.Random(0)
+
+    def chooses(argument):
+        if argument is None:
+            return chance.random() < 0.1
+        is_worded = argument.kind == "STRING" and len(argument.words) > 2
+        return is_worded or (argument.per_sample and chance.random() < 0.1)
+
+    forms = differential.compare_forms(0, r"^(?!.*(video|readers))", calls=1, chooses=chooses)
+    with contextlib.closing(forms):
+        results = list(forms)
+    assert [report for _, verdict, report in results if verdict == differential.DIFFER] == []
+    agreed = [name for name, verdict, _ in results if verdict == differential.AGREE]
+    assert len(agreed) > 600 and len(set(agreed)) > 100
+
+
 @pytest.mark.parametrize("policy", ["FILL", "PARTIAL", "DROP"])
 @pytest.mark.parametrize(("pad", "stick"), list(itertools.product([False, True], repeat=2)))
 def test_epochs(tmp_path, policy, pad, stick):
     (tmp_path / "file").write_bytes(b"x")
-    random, compared = np.random.default_rng(0), 0
+    dice, compared = np.random.default_rng(0), 0
     for _ in range(25):
-        shards, batch_size = random.integers(1, 5, 2).tolist()
-        count = int(random.integers(shards * batch_size, 40))
+        shards, batch_size = dice.integers(1, 5, 2).tolist()
+        count = int(dice.integers(shards * batch_size, 40))
         smallest = count // shards
         if policy == "DROP" and pad and count % shards and smallest % batch_size == 0:
             continue  # DALI lets a batch of padding into the next epoch

@@ -14,6 +14,10 @@ from draws import DRAWS
 from draws.dice import Call, Dice, Takes, peak_of
 from feedline._core.graph.schema import SCHEMAS, Reads
 
+_UNFILTERED = {"antialias": False}
+_AS_IN_DALI = dict.fromkeys(("audio_resample", "decoders.audio", "readers.nemo_asr"), _UNFILTERED)
+"""The arguments that ask feedline for DALI's results, where its default is another."""
+
 
 @dataclass(frozen=True)
 class Step:
@@ -23,8 +27,28 @@ class Step:
     result: list[Batch] | Exception  # feedline's, with no planning
 
 
+@dataclass(frozen=True)
+class Listed:
+    """A list of inputs, in place of one."""
+
+    inputs: tuple
+
+
+@dataclass(frozen=True)
+class Member:
+    """Something in the library, by its path."""
+
+    path: str
+
+
 def _resolve(dali, value, known):
     resolve = functools.partial(_resolve, dali, known=known)
+    if isinstance(value, Member):
+        return lookup(dali, value.path)
+    if isinstance(value, dict):
+        return {key: resolve(each) for key, each in value.items()}
+    if isinstance(value, Listed):
+        return list(map(resolve, value.inputs))
     if isinstance(value, Batch):
         if value not in known:
             node = dali.fn.external_source(lambda: list(value.samples), layout=value.layout or None)
@@ -43,6 +67,8 @@ def _apply(dali, call, known):
     root, _, path = call.function.partition(".")
     function = getattr(operator, path) if root == "operator" else lookup(dali, call.function)
     arguments = {name: _resolve(dali, value, known) for name, value in call.arguments.items()}
+    if dali.__name__ == "feedline":
+        arguments = _AS_IN_DALI.get(path, {}) | arguments
     return function(*_resolve(dali, call.inputs, known), **arguments)
 
 
@@ -54,7 +80,10 @@ def run(library, calls, count, links=(), **settings):
         known = {}
         for call, link in zip(calls, [*links, None], strict=True):
             outputs = _apply(dali, call, known)
+            outputs = list(outputs.values()) if isinstance(outputs, dict) else outputs
             outputs = tuple(outputs) if isinstance(outputs, list | tuple) else (outputs,)
+            if isinstance(outputs[0], list):  # for each output, a node for each listed input
+                outputs = tuple(node for nodes in outputs for node in nodes)
             known[link] = outputs[0]
         return outputs
 
@@ -120,6 +149,8 @@ def show(value):
         parts = [each.tolist() if is_small and each.size else each.shape for each in value.samples]
         layout = "per frame" if value.framewise else value.layout
         return f"<{value.samples[0].dtype} {layout} {parts}>"
+    if isinstance(value, Listed):
+        return f"[{', '.join(map(show, value.inputs))}]"
     if isinstance(value, slice):
         return ":".join(map(show, (value.start, value.stop, value.step)))
     if isinstance(value, tuple):

@@ -37,6 +37,8 @@ class Context:
     shares_draws: bool = False  # with the other nodes of a list of inputs
     batch_size: int = 0
     iteration: int = 0
+    # For an operator with a `seed`: each sample's place in the run, on which its draws depend.
+    positions: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
     frame_counts: np.ndarray | None = None  # of each sequence, if the samples are their frames
     chosen: np.ndarray | None = None  # the samples for a reader to read, if not its sampler's
     fed: tuple[Batch, ...] = ()  # what Python gave this node for this iteration

@@ -18,6 +18,17 @@ class Port(NamedTuple):
     node: "Node"
     output: int
 
+    @property
+    def branch(self) -> "Branch":
+        node = self.node
+        if node.schema.role is Role.SPLIT and "predicate" in node.tensors:
+            return *node.branch, (node.tensors["predicate"], self.output)
+        return node.branch
+
+
+Branch = tuple[tuple[Port, int], ...]
+"""The conditions that choose some samples, outermost first: each with 0 if it holds, else 1."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Node:
@@ -31,6 +42,12 @@ class Node:
     call_site: str
     input_list: int | None = None  # equal for the nodes that one list of inputs made
     serial: int = field(default_factory=itertools.count().__next__)
+    branch: Branch = field(init=False)  # which of the batch's samples it works on
+
+    def __post_init__(self) -> None:
+        # Arguments come first, as a merge has the samples of its predicate.
+        ports = () if self.schema.role is Role.SOURCE else (*self.tensors.values(), *self.inputs)
+        object.__setattr__(self, "branch", ports[0].branch if ports else ())
 
     def __repr__(self) -> str:
         return f"{self.spelling} at {self.call_site}"

@@ -38,6 +38,7 @@ class Role(enum.Enum):
     SOURCE = enum.auto()  # brings in new data at each iteration
     PRODUCER = enum.auto()  # describes pixels, of which it can make any window
     STORE = enum.auto()  # moves pixels or changes each alone, which their producer can do for it
+    SPLIT = enum.auto()  # gives each of two branches its samples
     MERGE = enum.auto()  # joins the samples of two branches, which stay where they are
 
 
@@ -167,7 +168,7 @@ def operator(
             takes_context="context" in parameters,
             outputs=outputs if callable(outputs) else lambda _: outputs,
             checks=tuple(filter(None, checks)),
-            makes_recipe=makes_recipe or role not in (Role.BATCH, Role.SOURCE),
+            makes_recipe=makes_recipe or role not in (Role.BATCH, Role.SOURCE, Role.SPLIT),
             folds=folds,
             has_effects=has_effects,
             spans_batch=spans_batch,

@@ -40,6 +40,12 @@ class Plan:
         """The values that each node is the last to need. Their buffers can then serve again."""
         consumers = {port: node for node in self.nodes for port in node.dependencies}
         spent: dict[Node, list[Port]] = {node: [] for node in self.nodes}
+        for node in self.nodes:
+            if node.schema.is_random:  # it finds its samples' positions by its conditions
+                consumers |= {
+                    condition: max(node, consumers[condition], key=lambda each: each.serial)
+                    for condition, _ in node.branch
+                }
         for port, node in consumers.items():
             if port not in self.outputs:
                 spent[node].append(port)

@@ -1,5 +1,7 @@
 """Runs nodes one by one as they are made, for debug mode."""
 
+import numpy as np
+
 from feedline._core.data.batch import Batch
 from feedline._core.errors import PipelineError
 from feedline._core.graph.node import Node, Port
@@ -44,5 +46,6 @@ class EagerExecutor:
         self._size = len(fed[0]) if fed else self._size
         context = step.context
         context.iteration, context.batch_size, context.fed = self._number, self._size, fed
+        context.positions = np.arange(self._batch_size) + self._number * self._batch_size
         for port in self._iteration.run(step):
             self.batch(port)  # so that an error comes at the user's line

@@ -71,6 +71,7 @@ class _Run(NamedTuple):
     iteration: Iteration
     number: int
     size: int
+    positions: np.ndarray
     feeds: Feeds
     chosen: dict[Node, np.ndarray]
     constants: dict[Node, dict[Port, Batch]]
@@ -109,6 +110,7 @@ class Executor:
         self._skipper = Skipper(self.readers, derived_seed(seed, 0)) if skips else None
         self._constants: dict[Node, dict[Port, Batch]] = {}
         self._constants_size = batch_size
+        self._places = np.arange(batch_size)
         reads_files = self.readers or any(node.schema.name == "io.file.read" for node in plan.nodes)
         self._cannot_stall = self.runs_unseen and not reads_files
         self._quick_runs, self._has_run = 0, False
@@ -169,6 +171,7 @@ class Executor:
                 iteration.adopt(constants[node])
                 continue
             context.iteration, context.batch_size = run.number, run.size
+            context.positions = run.positions
             context.fed, context.chosen = run.feeds.get(node, ()), run.chosen.get(node)
             ports = self._timed(iteration, step, timeline) if timeline else iteration.run(step)
             if node in self._plan.constants:
@@ -186,7 +189,8 @@ class Executor:
             chosen, feeds = self._skipper.choose(number, size, feeds, pending.attempts)
         if self.backend:
             self.backend.begin(pending.is_repeat)
-        run = _Run(Iteration(self._plan), number, size, feeds, chosen, self._constants)
+        positions = self._places + number * self._batch_size
+        run = _Run(Iteration(self._plan), number, size, positions, feeds, chosen, self._constants)
         self._run_steps(self._early, run)
         if self._late:
             pending.work.append(work := SharedWork(lambda: self._end(run, pending)))

@@ -14,6 +14,7 @@ from feedline._engine.running.step import Step, Value
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.render import render
 from feedline._operators.context import Context, rendered
+from feedline._operators.flow.conditional import sides_of
 from feedline._operators.tensors.regions import copied
 from feedline._runtime.threads import SharedWork
 
@@ -74,6 +75,9 @@ class Iteration:
             if self._plan.gpu is not None:
                 inputs = transfers.where_read(node, inputs, self._plan)
                 tensors = {name: downloaded(batch) for name, batch in tensors.items()}
+            for condition, side in step.random_branch:
+                chosen = sides_of(downloaded(self.batch(condition)))[side]
+                step.context.positions = step.context.positions[chosen]
             for port, value in zip(step.ports, step.run(inputs, tensors), strict=False):
                 if port in self._plan.fused:
                     if type(value) is Recipe and value.stored_batch is None:

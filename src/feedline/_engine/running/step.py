@@ -111,6 +111,8 @@ class Step:
         self._is_per_sample = any(argument.per_sample for argument in schema.arguments.values())
         self._may_split = schema.by_frame or any(a.per_frame for a in schema.arguments.values())
         self._is_by_frame = schema.by_frame
+        self._is_random = schema.is_random
+        self.random_branch = node.branch if schema.is_random else ()
         self._merges = schema.role is Role.MERGE
         self._body = (
             functools.partial(schema.body, context=context) if schema.takes_context else schema.body
@@ -164,6 +166,8 @@ class Step:
             context.batch_size = counts.pop()
         if not context.batch_size:  # a branch that no sample took
             return (_NO_SAMPLES,) * self.node.output_count
+        if self._is_random:  # a source may have given a short batch
+            context.positions = context.positions[: context.batch_size]
         if self._is_by_frame and inputs and inputs[0].shapes.shape[1] == 4 and not inputs[0].layout:
             inputs[0] = replace(self._stored(inputs[0]), layout="FHWC")
         context.frame_counts = frame_counts = (

@@ -27,7 +27,7 @@ _SIDES: weakref.WeakKeyDictionary[Batch, tuple[np.ndarray, np.ndarray]] = (
 )
 
 
-def _sides(condition: Batch) -> tuple[np.ndarray, np.ndarray]:
+def sides_of(condition: Batch) -> tuple[np.ndarray, np.ndarray]:
     """Return where a condition holds, and where not. Every value that a branch uses asks this."""
     if (sides := _SIDES.get(condition)) is None:
         holds = _truth(condition)
@@ -52,10 +52,10 @@ def not_(input: Batch, /) -> Batch:
     return Batch.from_dense(~_truth(input))
 
 
-@operator("_conditional.split", outputs=2)
+@operator("_conditional.split", Role.SPLIT, outputs=2)
 def split(input: Batch, /, *, predicate: Ragged[bool]) -> tuple[Batch, Batch]:
     """Return the samples for which `predicate` holds, and the others."""
-    one, other = _sides(predicate)
+    one, other = sides_of(predicate)
     return input.take(one) if len(other) else input, input.take(other) if len(one) else input
 
 
@@ -78,7 +78,7 @@ def _origins(parts: list[Recipe], order: np.ndarray) -> Origins | None:
 @operator("_conditional.merge", Role.MERGE)
 def merge(one: Recipe, other: Recipe, /, *, predicate: Ragged[bool], context: Context) -> Recipe:
     """Take each sample from the first input where `predicate` holds, or else from the second."""
-    sides = _sides(predicate)
+    sides = sides_of(predicate)
     if (len(one), len(other)) != tuple(map(len, sides)):
         raise PipelineError("the inputs were not split by this condition.")
     parts = [part for part in (one, other) if len(part)]

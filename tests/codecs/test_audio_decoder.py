@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from support import assert_same, pipeline, run, samples
 
-from feedline import fn, types
+from feedline import Pipeline, fn, types
 from feedline._codecs.audio.libraries import choice
 
 soundfile = pytest.importorskip("soundfile")
@@ -277,3 +277,18 @@ def test_bad_utterances_can_be_skipped(manifest, tmp_path):
         return fn.readers.nemo_asr(manifest_filepaths=path, dtype=types.INT16)[0]
 
     assert_same(samples(pipeline(graph, 6, on_error="skip").run()[0]), [RAMP] * 6)
+
+
+@pytest.mark.parametrize("antialias", [False, True])
+def test_the_choice_of_filter_is_serialized(tmp_path, antialias):
+    """DALI ignores the argument, and so gives what False asks for."""
+    (tmp_path / "a.wav").write_bytes(encode(sound()))
+
+    def graph():
+        file, _ = fn.readers.file(files=[str(tmp_path / "a.wav")])
+        return fn.audio_decoder(file, sample_rate=8000, antialias=antialias)[0]
+
+    stored, wanted = pipeline(graph, 1).serialize(), samples(pipeline(graph, 1).run()[0])
+    assert_same(samples(Pipeline.deserialize(stored).run()[0]), wanted)
+    theirs = pytest.importorskip("nvidia.dali").Pipeline.deserialize(stored, device_id=None)
+    assert np.allclose(theirs.run()[0].at(0), wanted[0], atol=5e-3) != antialias

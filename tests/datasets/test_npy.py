@@ -114,6 +114,7 @@ DAMAGED = {
     r"type \[\('a'": saved(np.zeros(4, [("a", "i4")])),
     "cut short, at": GOOD[:-1],
     "cut short, at 80128": saved(np.zeros(20000))[:80128],
+    "its 8000000128": saved(np.zeros(1)).replace(b"(1,), }" + b" " * 9, b"(1000000000,), }"),
     "header is cut short": GOOD[:40],
     "header is damaged": GOOD.replace(b"(4,)", b"(-4)"),
     "impossible": GOOD.replace(b"(4,), }" + b" " * 30, b"(0," + b"9" * 31 + b"),}"),

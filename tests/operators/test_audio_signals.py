@@ -231,11 +231,13 @@ def test_against_dali(name, arguments, dtype, share):
     dali = pytest.importorskip("nvidia.dali")
     signals = [((signal + 1) * 127).astype(dtype) for signal in noise(1025, 1025)]
 
-    def results(library):
+    def results(library, **ours):
         @library.pipeline_def(batch_size=2, num_threads=1, device_id=None)
         def graph():
-            return getattr(library.fn, name)(library.fn.external_source([signals]), **arguments)
+            signal = library.fn.external_source([signals])
+            return getattr(library.fn, name)(signal, **arguments, **ours)
 
         return graph().run()[0].as_array().astype(float)
 
-    assert_close(results(feedline), results(dali), share)
+    as_in_dali = {"antialias": False} if name == "audio_resample" else {}
+    assert_close(results(feedline, **as_in_dali), results(dali), share)

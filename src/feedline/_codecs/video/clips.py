@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from feedline._codecs.video import interleave as planar
+from feedline._codecs.images.orientation import stored_window, turn_shapes
+from feedline._codecs.video import interleave
 from feedline._codecs.video.container import VideoError, as_video_errors
+from feedline._codecs.video.display import Display
 from feedline._codecs.video.frame_planes import as_planes
 from feedline._codecs.video.index import Video
 from feedline._codecs.video.passes import Decoders
 from feedline._core.data.buffers import address_of
+from feedline._core.data.sizes import LARGEST_SAMPLE, TOO_LARGE
 from feedline._core.errors import SampleError
 from feedline._imaging.epilogue.operations import Epilogue
 from feedline._imaging.recipes.producers import Producer
@@ -50,15 +53,25 @@ class Clips(Producer):
         decoders: Decoders,
         label: str,
         blame: Callable[[int, object], SampleError],
+        display: Display,
         fill: tuple[int, ...] = (0,),
         as_ycbcr: bool = False,
     ) -> None:
         """`blame` makes the error for a sample and a cause, and `label` names the operator."""
         self._clips, self._decoders, self._label, self._blame = clips, decoders, label, blame
         self._fill, self._as_ycbcr = np.array(fill, np.uint8), as_ycbcr
-        self._convert = KernelFunction(planar.convert_window.address())
+        self._convert = KernelFunction(interleave.convert_window.address())
+        self._display = display
         shapes = [(len(frames), video.height, video.width, 3) for video, frames in clips]
+        for sample, (count, height, width, _) in enumerate(shapes):
+            if 3 * count * height * width > LARGEST_SAMPLE:
+                raise blame(sample, f"as {count} frames of {width} x {height}, {TOO_LARGE}")
         self.shapes = np.array(shapes, np.int64).reshape(-1, 4)
+        self._stored_sizes, self._orientations = self.shapes[:, 1:3].copy(), None
+        orientations = [video.tags.orientation for video, _ in clips]
+        if display.adjust_orientation and max(orientations, default=1) > 1:
+            self._orientations = np.array(orientations)
+            turn_shapes(self.shapes[:, 1:], self._orientations)
 
     def costs(self, volumes: np.ndarray) -> np.ndarray:
         each = self.shapes[:, 1] * self.shapes[:, 2] * _DECODING_COST - _HANDOVER_COST
@@ -66,16 +79,17 @@ class Clips(Producer):
 
     def _store(
         self,
+        video: Video,
         pictures: Iterator[tuple[int, Any]],
         starts: Mapping[int, list[int]],
         job: np.ndarray,
         spans: tuple[int, ...],
     ) -> None:
         """Convert each picture to each of its places in the target."""
-        size, address = (int(job["picture_height"]), int(job["picture_width"])), address_of(job)
+        address, display, as_ycbcr = address_of(job), self._display, self._as_ycbcr
         addresses, pitches, weights = job["addresses"], job["pitches"], job["matrix"]
         for frame, picture in pictures:
-            (first, second, third), halved, matrix = as_planes(picture, *size, self._as_ycbcr)
+            (first, second, third), halved, matrix = as_planes(picture, video, display, as_ycbcr)
             addresses[:] = first.buffer_ptr, second.buffer_ptr, third.buffer_ptr
             pitches[:] = first.line_size, second.line_size, third.line_size
             job["halved_down"], job["halved_across"], weights[:] = *halved, matrix.ravel()
@@ -84,9 +98,10 @@ class Clips(Producer):
 
     def _pad(self, job: np.ndarray, address: int, size: int) -> None:
         memory = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(address))
-        shape, strides = (job["height"], 3 * job["width"]), (job["row_stride"], 1)
-        rows = np.ndarray(shape, np.uint8, memory, int(job["target_start"]), strides)
-        rows[:] = np.resize(self._fill, shape[1])
+        shape = job["height"], job["width"], 3
+        strides = job["row_stride"], job["column_stride"], 1
+        pixels = np.ndarray(shape, np.uint8, memory, int(job["target_start"]), strides)
+        pixels[:] = np.resize(self._fill, shape[1:])
 
     def write(self, tasks: Tasks, box: Box, epilogue: Epilogue, target: View) -> None:
         # The stage must not refer to `tasks`: only the collector would then free its decoders.
@@ -102,27 +117,34 @@ class Clips(Producer):
             )
         ]
         planned = dict(enumerate(self._decoders.plan(parts)))
-        jobs = planar.convert_window.jobs(
+        window = Box(box.start[:, 1:], box.shape[:, 1:])
+        first_frames = target._replace(strides=target.strides[:, 1:])
+        if self._orientations is not None:
+            window, first_frames = stored_window(
+                self._orientations[samples], self.shapes[samples, 1:], window, first_frames
+            )
+        jobs = interleave.convert_window.jobs(
             len(tasks),
-            picture_height=self.shapes[samples, 1],
-            picture_width=self.shapes[samples, 2],
-            top=box.start[:, 1],
-            left=box.start[:, 2],
-            height=box.shape[:, 1],
-            width=box.shape[:, 2],
-            row_stride=target.strides[:, 1],
+            picture_height=self._stored_sizes[samples, 0],
+            picture_width=self._stored_sizes[samples, 1],
+            top=window.start[:, 0],
+            left=window.start[:, 1],
+            height=window.shape[:, 0],
+            width=window.shape[:, 1],
+            row_stride=first_frames.strides[:, 0],
+            column_stride=first_frames.strides[:, 1],
         )
 
         def run_task(task: int, *spans: int) -> None:
             job, starts = jobs[task, ...], collections.defaultdict(list)
-            start, stride = target.start.item(task), target.strides.item(task, 0)
+            start, stride = first_frames.start.item(task), target.strides.item(task, 0)
             for place, frame in enumerate(parts[task].frames.tolist()):
                 starts[frame].append(start + place * stride)
             # A task runs again if a later stage has to be mended.
             pictures = planned.pop(task, None) or Decoders(1).plan([parts[task]])[0]
             try:
                 with as_video_errors():
-                    self._store(pictures, starts, job, spans)
+                    self._store(parts[task].video, pictures, starts, job, spans)
             except VideoError as cause:
                 error = self._blame(int(samples[task]), cause)
                 error.operator, error.is_lasting = self._label, cause.__cause__ is None
@@ -130,5 +152,5 @@ class Clips(Producer):
             for job["target_start"] in starts[PADDING]:
                 self._pad(job, *spans[:2])
 
-        work_size = planar.work_size(int(box.shape[:, 2].max()))
+        work_size = interleave.work_size(int(window.shape[:, 1].max()))
         add_python_stage(tasks, run_task, target.memory, work_size)

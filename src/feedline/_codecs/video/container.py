@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
+from feedline._codecs.claims import likely_size
 from feedline._codecs.ffmpeg import confined_to, declared_size, ffmpeg
 
 # Formats that hold their own pictures. Playlists and scripts, which name other places, are not.
@@ -16,6 +17,7 @@ _FORMATS = (
     "h264,hevc,vvc,av1,obu,m4v,mpegvideo,mjpeg,jpeg_pipe"
 )
 _CONFINED = confined_to(_FORMATS)
+_BYTES_OF_A_PIXEL = 12  # in the output, and in the frames that a decoder keeps
 
 Encoded = str | bytes
 """A video's path, or its contents."""
@@ -57,10 +59,12 @@ class Container:
             if self.size < max(declared_size(head), 1):
                 raise VideoError("it is cut short" if self.size else "it is empty")
             file.seek(0)
+            self.most_pixels = min(likely_size(self.size) // _BYTES_OF_A_PIXEL, 2**31 - 1)
+            limit = {"max_pixels": str(self.most_pixels)}
             options = _CONFINED if probe else _CONFINED | {"codec_whitelist": "none"}
             known = "mov" if head[4:8] == b"ftyp" else None  # which saves trying every format
             try:
-                self._input = av.open(file, "r", known, container_options=options)
+                self._input = av.open(file, "r", known, limit, container_options=options)
             except av.FFmpegError as error:
                 raise VideoError(
                     f"it is damaged, or not a self-contained video ({error.strerror})"
@@ -72,7 +76,7 @@ class Container:
         self.format: str = self._input.format.name.split(",")[0]
         self.codec = self.stream.codec_context
         self.codec.thread_count = 1  # clips are decoded side by side instead
-        self.codec.options = {"err_detect": "crccheck+explode" if strict else "crccheck"}
+        self.codec.options = limit | {"err_detect": "crccheck+explode" if strict else "crccheck"}
 
     def _choose_stream(self, av: Any) -> Any:
         streams, cover = self._input.streams, av.stream.Disposition.attached_pic

@@ -13,6 +13,7 @@ import numpy as np
 
 from feedline._codecs.ffmpeg import ffmpeg, missing_packets
 from feedline._codecs.video.container import Container, Encoded, VideoError, as_video_errors
+from feedline._codecs.video.display import Tags
 
 _MISSING = np.iinfo(np.int64).min
 _PACKET = np.dtype(
@@ -28,6 +29,7 @@ _VP8_SHOWN = 0x10
 _MPEG4_PLACEHOLDER_SIZE = 19  # a packet this small may stand for no frame
 _UNKNOWN_OR_PROGRESSIVE = 0, 1
 _DEFAULT_RATE = 25
+_TRUSTED_PIXELS = 64  # in a frame, for each byte of the file; a greater claim is checked by a probe
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +39,9 @@ class Video:
     codec: str
     needs_probe: bool  # whether the container's headers are too little to set up a decoder
     reorder_depth: int  # which a probe finds, and without which a decoder may drop frames
-    height: int
+    height: int  # as stored
     width: int
+    tags: Tags
     seconds: np.ndarray  # when each frame is shown, from the first
     packet_sizes: np.ndarray
     frame_of_packet: np.ndarray  # or -1
@@ -142,7 +145,8 @@ def _open(encoded: Encoded) -> tuple[Container, bool]:
         container = Container(encoded, probe=False)
         name = container.codec.codec.canonical_name
         if container.format in _HAVE_FULL_HEADERS:
-            if name in ("vp8", "vp9", "av1") and container.codec.width * container.codec.height:
+            pixels = container.codec.width * container.codec.height
+            if name in ("vp8", "vp9", "av1") and 0 < pixels <= _TRUSTED_PIXELS * container.size:
                 return container, False
             if name in ("h264", "hevc"):  # of which we want the cropped size and the reordering
                 return Container(encoded), False
@@ -152,12 +156,22 @@ def _open(encoded: Encoded) -> tuple[Container, bool]:
 def index_video(encoded: Encoded) -> Video:
     with as_video_errors():
         container, needs_probe = _open(encoded)
+        height, width, tags = (
+            container.codec.height,
+            container.codec.width,
+            Tags.of(container.codec),
+        )
+        if height * width > container.most_pixels:
+            raise VideoError(
+                f"it claims frames of {width} x {height}, too large for a real file of its size"
+            )
         packets = _read_packets(container)
+        if not height * width:  # which is also what a probe leaves of a size over the limit
+            raise VideoError("its frames are damaged, or too large for a real file of its size")
         order = _order_by_timestamps(container, packets)
         if order is None:
             order = _order_by_decoding(encoded, packets)
-        height, width = container.codec.height, container.codec.width
-        if not len(order) * height * width:
+        if not len(order):
             raise VideoError("it has no frame that can be decoded")
         frame_of_packet = np.full(len(packets), -1, np.int32)
         frame_of_packet[order] = np.arange(len(order))
@@ -169,6 +183,7 @@ def index_video(encoded: Encoded) -> Video:
             container.codec.reorder_depth,
             height,
             width,
+            tags,
             _seconds(container, packets.take(order)),
             packets["size"].astype(np.int32),
             frame_of_packet,

@@ -1,4 +1,4 @@
-"""Makes a window of interleaved pixels from three planes, of which two may be subsampled."""
+"""Makes a window of interleaved pixels, in any orientation, from three planes of a frame."""
 
 import numpy as np
 
@@ -38,9 +38,11 @@ JOB = record(
     height=np.int64,
     width=np.int64,
     target_start=np.int64,
-    row_stride=np.int64,
+    row_stride=np.int64,  # from one stored row to the next; either stride may be negative
+    column_stride=np.int64,
 )
 
+_STRIP = 16  # rows that are turned together, so that each line of the target is visited once
 _drop_fourth_bytes = shuffler(byte for byte in range(4 * LANES) if byte % 4 < 3)
 
 
@@ -51,7 +53,7 @@ def _room(width: int) -> int:
 
 
 def work_size(width: int) -> int:
-    return 14 * _room(width)
+    return (11 + 3 * _STRIP) * _room(width)
 
 
 @inline
@@ -110,6 +112,19 @@ def _mix_row(matrix: Span, luma: Span, blue: Span, red: Span, width: int, pixels
         store(pixels, 3 * x, _drop_fourth_bytes(packed, packed))
 
 
+@subroutine
+def _store_turned(
+    job: Record, strip: Span, pitch: int, first: int, rows: int, target: Span
+) -> None:
+    """Store rows of the window whose pixels are not side by side in the target."""
+    down, across = job.row_stride, job.column_stride
+    start = job.target_start + first * down
+    for x in range(job.width):
+        for row in range(rows):
+            place, pixel = start + x * across + row * down, strip[row * pitch + 3 * x :]
+            copy(target[place:], pixel, 3)
+
+
 @kernel(JOB)
 def convert_window(job: Record, _source: Span, target: Span, work: Span) -> int:
     skipped = job.left & job.halved_across  # rows start at a whole chroma sample
@@ -117,15 +132,18 @@ def convert_window(job: Record, _source: Span, target: Span, work: Span) -> int:
     luma, work = carve(work, room)
     near, work = carve(work, room)
     far, work = carve(work, room)
-    pixels, work = carve(work, 3 * room)
+    pixels, work = carve(work, 3 * _STRIP * room)
     chroma = reinterpret(work, np.float32)
     for row in range(job.height):
         y = job.top + row
         _stage(job, 0, y, left, width, job.picture_width, luma)
         for plane in range(1, 3):
             _chroma_row(job, plane, y, left, width, near, far, chroma[(plane - 1) * room :])
-        _mix_row(span_of(job.matrix), luma, chroma, chroma[room:], width, pixels)
-        copy(
-            target[job.target_start + row * job.row_stride :], pixels[3 * skipped :], 3 * job.width
-        )
+        held = 0 if job.column_stride == 3 else row % _STRIP  # earlier rows of the strip
+        _mix_row(span_of(job.matrix), luma, chroma, chroma[room:], width, pixels[3 * held * room :])
+        strip = pixels[3 * skipped :]
+        if job.column_stride == 3:
+            copy(target[job.target_start + row * job.row_stride :], strip, 3 * job.width)
+        elif held == _STRIP - 1 or row == job.height - 1:
+            _store_turned(job, strip, 3 * room, row - held, held + 1, target)
     return DONE

@@ -11,6 +11,7 @@ import numpy as np
 
 from feedline._codecs.video.clips import PADDING, Clip, Clips
 from feedline._codecs.video.container import VideoError
+from feedline._codecs.video.display import Display
 from feedline._codecs.video.index import Video, index_video
 from feedline._codecs.video.passes import Decoders
 from feedline._core.data.batch import Batch, starts_of
@@ -22,7 +23,7 @@ from feedline._datasets.reader import RecordSource
 from feedline._datasets.video.listing import Entry, list_videos, read_video_list
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
-from feedline._operators.video.padding import PadMode, padded
+from feedline._operators.video.padding import PadMode, check_spacing, padded
 
 _SAME_MOMENT = 0.00051  # seconds; Matroska rounds times to milliseconds
 
@@ -76,6 +77,7 @@ class ClipOptions:
         for name in "sequence_length", "stride":
             if arguments[name] < 1:
                 raise PipelineError(f"`{name}` must be positive; got {arguments[name]}.")
+        check_spacing(arguments["sequence_length"], arguments["stride"])
         if arguments["image_type"] not in (DALIImageType.RGB, DALIImageType.YCbCr):
             raise PipelineError("`image_type` must be RGB or YCbCr.")
 
@@ -163,8 +165,10 @@ def _index(path: str, skips_errors: bool) -> Video | str:
 
 
 class VideoClips(RecordSource):
-    def __init__(self, options: ClipOptions, cutting: Cutting, context: Context) -> None:
-        self._options, self._cutting = options, cutting
+    def __init__(
+        self, options: ClipOptions, cutting: Cutting, display: Display, context: Context
+    ) -> None:
+        self._options, self._cutting, self._display = options, cutting, display
         self._entries = entries = options.entries()
         if not entries:
             raise PipelineError(f"there are no videos in {options.file_root or options.file_list}.")
@@ -227,6 +231,7 @@ class VideoClips(RecordSource):
             self._decoders,
             context.label,
             lambda sample, cause: self.unreadable(numbers[sample], cause),
+            self._display,
             self._cutting.fill,
             options.image_type is DALIImageType.YCbCr,
         )

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from feedline._codecs.video.display import Display
 from feedline._core.data.batch import Batch
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
@@ -45,6 +46,7 @@ def experimental_video(
         "start_down_end_up", "start_up_end_down", "all_up", "all_down"
     ] = "start_down_end_up",
     file_list_include_end: bool = True,
+    display: Display,
     sampling: Sampling,
     context: Context,
 ) -> Reader:
@@ -77,7 +79,7 @@ def experimental_video(
     are_frames = file_list_format == "frames"
     limits = Limits(are_frames, *ROUNDINGS[file_list_rounding], file_list_include_end)
     cutting = Cutting(limits, count_clips, np.float64, pad_mode, fill_value, uniform_sample)
-    return Reader(VideoClips(clips, cutting, context), sampling, context)
+    return Reader(VideoClips(clips, cutting, display, context), sampling, context)
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,7 @@ class ClassicOptions:
         if arguments["normalized"] and arguments["dtype"] is not DALIDataType.FLOAT:
             raise PipelineError("`normalized` needs `dtype=types.FLOAT`.")
 
-    def source(self, clips: ClipOptions, context: Context) -> VideoClips:
+    def source(self, clips: ClipOptions, display: Display, context: Context) -> VideoClips:
         reach = 1 if self.pad_sequences else (clips.sequence_length - 1) * clips.stride + 1
         widens = self.file_list_include_preceding_frame and not self.file_list_frame_num
         rounding = ROUNDINGS["start_down_end_up" if widens else "start_up_end_down"]
@@ -120,7 +122,7 @@ class ClassicOptions:
             lambda frames: _count_starts(frames - reach, clips.interval),
             np.float32,
         )
-        return VideoClips(clips, cutting, context)
+        return VideoClips(clips, cutting, display, context)
 
     def converted(self, clip: Recipe, dtype: DALIDataType) -> Recipe:
         if self.normalized:
@@ -150,6 +152,7 @@ def video(
     clips: ClipOptions,
     dtype: DALIDataType = DALIDataType.UINT8,
     classic: ClassicOptions,
+    display: Display,
     sampling: Sampling,
     context: Context,
 ) -> Reader:
@@ -162,7 +165,7 @@ def video(
     dtype
         UINT8 or FLOAT.
     """
-    source = classic.source(clips, context)
+    source = classic.source(clips, display, context)
     return _FinishingReader(source, lambda clip: classic.converted(clip, dtype), sampling, context)
 
 
@@ -180,6 +183,7 @@ def video_resize(
     classic: ClassicOptions,
     size: OutputSize,
     resampling: _ClipResampling,
+    display: Display,
     sampling: Sampling,
     context: Context,
 ) -> Reader:
@@ -190,4 +194,4 @@ def video_resize(
         assert isinstance(resized, Recipe)
         return classic.converted(resized, resampling.dtype)
 
-    return _FinishingReader(classic.source(clips, context), finish, sampling, context)
+    return _FinishingReader(classic.source(clips, display, context), finish, sampling, context)

@@ -26,7 +26,12 @@ _STAYS_WHERE_MADE = {"cast_like": 1, "filter": 1, "slice": 1, "warp_affine": 1}
 _ON_THE_CPU = {"reinterpret": 1, "reshape": 1}
 _READ_NO_ELEMENTS = "shapes", "get_property"
 # DALI would ignore these arguments, and give something else.
-_ONLY_IN_FEEDLINE = [("pages", "all"), ("expand_palette", False)]
+_ONLY_IN_FEEDLINE = [
+    ("pages", "all"),
+    ("expand_palette", False),
+    ("color_matrix", "bt709"),
+    ("color_matrix", "bt2020"),
+]
 
 OWN_PREFIX = "feedline__"
 """Starts the stored name of an operator that has such an argument, so that DALI refuses it."""

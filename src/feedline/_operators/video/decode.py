@@ -9,6 +9,7 @@ import numpy as np
 
 from feedline._codecs.video.clips import PADDING, Clip, Clips
 from feedline._codecs.video.container import VideoError
+from feedline._codecs.video.display import Display
 from feedline._codecs.video.index import Video, index_video
 from feedline._codecs.video.passes import Decoders
 from feedline._core.data.batch import Batch
@@ -18,7 +19,7 @@ from feedline._core.graph.schema import Arguments, Role, operator, require_one_o
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
 from feedline._operators.flow.external import FED_OPERATORS
-from feedline._operators.video.padding import PadMode, check_fill, padded
+from feedline._operators.video.padding import PadMode, check_fill, check_spacing, padded
 
 _DEVICES = "cpu", "mixed"
 _WORTH_A_THREAD = 1 << 14  # bytes of a file; indexing a smaller one holds the GIL nearly throughout
@@ -90,7 +91,9 @@ class Selection:
             if (length := int(self.sequence_length[sample])) < 0:
                 raise ValueError(f"`sequence_length` must not be negative; got {length}")
             end = start + length * stride
-        return np.arange(start, min(end, count) if self.pad_mode == "none" else end, stride)
+        length = -((start - (min(end, count) if self.pad_mode == "none" else end)) // stride)
+        check_spacing(length, stride)
+        return start + stride * np.arange(length)
 
     def clip(self, files: Batch, sample: int) -> Clip:
         video = _indexed(files, sample)
@@ -98,7 +101,9 @@ class Selection:
             frames = (self._spaced if self.frames is None else self._listed)(sample, len(video))
         except ValueError as error:
             name = files.name_of(sample)
-            raise PipelineError(f"in {name}, which has {len(video)} frames, {error}.") from None
+            raise PipelineError(
+                f"in {name}, which has {len(video)} frames, {str(error).rstrip('.')}."
+            ) from None
         return Clip(video, padded(frames, len(video), self.pad_mode))
 
 
@@ -108,6 +113,7 @@ def decode_video(
     /,
     *,
     selection: Selection,
+    display: Display,
     affine: Hint[bool] = True,
     build_index: Hint[bool] = True,
     context: Context,
@@ -117,7 +123,7 @@ def decode_video(
     are_large = input.volumes.mean() > _WORTH_A_THREAD
     clips = context.threads.map(clip, samples) if are_large else list(map(clip, samples))
     decoders = Decoders(context.threads.size)
-    pixels = Clips(clips, decoders, context.label, input.undecodable, selection.fill_value)
+    pixels = Clips(clips, decoders, context.label, input.undecodable, display, selection.fill_value)
     return Recipe.of(pixels, input.origins)
 
 
@@ -143,6 +149,7 @@ FED_OPERATORS["experimental.inputs.video"] = _split_video
 def _check_length(arguments: Arguments) -> None:
     if (length := arguments["sequence_length"]) < 1:
         raise PipelineError(f"`sequence_length` must be positive; got {length}.")
+    check_spacing(length)
 
 
 @operator(
@@ -157,6 +164,7 @@ def stream_video(
     sequence_length: int,
     last_sequence_policy: Literal["partial", "pad"] = "partial",
     blocking: bool = False,
+    display: Display,
     no_copy: Hint[bool] = False,
     affine: Hint[bool] = True,
     context: Context,
@@ -184,7 +192,7 @@ def stream_video(
             Clip(video, row if last_sequence_policy == "pad" else row[row != PADDING])
             for row in padded(frames, len(video), "constant")
         ]
-        pixels = Clips(clips, decoders, context.label, starts.undecodable)
+        pixels = Clips(clips, decoders, context.label, starts.undecodable, display)
         return (Recipe.of(pixels, starts.origins),)
 
     return next_clips

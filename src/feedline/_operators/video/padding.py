@@ -12,6 +12,17 @@ PadMode = Literal[
     "none", "constant", "edge", "repeat", "symmetric", "reflect_1001", "reflect", "reflect_101"
 ]
 
+_LONGEST_CLIP, _LONGEST_STRIDE = 2**24, 2**31
+
+
+def check_spacing(length: int, stride: int = 1) -> None:
+    """Padding lets a clip be of any length, but its frames' numbers have to be listed."""
+    if length > _LONGEST_CLIP or stride > _LONGEST_STRIDE:
+        raise PipelineError(
+            f"a clip may have {_LONGEST_CLIP} frames and a stride of {_LONGEST_STRIDE} at most; "
+            f"got {length} and {stride}."
+        )
+
 
 def check_fill(arguments: Arguments) -> None:
     fill = arguments["fill_value"]

@@ -129,12 +129,28 @@ class decoders:
         """Decompress LZ4 blocks, which have neither a frame nor a stored size."""
 
     @staticmethod
+    def number(
+        data: Any, /, *, dtype: DALIDataType | None = ..., device: str | None = ...,
+        name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+        seed: int | None = ...,
+    ) -> DataNode:
+        """Read one number that is written as text, such as the class in a `.cls` file, as a
+        scalar."""
+
+    @staticmethod
     def numpy(
         data: Any, /, *, dtype: DALIDataType | None = ..., device: str | None = ...,
         name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
         seed: int | None = ...,
     ) -> DataNode:
         """Decode the bytes of .npy files, in either order of axes and of bytes."""
+
+    @staticmethod
+    def text(
+        data: Any, /, *, device: str | None = ..., name: str | None = ...,
+        preserve: bool | None = ..., bytes_per_sample_hint: Any = ..., seed: int | None = ...,
+    ) -> DataNode:
+        """Decode UTF-8, which loaders and iterators then give as a list of `str`."""
 
     @staticmethod
     def video(

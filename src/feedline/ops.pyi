@@ -133,12 +133,28 @@ class decoders:
             seed: int | None = ...,
         ) -> None: ...
 
+    class Number(Operator):
+        """Read one number that is written as text, such as the class in a `.cls` file, as a
+        scalar."""
+        def __init__(
+            self, *leading: Any, dtype: DALIDataType | None = ..., device: str | None = ...,
+            name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+            seed: int | None = ...,
+        ) -> None: ...
+
     class Numpy(Operator):
         """Decode the bytes of .npy files, in either order of axes and of bytes."""
         def __init__(
             self, *leading: Any, dtype: DALIDataType | None = ..., device: str | None = ...,
             name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
             seed: int | None = ...,
+        ) -> None: ...
+
+    class Text(Operator):
+        """Decode UTF-8, which loaders and iterators then give as a list of `str`."""
+        def __init__(
+            self, *leading: Any, device: str | None = ..., name: str | None = ...,
+            preserve: bool | None = ..., bytes_per_sample_hint: Any = ..., seed: int | None = ...,
         ) -> None: ...
 
     class Video(Operator):

@@ -82,7 +82,7 @@ def _values(column: np.ndarray) -> str:
     return _tally(collections.Counter(column.astype(int).tolist()).most_common())
 
 
-def _summary(survey: Survey, class_names: Sequence[str]) -> Iterator[tuple[str, str]]:
+def _summary(survey: Survey, class_names: Sequence[str] | None) -> Iterator[tuple[str, str]]:
     yield "Samples", f"{survey.samples:,} in {tqdm.format_sizeof(survey.size, 'B')}"
     classes = survey.labels.most_common()
     if class_names:
@@ -138,7 +138,7 @@ def check(dataset: Sequence[Path], no_decode: bool, threads: int | None, **layou
     finally:
         context.threads.close(0)
     unusable = f", and faults of whole files: {len(faults):,}" if faults else ""
-    names = parts[0].class_names if len(parts) == 1 else ()
+    names = parts[0].source.class_names() if len(parts) == 1 else None
     for title, text in (*_summary(survey, names), ("Damaged", f"{survey.damaged:,}{unusable}")):
         _say(f"{title:12}{text}")
     sys.exit(1 if survey.damaged or faults else 0)

@@ -5,7 +5,6 @@ from typing import Any
 
 from feedline import Pipeline, fn, types
 from feedline._datasets.contents import Choices, Part, number_labels
-from feedline._datasets.files.listings import is_visible
 from feedline._datasets.reader import RecordSource
 from feedline._engine.running.step import Step
 from feedline._operators.context import Context
@@ -18,10 +17,8 @@ def _files(context: Context, **arguments: Any) -> RecordSource:
 
 
 def open_folder(folder: Path, context: Context) -> Part:
-    names = sorted(p.name for p in folder.iterdir() if p.is_dir() and is_visible(p.name))
     source = _files(context, file_root=str(folder))
-    has_classes = Path(source.describe(0)).parent.resolve() != folder.resolve()
-    return Part(source, number_labels, class_names=names) if has_classes else Part(source, None)
+    return Part(source, number_labels if source.class_names() else None)
 
 
 def open_list(path: Path, choices: Choices, context: Context) -> Part:

@@ -34,7 +34,6 @@ class Part(NamedTuple):
     labels_in: Callable[[Batch], list[Any]] | None
     present: np.ndarray | None = None  # whether each sample has each medium; by default it has
     media: Sequence[str] = ("",)  # their names
-    class_names: Sequence[str] = ()
 
 
 def number_labels(batch: Batch) -> list[Any]:

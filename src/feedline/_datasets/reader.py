@@ -60,6 +60,10 @@ class RecordSource(abc.ABC):
         """Return each sample's integer label, if they are known without reading the samples."""
         return None
 
+    def class_names(self) -> list[str] | None:
+        """Return the name of each class in the order of their labels, if they have names."""
+        return None
+
     def unreadable(self, number: int, cause: object) -> SampleError:
         """Return the error to raise for a sample that is missing or damaged."""
         error = SampleError(f"cannot read {self.describe(number)}: {cause}.")

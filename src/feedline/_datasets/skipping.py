@@ -9,7 +9,7 @@ import collections
 import itertools
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -154,4 +154,4 @@ class Skipper:
 
 def _taken(batch: Batch, dataset: Dataset, numbers: np.ndarray) -> Batch:
     is_whole = (numbers == np.arange(len(batch))).all()
-    return replace(batch if is_whole else batch.take(numbers), origins=Origins(dataset, numbers))
+    return (batch if is_whole else batch.take(numbers)).with_origins(Origins(dataset, numbers))

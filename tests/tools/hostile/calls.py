@@ -82,6 +82,8 @@ _MORE_CASES = {
     "cutmix": _mixing,
     "decoders.inflate": _inflate,
     "decoders.inflate chunks": _inflate_chunks,
+    "decoders.number": lambda op, s: op(s.same(np.frombuffer(b" 17\n", np.uint8), "uint8")),
+    "decoders.text": lambda op, s: op(s.same(np.frombuffer("é\r\n".encode(), np.uint8), "uint8")),
     "decoders.video": lambda op, s: op(s.encoded(files.clips), frames=[0, 2], pad_mode="edge"),
     "dump_image": on_image(),
     "experimental.dilate": on_image(),

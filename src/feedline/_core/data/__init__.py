@@ -4,5 +4,6 @@
 - `batch` lays samples out in one buffer, and `tables` answers questions about their shapes.
 - `foreign` copies users' arrays into batches.
 - `convert` changes element types, `rows` handles lists such as boxes, and `encoded` files' bytes.
+- `text` marks bytes that are strings.
 - `device` is a buffer on a GPU, and the calls that bring it to the host.
 """

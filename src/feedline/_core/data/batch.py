@@ -131,6 +131,8 @@ class Batch(Traceable):
     origins: Origins | None = None
     is_packed: bool = True  # whether the samples fill the buffer, in order
 
+    is_text = False  # see `text`. It is no field, so `replace` forgets it.
+
     @classmethod
     def empty(
         cls,
@@ -184,6 +186,11 @@ class Batch(Traceable):
     def __len__(self) -> int:
         return len(self.offsets)
 
+    def as_text(self, is_text: bool = True) -> "Batch":
+        marked = self.with_origins(self.origins)
+        marked.is_text = is_text
+        return marked
+
     @property
     def ndim(self) -> int:
         return self.shapes.shape[1]
@@ -215,7 +222,9 @@ class Batch(Traceable):
         """Return a view of some of the samples, in any order and with any repeats."""
         origins = self.origins and Origins(self.origins.dataset, self.origins.numbers[indices])
         offsets, shapes = self.offsets[indices], self.shapes.take(indices, axis=0)
-        return Batch(self.buffer, offsets, shapes, self.dtype, self.layout, origins, False)
+        taken = Batch(self.buffer, offsets, shapes, self.dtype, self.layout, origins, False)
+        taken.is_text = self.is_text
+        return taken
 
     def viewed(self, shapes: np.ndarray, layout: str, dtype: np.dtype | None = None) -> "Batch":
         """Return the same bytes as other shapes, and perhaps another type."""
@@ -252,4 +261,5 @@ class Batch(Traceable):
         else:
             spans = zip(self.offsets.tolist(), (self.offsets + sizes).tolist(), strict=True)
             np.concatenate([self.buffer[start:end] for start, end in spans], out=copied.buffer)
-        return copied.with_origins(self.origins)
+        copied.origins, copied.is_text = self.origins, self.is_text
+        return copied

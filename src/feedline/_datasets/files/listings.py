@@ -4,13 +4,18 @@ import fnmatch
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from feedline import _storage as storage
 from feedline._codecs.audio import extensions as sounds
 from feedline._codecs.images.registry import image_extensions
 from feedline._datasets.files.litter import FILE_ENDINGS, LITTER
 
-Listing = tuple[list[str], list[int]]
+
+class Listing(NamedTuple):
+    paths: list[str]
+    labels: list[int]
+    class_names: list[str] | None
 
 
 def media_extensions() -> tuple[str, ...]:
@@ -83,8 +88,8 @@ def list_folder(
         labels += [label] * len(members)
     loose = [storage.join(root, name) for name in files if wanted(name)]
     if not paths:
-        return loose, [0] * len(loose)
+        return Listing(loose, [0] * len(loose), None)
     if loose:
         message = "feedline: %d files in %s, such as %s, are in no class folder and are not read."
         logging.getLogger("feedline").warning(message, len(loose), root, loose[0])
-    return paths, labels
+    return Listing(paths, labels, names)

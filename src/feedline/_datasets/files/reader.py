@@ -94,6 +94,18 @@ class Files(RecordSource):
 
 
 class _LabelledFiles(Files):
+    def __init__(
+        self,
+        paths: list[str] | ListedPaths,
+        labels: list[int] | Labels,
+        class_names: list[str] | None = None,
+    ) -> None:
+        super().__init__(paths, labels)
+        self._class_names = class_names
+
+    def class_names(self) -> list[str] | None:
+        return self._class_names
+
     def classes(self) -> np.ndarray | None:
         values = self._labels.values
         return values[:, 0] if values.shape[1:] == (1,) and values.dtype.kind == "i" else None

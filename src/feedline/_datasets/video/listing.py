@@ -26,7 +26,7 @@ class Entry(NamedTuple):
 def list_videos(root: str) -> list[Entry]:
     is_video = listings.name_filter([f"*.{ending}" for ending in _EXTENSIONS.split()], False)
     is_class = listings.name_filter(None, False)
-    return list(map(Entry, *listings.list_folder(os.path.abspath(root), is_video, is_class)))
+    return list(map(Entry, *listings.list_folder(os.path.abspath(root), is_video, is_class)[:2]))
 
 
 def _locate(name: str, folder: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from feedline._core.data.outputs import whole_of
+from feedline._core.data.text import texts_of
 from feedline._core.errors import PipelineError
 from feedline._frontends.graph.tensors import TensorList
 from feedline._frontends.iterators.base import BaseIterator, Step, require
@@ -124,6 +125,8 @@ class NamedIterator(BaseIterator):
         return [
             {
                 name: self._convert_output(pipe, i, batches[i], count)
+                if (texts := texts_of(batches[i]._batch)) is None
+                else texts[:count]
                 for i, name in enumerate(self.output_map)
             }
             | ({SAMPLE_ID: ids_of(batches, kind)[:count]} if kind else {})

@@ -126,7 +126,8 @@ def copied(batch: Batch, context: Context) -> Batch:
     copy, sizes = context.empty(batch.shapes, batch.dtype, batch.layout), batch.extents[:, 1]
     jobs, address = copy_region.jobs(len(batch), item_size=sizes), copy_region.address()
     run_kernel(context.threads, address, jobs, sizes // 16, batch.extents, copy.extents)
-    return copy.with_origins(batch.origins)
+    copy.origins, copy.is_text = batch.origins, batch.is_text
+    return copy
 
 
 def packed(batch: Batch, context: Context) -> Batch:

@@ -14,12 +14,12 @@ COMMON = ("uint8", "uint8", "int16", "uint16", "int32", "float32", "float16")
 def policy(d):
     """Return what to do out of bounds, and how far out a window may go."""
     name = d.pick(None, "error", "pad", "pad", "trim_to_shape")
+    if d.name == "crop" or (d.name == "slice" and d.least_volume):  # an empty one crashes DALI
+        name = d.pick(name, name, d.pick("edge", "reflect", "reflect_101", "wrap"))
     if d.name == "crop_mirror_normalize" and d.channels > 4:  # which DALI pads with garbage
         name = "trim_to_shape"
     fill = d.real(0, 120, d.pick(1, d.channels)) if name == "pad" and d.chance(0.8) else None
-    return {"out_of_bounds_policy": name, "fill_values": fill}, 6 * (
-        name in ("pad", "trim_to_shape")
-    )
+    return {"out_of_bounds_policy": name, "fill_values": fill}, 6 * (name not in (None, "error"))
 
 
 def window(d, sides, beyond=0):

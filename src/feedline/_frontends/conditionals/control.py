@@ -15,21 +15,21 @@ class _Returned(BaseException):
 
 
 class If:
-    """One run of an `if` statement. `readers` give the variables that it assigns, by name."""
+    """One run of an `if` statement. `getters` give the variables that it assigns, by name."""
 
-    def __init__(self, condition: Any, readers: dict[str, Callable[[], Any]]) -> None:
+    def __init__(self, condition: Any, getters: dict[str, Callable[[], Any]]) -> None:
         self.fork = Fork(condition, "`if`") if isinstance(condition, DataNode) else None
         self._holds = self.fork is not None or bool(condition)
-        self._readers = readers
+        self._getters = getters
         self.before = self._variables() if self.fork else []
         self._after: list[list[Any]] = []
         self._results: list[Any] = []
 
     def _variables(self) -> list[Any]:
         values = []
-        for name, read in self._readers.items():
+        for name, get in self._getters.items():
             try:
-                values.append(read())
+                values.append(get())
             except (NameError, AttributeError, LookupError):
                 values.append(Undefined(f"`{name}` has no value yet."))
         return values
@@ -51,7 +51,7 @@ class If:
         assert self.fork
         if len(self._results) == 1:
             raise PipelineError(f"only some of the paths through {self.fork.place} return.")
-        rows = zip(self._readers, *self._after, strict=True)
+        rows = zip(self._getters, *self._after, strict=True)
         return [self.fork.merge(f"`{name}`", one, other) for name, one, other in rows]
 
     @property

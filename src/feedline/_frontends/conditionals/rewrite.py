@@ -15,7 +15,7 @@ _SCOPES = ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef
 _COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
 
 _IF = """
-{run} = {control}.If(..., {readers})
+{run} = {control}.If(..., {getters})
 with {run}.side(True) as {run}_goes:
     if {run}_goes: ...
 if {run}.fork:
@@ -117,7 +117,7 @@ class _Rewriter(ast.NodeTransformer):
         source = _IF.format(
             run=run,
             control=CONTROL,
-            readers="{" + ", ".join(f"{target!r}: lambda: {target}" for target in targets) + "}",
+            getters="{" + ", ".join(f"{target!r}: lambda: {target}" for target in targets) + "}",
             targets=", ".join(targets),
             enclosing=", ".join(self._enclosing),
         )

@@ -47,6 +47,11 @@ def test_an_intermediate_size_is_blamed_on_the_line_that_asked_for_it(optimize):
         run(graph, IMAGES, layout="HWC", optimize=optimize)
 
 
+def test_a_median_that_would_never_end_is_refused():
+    with pytest.raises(PipelineError, match="a window may have 16384 pixels"):
+        run(lambda x: fn.experimental.median_blur(x, window_size=[3, 20001]), IMAGES)
+
+
 def test_a_wider_type_is_blamed_if_it_passes_the_limit():
     def graph(image):
         large = fn.crop(image, crop=[2**15, 2**15], **PAD)

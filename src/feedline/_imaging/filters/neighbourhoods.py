@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from feedline._core.data.batch import volumes_of
+from feedline._core.data.convert import saturate
 from feedline._core.data.tables import largest
 from feedline._core.graph.device_forms import device_form
 from feedline._imaging import borders
 from feedline._imaging.copying.stages import readable, row_kernels
-from feedline._imaging.epilogue.operations import Epilogue, Operation
+from feedline._imaging.epilogue.operations import FLOAT32, Epilogue, Operation
 from feedline._imaging.filters import convolve, ranks, surround
 from feedline._imaging.recipes.producers import Compact, Producer
 from feedline._imaging.recipes.recipe import Recipe
@@ -190,7 +191,7 @@ class Convolved(_Windowed):
     def make(self, tasks: Tasks, box: Box, target: View) -> None:
         samples, axes, terms = tasks.samples, self.axes, self.terms
         source = self._read_windows(tasks, box)
-        columns, grids = (np.ascontiguousarray(w, np.float32) for w in (terms.columns, terms.grids))
+        columns, grids = (saturate(w, FLOAT32) for w in (terms.columns, terms.grids))
         jobs = convolve.convolve.jobs(
             len(tasks),
             shape=1,

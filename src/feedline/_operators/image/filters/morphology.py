@@ -23,6 +23,7 @@ _BORDERS = {
     "reflect_101": borders.REFLECT_101,
     "wrap": borders.WRAP,
 }
+_LARGEST_MEDIAN = 1 << 14  # pixels in a window; each is compared with every other
 
 
 def _ranked(
@@ -45,11 +46,14 @@ def median_blur(input: Recipe, /, *, window_size: PerSample[tuple[int, ...]] = (
     Parameters
     ----------
     window_size
-        The window's width and height, or one number for both. They must be odd.
+        The window's width and height, or one number for both. They must be odd, and their
+        product at most 16,384.
     """
     require_odd("window_size", window_size, 1)
     windows = per_axis("window_size", window_size, 2)
-    return _ranked(input, windows, windows // 2, windows.prod(axis=1) // 2, borders.CLAMP)
+    if (areas := windows.prod(axis=1)).max() > _LARGEST_MEDIAN:
+        raise PipelineError(f"a window may have {_LARGEST_MEDIAN} pixels; got {areas.max()}.")
+    return _ranked(input, windows, windows // 2, areas // 2, borders.CLAMP)
 
 
 @dataclass(frozen=True)

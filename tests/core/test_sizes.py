@@ -52,6 +52,17 @@ def test_a_median_that_would_never_end_is_refused():
         run(lambda x: fn.experimental.median_blur(x, window_size=[3, 20001]), IMAGES)
 
 
+def test_a_step_whose_multiples_would_wrap_is_refused():
+    with pytest.raises(PipelineError, match="`window_step` must be"):
+        run(lambda x: fn.spectrogram(x, window_step=2**61), [np.zeros(999, np.float32)])
+
+
+def test_an_infinite_fill_stays_out_of_the_real_channels():
+    options = {"pad_output": True, "fill_values": -np.inf, "output_layout": "", **PAD}
+    got = run(lambda x: fn.crop_mirror_normalize(x, **options), IMAGES, layout="HWC")
+    assert (got[0] == [0, 0, 0, -np.inf]).all()
+
+
 def test_a_wider_type_is_blamed_if_it_passes_the_limit():
     def graph(image):
         large = fn.crop(image, crop=[2**15, 2**15], **PAD)

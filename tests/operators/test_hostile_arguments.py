@@ -46,11 +46,11 @@ def python(*arguments):
 
 
 def test_every_operator():
-    done = python("fuzz_arguments.py", "--ways", "5")
+    done = python("fuzz_arguments.py", "--ways", "16")
     assert not done.returncode, done.stdout + done.stderr
     operators, trials = map(int, re.findall(r"\d+", done.stdout)[:2])
     assert operators > 0.9 * len(SCHEMAS)
-    assert trials > 20 * operators
+    assert trials > 50 * operators
 
 
 def test_each_kind_of_fault_is_seen():

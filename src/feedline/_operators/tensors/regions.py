@@ -52,7 +52,7 @@ def _integer_range(dtype: np.dtype) -> tuple[int, int]:
 
 def as_fill(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Convert fill values. Integers drop fractions and must fit, but -1 sets every bit."""
-    if dtype.kind not in "iu":
+    if dtype.kind not in "iu" or not values.size:
         with np.errstate(over="ignore"):
             return values.astype(dtype)
     least, most = _integer_range(dtype)
@@ -60,11 +60,9 @@ def as_fill(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     if least - 1 < low and high < most:
         return values.astype(np.int64).astype(dtype)
     # Arguments are float32, in which the largest integer may have become one more.
-    if not (least - 1 < low or least == low) or not (
-        high < most + 1 or high == float(np.float32(most))
-    ):
-        wrong = high if least - 1 < low else low
-        raise PipelineError(f"the fill value {wrong:g} does not fit in {dtype}.")
+    for value in low, high:
+        if not (least - 1 < value < most + 1 or value == float(np.float32(most))):
+            raise PipelineError(f"the fill value {value:g} does not fit in {dtype}.")
     return np.where(np.trunc(values) == -1, ~dtype.type(0), saturate(np.trunc(values), dtype))
 
 

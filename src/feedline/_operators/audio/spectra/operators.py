@@ -114,6 +114,7 @@ def _check_size(arguments: Arguments) -> None:
 
 def _check_spectrogram(arguments: Arguments) -> None:
     require_positive(arguments, "window_length", "window_step", "nfft")
+    require_within("`window_step`", np.array(arguments["window_step"]))
     _check_size(arguments)
     length, size, window = arguments["window_length"], arguments["nfft"], arguments["window_fn"]
     if size and size < length:

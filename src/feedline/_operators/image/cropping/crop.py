@@ -138,7 +138,7 @@ def _with_padded_channels(image: Recipe, bounds: OutOfBounds) -> tuple[Recipe, O
         bounds = replace(bounds, fill_values=(*bounds.fill_values, *zeros))
     if (fill := bounds.fill(image)) is not None:
         is_added = np.arange(fill.shape[1]) >= real[:, None]
-        image = image.then(Operation(image.dtype, shift=fill * is_added))
+        image = image.then(Operation(image.dtype, shift=np.where(is_added, fill, 0)))
     return image, bounds
 
 

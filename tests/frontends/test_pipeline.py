@@ -124,15 +124,13 @@ def test_checkpoints_resume_at_any_step(paths):
 
 
 def test_a_checkpoint_stored_by_version_1(paths):
-    """It was taken after three batches. The expected values are those that came next."""
+    """It was taken after three batches. The expected samples are those that came next."""
     stored = (Path(__file__).parents[1] / "data" / "checkpoint-1.json").read_bytes()
     pipe = drawing(paths, checkpoint=stored, seed=None)
-    assert [array.ravel().tolist() for array in arrays(pipe, 2)] == [
-        [3, 4, 1, 0],
-        [674, 789, 793, 147],
-        [8, 9, 7, 6],
-        [647, 243, 565, 608],
-    ]
+    resumed = arrays(pipe, 2)
+    assert [labels.ravel().tolist() for labels in resumed[::2]] == [[3, 4, 1, 0], [8, 9, 7, 6]]
+    # Draws may change between releases, but they go on from the stored seed and place.
+    assert_same(resumed, arrays(drawing(paths, seed=77), 5)[6:])
 
 
 def test_checkpoints_of_something_else_are_refused(paths):

@@ -1,5 +1,6 @@
 """What the executor lends to an operator."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -19,9 +20,15 @@ State = TypeVar("State")
 
 
 def generator(seed: int, *position: int) -> np.random.Generator:
-    """Return the random numbers for a seed and a position of up to three counters."""
+    """Return an order's random numbers for up to three counters. Operators use `Context.keys`."""
     counter = [0, *position, 0, 0, 0][:4]
     return np.random.Generator(np.random.Philox(key=seed % 2**64, counter=counter))
+
+
+@functools.lru_cache(4096)
+def _first_key(seed: int, use: int) -> np.int64:
+    """The keys of two seeds lie far apart, even if the seeds are consecutive."""
+    return np.random.SeedSequence([use, seed]).generate_state(1, np.uint64).view(np.int64)[0]
 
 
 @dataclass
@@ -34,7 +41,6 @@ class Context:
     derived_seed: int  # from the pipeline's seed and the node's place in the graph
     max_batch_size: int
     skips_errors: bool = False  # whether `on_error` is "skip"
-    shares_draws: bool = False  # with the other nodes of a list of inputs
     batch_size: int = 0
     iteration: int = 0
     # For an operator with a `seed`: each sample's place in the run, on which its draws depend.
@@ -47,23 +53,15 @@ class Context:
     has_stored_input: bool = False
     has_stored_output: bool = False
     pipeline: Callable[[], Any] | None = None  # a weak reference, for `Pipeline.current`
-    _generators: dict[int, tuple[np.random.Generator, Any]] = field(default_factory=dict)
     _states: dict[Any, Any] = field(default_factory=dict)
 
     def seed(self, chosen: int) -> int:
         """Return the operator's own `seed` argument if it has one."""
         return chosen if chosen >= 0 else self.derived_seed
 
-    def random(self, seed: int) -> np.random.Generator:
-        """Return this batch's random numbers. They depend on nothing that ran before."""
-        key = self.seed(seed)
-        if key not in self._generators:
-            made = generator(key)
-            self._generators[key] = made, dict(made.bit_generator.state)
-        made, state = self._generators[key]  # moving one is much quicker than making one
-        state["state"]["counter"][1] = self.iteration
-        made.bit_generator.state = state
-        return made
+    def keys(self, seed: int, use: int = 0) -> np.ndarray:
+        """Return each sample's key for random draws. Another `use` gives independent ones."""
+        return self.positions + _first_key(seed if seed >= 0 else self.derived_seed, use)
 
     def state(self, make: Callable[[], State]) -> State:
         """Return the node's own object from `make`, which lasts as long as the pipeline."""

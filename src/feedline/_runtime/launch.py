@@ -161,6 +161,7 @@ def run_once(
     tables: Sequence[np.ndarray],
     target: np.ndarray,
     dtype: type = np.int64,
+    work_size: int = 0,
 ) -> int:
     """Run a kernel that plans a whole batch, here and with the GIL, and return its result.
 
@@ -168,9 +169,9 @@ def run_once(
     """
     row = np.array(job, kernel.job)
     source: np.ndarray = np.concatenate(tables, axis=None, dtype=dtype)
-    return _callable(kernel.address(), False)(
-        address_of(row), address_of(source), source.nbytes, address_of(target), target.nbytes, 0, 0
-    )
+    _held, work, size = thread_scratch(work_size) if work_size else (None, 0, 0)
+    spans = address_of(source), source.nbytes, address_of(target), target.nbytes, work, size
+    return _callable(kernel.address(), False)(address_of(row), *spans)
 
 
 def run_kernel(
@@ -180,8 +181,10 @@ def run_kernel(
     costs: np.ndarray,
     source: np.ndarray,
     target: np.ndarray | None = None,
+    work_size: int = 0,
 ) -> np.ndarray:
     """Run one kernel on a table of jobs and the extents that they use; return their statuses."""
     chain = Chain(costs)
-    chain.add(kernel_address, jobs, Memory(source), Memory(source if target is None else target))
+    written = Memory(source if target is None else target)
+    chain.add(kernel_address, jobs, Memory(source), written, work_size)
     return chain.run(pool)

@@ -35,11 +35,7 @@ class Resources:
 
     def context_for(self, node: Node) -> Context:
         seed = self._next_seed(node)
-        context = Context(
-            repr(node), self.workers, self.buffers, seed, self._batch_size, self._skips
-        )
-        context.shares_draws = node.input_list is not None
-        return context
+        return Context(repr(node), self.workers, self.buffers, seed, self._batch_size, self._skips)
 
     def _next_seed(self, node: Node) -> int:
         """A seed depends on the random nodes before it. Those of a list of inputs count as one."""

@@ -17,6 +17,7 @@ from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
 from feedline._operators.detection import crop_kernel as box_crop
 from feedline._operators.detection.boxes import Boxes, BoxLayout
+from feedline._operators.random.streams import WORK_SIZE
 from feedline._runtime.launch import run_kernel
 
 _PATIENCE = 1_000_000  # attempts, after which a search is taken to be hopeless
@@ -87,7 +88,7 @@ class Search:
         pruning, total = self.bbox_prune_threshold, self.total_num_attempts
         return box_crop.find_window.jobs(
             count,
-            state=context.random(self.seed).integers(1, 1 << 63, count),
+            key=context.keys(self.seed),
             axes=axes,
             thresholds=address_of(thresholds),
             threshold_count=len(thresholds),
@@ -133,7 +134,7 @@ class _Crop:
         target = runs + np.array([address_of(self.kept), 0])
         costs = (counts + 4) * min(search.num_attempts, 100) * _COST_OF_AN_ATTEMPT
         address = box_crop.find_window.address()
-        statuses = run_kernel(context.threads, address, jobs, costs, source, target)
+        statuses = run_kernel(context.threads, address, jobs, costs, source, target, WORK_SIZE)
         if np.count_nonzero(statuses) and not search.quiet:
             logging.getLogger("feedline").warning(
                 "feedline: %s found no window that meets its conditions for %s, and took the best.",

@@ -6,16 +6,8 @@ Every window and box has three axes. A flat one spans the whole of the third.
 import numpy as np
 
 from feedline._compiler.kernel import DONE, kernel, record
-from feedline._compiler.language import (
-    Record,
-    Span,
-    inline,
-    reinterpret,
-    span_at,
-    span_of,
-    subroutine,
-)
-from feedline._compiler.language import unsigned_shift as shift
+from feedline._compiler.language import Record, Span, inline, reinterpret, span_at, span_of
+from feedline._operators.random.streams import fraction, stream_for
 
 NO_CROP = -1.0
 """In the list of thresholds, the choice of keeping the whole image."""
@@ -26,7 +18,7 @@ BY_CENTRE = -1.0
 GAVE_UP = 1
 
 SEARCH = record(
-    state=np.int64,  # of the random numbers; not zero
+    key=np.int64,
     axes=np.int64,
     thresholds=np.int64,  # the address of float64s
     threshold_count=np.int64,
@@ -44,29 +36,19 @@ SEARCH = record(
     window=(np.float64, 6),  # the result; it starts as the whole image
 )
 
-_SCRAMBLER = 0x2545F4914F6CDD1D
 _BOX = 6
 _PAIRS = np.array([0, 1, 0, 2, 1, 2])
 _ROUNDING = 1e-9
 
 
-@subroutine
-def _fraction(job: Record) -> float:
-    """Return a number from 0 up to 1, by Marsaglia's xorshift with a multiplied output."""
-    state = job.state ^ shift(job.state, 12)
-    state ^= state << 25
-    job.state = state ^ shift(state, 27)
-    return shift(job.state * _SCRAMBLER, 11) * 2.0**-53
-
-
 @inline
-def _draw_extents(job: Record, extents: Span) -> bool:
+def _draw_extents(job: Record, stream: Record, extents: Span) -> bool:
     """Set the extents, in the image's units, and return whether their proportions are allowed."""
     sizes, scaling, limits = span_of(job.sizes), span_of(job.scaling), span_of(job.proportions)
     pairs, pair_count = span_of(_PAIRS), 2 * job.axes - 3
     longest = 0.0
     for axis in range(job.axes):
-        extents[axis] = (scaling[0] + _fraction(job) * (scaling[1] - scaling[0])) * sizes[axis]
+        extents[axis] = (scaling[0] + fraction(stream) * (scaling[1] - scaling[0])) * sizes[axis]
         longest = max(longest, extents[axis])
     for pair in range(0, 2 * pair_count, 2):
         if limits[pair] == limits[pair + 1]:  # no draw would hit it, so it is imposed
@@ -81,22 +63,23 @@ def _draw_extents(job: Record, extents: Span) -> bool:
         if not limits[pair] * (1 - _ROUNDING) <= proportion <= limits[pair + 1] * (1 + _ROUNDING):
             return False
     # Imposing a proportion keeps the longest side, unless that takes the window out of the image.
+    most = max(scaling[1], 1.0)
     for axis in range(job.axes):
-        growth = min(growth, max(scaling[1], 1.0) * sizes[axis] / extents[axis])
+        growth = min(growth, most * sizes[axis] / extents[axis])
     for axis in range(job.axes):
-        extents[axis] *= growth
+        extents[axis] = min(extents[axis] * growth, most * sizes[axis])  # whatever the rounding
     return True
 
 
 @inline
-def _draw_window(job: Record) -> bool:
+def _draw_window(job: Record, stream: Record) -> bool:
     trial, sizes, fixed = span_of(job.trial), span_of(job.sizes), span_of(job.fixed)
-    if not fixed[0] and not _draw_extents(job, trial[3:]):
+    if not fixed[0] and not _draw_extents(job, stream, trial[3:]):
         return False
     for axis in range(job.axes):
         extent = fixed[axis] if fixed[0] else trial[3 + axis]
         room = sizes[axis] - extent
-        start = _fraction(job) * (abs(room) + 1 if fixed[0] else abs(room))
+        start = fraction(stream) * (abs(room) + 1 if fixed[0] else abs(room))
         start = min(room, 0.0) + (int(start) if fixed[0] else start)
         trial[axis], trial[3 + axis] = start / sizes[axis], (start + extent) / sizes[axis]
     return True
@@ -152,13 +135,13 @@ def _mark_kept(job: Record, boxes: Span, kept: Span) -> bool:
 
 
 @kernel(SEARCH)
-def find_window(job: Record, source: Span, kept: Span, _work: Span) -> int:
+def find_window(job: Record, source: Span, kept: Span, work: Span) -> int:
     """Set `job.window`, and clear the byte in `kept` of each box that it drops."""
     boxes, trial, window = reinterpret(source, np.float64), span_of(job.trial), span_of(job.window)
     thresholds = reinterpret(span_at(job.thresholds, 8 * job.threshold_count), np.float64)
-    best, attempts = -1.0, 0
+    stream, best, attempts = stream_for(job.key, work), -1.0, 0
     while attempts < job.total_attempts:
-        threshold = thresholds[int(_fraction(job) * len(thresholds))]
+        threshold = thresholds[int(fraction(stream) * len(thresholds))]
         if threshold == NO_CROP:
             for edge in range(_BOX):
                 window[edge] = edge // 3
@@ -167,7 +150,7 @@ def find_window(job: Record, source: Span, kept: Span, _work: Span) -> int:
             return DONE
         attempts += job.attempts
         for _ in range(job.attempts):
-            if not _draw_window(job):
+            if not _draw_window(job, stream):
                 continue
             overlap = _overlap(job, boxes, min(best, threshold)) if len(kept) else 1.0
             if overlap > best or overlap >= threshold:

@@ -13,6 +13,7 @@ from feedline._core.graph.arguments import Hint, Limit, PerSample, Ragged
 from feedline._core.graph.schema import Arguments, operator
 from feedline._operators.context import Context
 from feedline._operators.detection.blobs import Blobs, find_blobs, strides_of
+from feedline._operators.random import drawing
 
 _GUESSES = 48  # random pixels that are tried before a whole mask is searched
 
@@ -120,12 +121,12 @@ def random_mask_pixel(
     samples = np.arange(len(input))
     _require(input.volumes > 0, samples, input, "{} has no elements to draw from.")
     test, limits = (np.greater, threshold) if value is None else (np.equal, value)
-    random = context.random(seed)
-    fractions = random.random(len(input))
+    fractions = drawing.fractions(context.keys(seed))
     places = (fractions * input.volumes).astype(np.int64)
     if len(choosy := np.flatnonzero(foreground)):
         sizes, origins = input.volumes[choosy, None], starts_of(input.volumes)[choosy, None]
-        guesses = (random.random((len(choosy), _GUESSES)) * sizes).astype(np.int64)
+        keys = context.keys(seed, 1)[choosy]
+        guesses = (drawing.fractions(keys, _GUESSES) * sizes).astype(np.int64)
         hits = test(input.flat()[origins + guesses], limits[choosy, None])
         places[choosy] = guesses[np.arange(len(choosy)), hits.argmax(axis=1)]
         for sample in choosy[~hits.any(axis=1)].tolist():
@@ -252,10 +253,11 @@ def random_object_bbox(
         raise PipelineError("a mask needs at least one axis.")
     if threshold is not None and threshold.shape[1] not in (1, input.ndim):
         raise PipelineError(f"`threshold` takes {input.ndim} extents; got {threshold[0].tolist()}.")
-    random, backgrounds = context.random(seed), choice.backgrounds(input)
+    looks = drawing.fractions(context.keys(seed)) < foreground_prob
+    backgrounds = choice.backgrounds(input)
     blobs = find_blobs(input.packed(context.buffers.allocate), backgrounds)
     weights, extents = choice.weights(blobs, input), blobs.ends - blobs.starts
-    qualifies = (weights > 0) & (random.random(len(input)) < foreground_prob)[blobs.samples]
+    qualifies = (weights > 0) & looks[blobs.samples]
     if threshold is not None:
         qualifies &= (extents >= threshold[blobs.samples]).all(axis=1)
     groups = blobs.samples if choice.ignore_class else _keys(blobs.samples, blobs.labels)
@@ -264,7 +266,8 @@ def random_object_bbox(
     rivals = np.flatnonzero(qualifies)[order[ranks < most]]
     chances = weights[rivals] / sizes[ranks < most].clip(max=most)
     # Of exponential waits at these rates, each is the shortest in proportion to its rate.
-    waits = random.standard_exponential(len(rivals)) / chances
+    counts = np.bincount(blobs.samples[rivals], minlength=len(input))
+    waits = -np.log1p(-drawing.draw(drawing.FRACTION, context.keys(seed, 1), counts)) / chances
     order, ranks, _ = _ranked(blobs.samples[rivals], -waits)
     winners = rivals[order[ranks == 0]]
 

@@ -11,6 +11,7 @@ from feedline._imaging.recipes.views import Box
 from feedline._operators.context import Context
 from feedline._operators.image.cropping.windows import RandomWindow, require_inside
 from feedline._operators.image.resizing.sizes import per_axis
+from feedline._operators.random.drawing import fractions
 
 
 @operator("random_crop_generator", devices=("cpu",), outputs=2)
@@ -85,4 +86,5 @@ def roi_random_crop(
         for box in (Box(start, end - start), Box(np.zeros_like(crop), crop)):
             require_inside(box, sizes, "sample {} of the batch".format)
         first, last = np.maximum(first, 0), np.minimum(last, sizes - crop)
-    return Batch.from_dense(context.random(seed).integers(first, last, endpoint=True))
+    shifts = fractions(context.keys(seed), axes) * (last - first + 1.0)
+    return Batch.from_dense(np.minimum(first + shifts.astype(np.int64), last))

@@ -1,28 +1,27 @@
-"""Random numbers, drawn for a whole batch at once."""
+"""The operators that draw tensors of random numbers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from feedline._core.data.batch import Batch, Shaped, starts_of, volumes_of
 from feedline._core.data.convert import saturate
-from feedline._core.data.tables import any_of
+from feedline._core.data.tables import all_of, any_of
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, PerSample, Ragged
 from feedline._core.graph.schema import operator
 from feedline._imaging.epilogue.operations import FLOAT32, NARROW_TYPES
-from feedline._operators.context import Context, generator
-from feedline._operators.random import kernel as kernels
+from feedline._operators.context import Context
+from feedline._operators.random import drawing
+from feedline._operators.random.drawing import draw
 from feedline._operators.rearranging.reordering import elements
 from feedline._operators.tensors.cast import converted_batch
 from feedline._operators.tensors.constant import new_shapes
 from feedline._operators.tensors.regions import packed
-from feedline._runtime.launch import Chain, Memory
 
-_WORTH_A_KERNEL = 4096  # draws
-_PART = 1 << 15
+_STEPS = 0.99 * 2**40  # of probability: just under a power of two, as few integers are then redrawn
 
 
 @dataclass(frozen=True)
@@ -48,16 +47,6 @@ def _spreader(output: Batch) -> Callable[[np.ndarray], np.ndarray]:
     return lambda values: values.repeat(output.volumes) if output.ndim else values
 
 
-def _draw_natively(
-    output: Batch, random: np.random.Generator, context: Context, **fields: object
-) -> None:
-    keys = random.integers(0, 2**32, (len(output), 2), np.uint32)
-    jobs = kernels.draw.jobs(len(output), key=keys, **fields)
-    chain, memory = Chain(output.volumes), Memory(output.extents)
-    chain.add(kernels.draw.address(target=FLOAT32), jobs, memory, memory, kernels.WORK_SIZE)
-    chain.run(context.threads)
-
-
 @operator("random.uniform")
 def uniform(
     shape_like: Shaped | None = None,
@@ -79,26 +68,25 @@ def uniform(
         The values to choose from, in place of `range`.
     """
     output = draws.output(shape_like, DALIDataType.FLOAT, context)
-    spread, flat, random = _spreader(output), output.flat(), context.random(draws.seed)
+    keys, volumes, flat = context.keys(draws.seed), output.volumes, output.flat()
     if values is not None:
-        if not values.volumes.all():
+        if not all_of(values.volumes):
             raise PipelineError("`values` is empty.")
-        choices = (random.random(len(flat)) * spread(values.volumes)).astype(np.int64)
-        first = values.volumes.cumsum() - values.volumes
-        saturate(values.flat()[spread(first) + choices], output.dtype, flat)
+        choices = drawing.integers(keys, volumes, values.volumes, context)
+        choices += _spreader(output)(starts_of(values.volumes))
+        saturate(values.flat()[choices], output.dtype, flat)
         return output
-    if range.shape[1] != 2 or not (range[:, 0] < range[:, 1]).all():
+    if range.shape[1] != 2 or not all_of(range[:, 0] < range[:, 1]):
         raise PipelineError(f"`range` takes a start and a greater end; got {range[:4].tolist()}.")
-    if flat.dtype == np.float32 and len(flat) >= _WORTH_A_KERNEL and np.abs(range).max() < 1e38:
-        start, end = range.astype(np.float32).T
-        most = np.nextafter(end, start)
-        _draw_natively(output, random, context, scale=end - start, shift=start, most=most)
+    if output.dtype == FLOAT32:
+        draw(drawing.UNIFORM_32, keys, volumes, (range[:, 0], range[:, 1]), context, flat)
         return output
     is_real = output.dtype.kind == "f"
-    start, end = (spread(bound) for bound in (range if is_real else np.trunc(range)).T)
-    saturate(start + random.random(len(flat)) * (end - start), output.dtype, flat)
+    start, end = (range if is_real else np.trunc(range)).T
+    saturate(draw(drawing.UNIFORM, keys, volumes, (start, end), context), output.dtype, flat)
     if is_real:  # rounding to the output's type must not reach the end
-        np.minimum(flat, np.nextafter(end.astype(flat.dtype), start.astype(flat.dtype)), out=flat)
+        most = np.nextafter(end.astype(flat.dtype), start.astype(flat.dtype))
+        np.minimum(flat, _spreader(output)(most), out=flat)
     return output
 
 
@@ -118,14 +106,12 @@ def coin_flip(
     probability
         The chance of a one.
     """
-    output = context.empty(new_shapes(draws.shape, shape_like, context), np.dtype(np.int32))
-    random, flat = context.random(draws.seed), output.flat()
-    if len(flat) < _WORTH_A_KERNEL or not output.ndim:
-        flat[:] = random.random(len(flat)) < _spreader(output)(probability)
+    output, keys = draws.output(shape_like, DALIDataType.INT32, context), context.keys(draws.seed)
+    if output.dtype == drawing.COIN.dtype:
+        draw(drawing.COIN, keys, output.volumes, (probability,), context, output.flat())
     else:
-        highest = np.rint(np.fmin(np.fmax(probability, 0), 1) * 2.0**31).astype(np.int64) - 1
-        _draw_natively(output, random, context, kind=kernels.COIN, highest=highest)
-    return converted_batch(output, draws.dtype.numpy, context) if draws.dtype else output
+        output.flat()[:] = draw(drawing.COIN, keys, output.volumes, (probability,), context)
+    return output
 
 
 def normal_draws(
@@ -137,19 +123,11 @@ def normal_draws(
     context: Context,
 ) -> Batch:
     """Return float32 draws, or float64 ones if they must be `wide`."""
-    if not (stddev >= 0).all():
+    if not all_of(stddev >= 0):
         raise PipelineError(f"`stddev` cannot be negative; got {stddev.min()}.")
-    output = context.empty(shapes, np.dtype(np.float64 if wide else np.float32))
-    random, flat = context.random(seed), output.flat()
-    if wide or len(flat) < _WORTH_A_KERNEL:
-        spread = _spreader(output)
-        saturate(
-            random.standard_normal(len(flat)) * spread(stddev) + spread(mean), flat.dtype, flat
-        )
-        return output
-    _draw_natively(
-        output, random, context, kind=kernels.NORMAL, scale=stddev, shift=mean, most=np.inf
-    )
+    kind = drawing.NORMAL if wide else drawing.NORMAL_32
+    output = context.empty(shapes, kind.dtype)
+    draw(kind, context.keys(seed), output.volumes, (mean, stddev), context, output.flat())
     return output
 
 
@@ -198,43 +176,25 @@ def beta_(
         raise PipelineError(f"`dtype` must be a floating-point type; got {draws.dtype}.")
     if not ((alpha > 0) & (beta > 0)).all():
         raise PipelineError("`alpha` and `beta` must be positive.")
-
-    def draw(
-        random: np.random.Generator, alphas: np.ndarray, betas: np.ndarray, out: np.ndarray
-    ) -> None:
-        out[:] = random.beta(alphas, betas)
-
-    spread = _spreader(output)
-    draw_in_parts(draw, [spread(alpha), spread(beta), output.flat()], draws.seed, context)
+    keys = context.keys(draws.seed)
+    output.flat()[:] = draw(drawing.BETA, keys, output.volumes, (alpha, beta), context)
     return output
 
 
-def draw_in_parts(
-    draw: Callable[..., None], arrays: Sequence[np.ndarray], seed: int, context: Context
-) -> None:
-    """Call `draw(generator, *parts)` on matching parts of flat arrays, on all threads."""
-
-    def draw_part(number: int) -> None:
-        part = slice(number * _PART, (number + 1) * _PART)
-        random = generator(context.seed(seed), context.iteration, number)
-        draw(random, *(array[part] for array in arrays))
-
-    context.threads.map(draw_part, range(-(-len(arrays[0]) // _PART)))
-
-
 def _weighted_choices(
-    weights: Batch, counts: np.ndarray, fractions: np.ndarray, output: Batch
+    weights: Batch, counts: np.ndarray, keys: np.ndarray, output: Batch, context: Context
 ) -> np.ndarray:
     if weights.ndim != 1 or (weights.volumes != counts).any():
         raise PipelineError("`p` takes a probability for each of the choices.")
     chances, first = weights.flat().astype(np.float64), starts_of(counts)
     if not (chances >= 0).all() or not (np.abs(np.add.reduceat(chances, first) - 1) < 1e-4).all():
         raise PipelineError("`p` takes probabilities that add up to 1.")
-    # The samples' intervals lie end to end, so that one search serves them all.
-    edges, spread = np.concatenate([[0], chances.cumsum()]), _spreader(output)
-    low, high = spread(edges[first]), spread(edges[first + counts])
-    points = np.minimum(low + fractions * (high - low), np.nextafter(high, 0))
-    return edges.searchsorted(points, "right") - 1 - spread(first)
+    # The samples' intervals lie end to end, so that one search serves them all. They are whole
+    # numbers, or the rounding of the earlier samples' sums would move them.
+    lengths = np.ceil(chances * _STEPS).astype(np.int64)
+    edges, spread = np.concatenate([[0], lengths.cumsum()]), _spreader(output)
+    points = drawing.integers(keys, output.volumes, edges[first + counts] - edges[first], context)
+    return edges.searchsorted(points + spread(edges[first]), "right") - 1 - spread(first)
 
 
 @operator("random.choice", devices=("cpu",))
@@ -265,12 +225,11 @@ def choice(
     if any_of(counts <= 0):
         raise PipelineError(f"{input.name_of(int(counts.argmin()))} has nothing to choose from.")
     output = context.empty(new_shapes(shape, shape_like, context), input.dtype)
-    random, spread, flat = context.random(seed), _spreader(output), output.flat()
+    keys, spread, flat = context.keys(seed), _spreader(output), output.flat()
     if p is None:
-        differ = any_of(counts != counts[0])  # one bound is several times quicker
-        choices = random.integers(spread(counts) if differ else counts[0], size=len(flat))
+        choices = drawing.integers(keys, output.volumes, counts, context)
     else:
-        choices = _weighted_choices(p, counts, random.random(len(flat)), output)
+        choices = _weighted_choices(p, counts, keys, output, context)
     if not input.ndim:
         flat[:] = choices
         return output

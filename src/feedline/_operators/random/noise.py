@@ -4,16 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from feedline._core.data.batch import Batch, starts_of, volumes_of
+from feedline._core.data.batch import Batch, volumes_of
 from feedline._core.data.convert import saturate
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, PerSample
 from feedline._core.graph.schema import operator
 from feedline._imaging.epilogue.operations import NARROW_TYPES
 from feedline._operators.context import Context
-from feedline._operators.random.distributions import draw_in_parts, normal_draws
+from feedline._operators.random import drawing
+from feedline._operators.random.distributions import normal_draws
+from feedline._operators.random.kernels import sprinkle
+from feedline._operators.random.streams import WORK_SIZE
 from feedline._operators.tensors.cast import converted_batch
 from feedline._operators.tensors.regions import copied, in_parts, packed
+from feedline._runtime.launch import run_kernel
+
+_COST = 20  # of changing a pixel
 
 
 @operator("noise.gaussian")
@@ -53,31 +59,14 @@ def shot(
     seed
         Fixes the noise. By default it is derived from the pipeline's seed.
     """
-
-    def draw(
-        random: np.random.Generator, values: np.ndarray, steps: np.ndarray, out: np.ndarray
-    ) -> None:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            expected = np.fmax(np.divide(values, steps, dtype=np.float64), 0)
-        is_kept = (steps == 0) | (expected > 2.0**60)  # where the noise is less than a rounding
-        saturate(random.poisson(np.where(is_kept, 0, expected)) * steps, out.dtype, out)
-        np.copyto(out, values, where=is_kept)
-
-    output = context.empty(input.shapes, input.dtype, input.layout)
-    steps = factor.astype(np.float32).repeat(input.volumes)
-    draw_in_parts(draw, [packed(input, context).flat(), steps, output.flat()], seed, context)
-    return output
-
-
-def _sprinkled(count: int, chance: float, random: np.random.Generator) -> np.ndarray:
-    """Return the places below `count` that each come up by this chance, by drawing the gaps."""
-    found, last = [np.zeros(0, np.int64)], -1
-    while chance > 0 and last < count - 1:
-        gaps = random.geometric(chance, int((count - last) * chance * 1.05) + 16)
-        found.append(last + np.minimum(gaps, count + 1).cumsum())
-        last = found[-1][-1]
-    places = np.concatenate(found)
-    return places[: places.searchsorted(count)]
+    values, noisy = packed(input, context).flat(), context.empty(input.shapes, drawing.SHOT.dtype)
+    in_parts(lambda given, out: np.copyto(out, given), [values, noisy.flat()], context, True)
+    steps = factor.astype(np.float32)
+    drawing.draw(drawing.SHOT, context.keys(seed), input.volumes, (steps,), context, noisy.flat())
+    output = converted_batch(noisy, input.dtype, context)
+    if input.dtype.kind in "iu" and input.dtype.itemsize == 8:  # a float64 lacks their last digits
+        np.copyto(output.flat(), values, where=noisy.flat() == values)
+    return replace(output, layout=input.layout)
 
 
 @operator("noise.salt_and_pepper")
@@ -118,21 +107,18 @@ def salt_and_pepper(
 
     axis = -1 if per_channel else input.layout.find("C") if input.layout else input.ndim - 1
     channels = input.shapes[:, axis] if axis >= 0 else np.ones(len(input), np.int64)
-    pixels, random = input.volumes // np.maximum(channels, 1), context.random(seed)
-    places = _sprinkled(int(pixels.sum()), prob.max(), random)
-    firsts = starts_of(pixels)
-    samples = np.arange(len(input)).repeat(np.diff(places.searchsorted(firsts), append=len(places)))
-    # They were drawn by the greatest chance, so samples with a smaller one keep only some.
-    draws = random.random(len(places)) * prob.max()
-    if prob.min() < prob.max():
-        is_kept = draws < prob[samples]
-        places, samples, draws = places[is_kept], samples[is_kept], draws[is_kept]
-    values = np.where(draws < (prob * salt_vs_pepper)[samples], salt[samples], pepper[samples])
-
-    apart, own = volumes_of(input.shapes[:, axis + 1 :])[samples], channels[samples]
-    places = places - firsts[samples]
-    places += (places - places % apart) * (own - 1) + starts_of(input.volumes)[samples]
-    output = copied(input, context)
-    for channel in range(channels.max()):
-        output.flat()[places + np.minimum(channel, own - 1) * apart] = values
+    with np.errstate(divide="ignore", over="ignore"):
+        gaps = np.abs(1 / np.log1p(-prob))
+    jobs = sprinkle.jobs(
+        len(input),
+        key=context.keys(seed),
+        mean_gap=gaps,
+        salt_chance=salt_vs_pepper,
+        channels=np.maximum(channels, 1),
+        apart=volumes_of(input.shapes[:, axis + 1 :]),
+    )
+    output, values = copied(input, context), Batch.from_dense(np.array([pepper, salt]).T)
+    bits = np.dtype(f"u{input.dtype.itemsize}")
+    address, costs = sprinkle.address(bits, bits), (input.volumes * prob * _COST).astype(np.int64)
+    run_kernel(context.threads, address, jobs, costs, values.extents, output.extents, WORK_SIZE)
     return output

@@ -1,5 +1,7 @@
 """Picking and reordering the frames of sequences, and the samples of a batch."""
 
+import itertools
+
 import numpy as np
 
 from feedline._core.data.batch import Batch, starts_of, volumes_of
@@ -9,6 +11,7 @@ from feedline._core.graph.arguments import Ragged
 from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, operator
 from feedline._operators.context import Context
+from feedline._operators.random.drawing import fractions
 from feedline._operators.tensors.regions import packed
 
 
@@ -99,7 +102,8 @@ def batch_permutation(
 ) -> Batch:
     """Draw an int32 index into the batch for each sample, as `permute_batch` takes them.
 
-    Inside an `if`, the batch is the samples that took that branch.
+    Inside an `if`, the batch is the samples that took that branch. The draw depends on the batch's
+    size and its first sample's position, so it changes with the number of ranks.
 
     Parameters
     ----------
@@ -110,14 +114,16 @@ def batch_permutation(
     seed
         Fixes the indices. By default it is derived from the pipeline's seed.
     """
-    random, count = context.random(seed), context.batch_size
+    count = context.batch_size
     own, must_move = np.arange(count), no_fixed_points and count > 1
-    if allow_repetitions:
-        order = (own + random.integers(int(must_move), count, count)) % count
-    else:
-        order = random.permutation(count)
-        while must_move and (order == own).any():  # one in three has no fixed point, or more
-            order = random.permutation(count)
+    for attempt in itertools.count():  # one in three has no fixed point, or more
+        (drawn,) = fractions(context.keys(seed, attempt)[:1], count)
+        if allow_repetitions:
+            order = (own + must_move + (drawn * (count - must_move)).astype(np.int64)) % count
+        else:
+            order = drawn.argsort()
+        if not (must_move and (order == own).any()):
+            break
     return Batch.from_dense(order.astype(np.int32))
 
 

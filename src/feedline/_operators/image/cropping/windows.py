@@ -1,6 +1,5 @@
 """The three ways to choose a window of an image: by position, by coordinates and at random."""
 
-import ctypes
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from feedline._imaging.recipes.views import Box
 from feedline._operators.context import Context
 from feedline._operators.image.cropping.random_window_kernel import draw_windows
 from feedline._operators.image.layouts import usual_layout
+from feedline._operators.random.streams import WORK_SIZE
 from feedline._operators.tensors.axes import as_rows, named, numbered_rows
 from feedline._runtime.launch import run_once
 
@@ -207,10 +207,8 @@ class RandomWindow:
 
     def box(self, sizes: np.ndarray, context: Context) -> Box:
         areas, ratios = self._bounds("random_area"), self._bounds("random_aspect_ratio")
-        bits = context.random(self.seed).bit_generator.ctypes
-        words = ctypes.c_size_t.from_buffer(bits.next_uint64).value, bits.state_address
-        attempts = min(self.num_attempts, _MOST_ATTEMPTS), context.shares_draws
-        rules = *words, *attempts, *areas, *ratios, math.log(ratios[1] / ratios[0])
-        windows = np.empty((2, len(sizes), 2), np.int64)
-        run_once(draw_windows, rules, [sizes], windows)
+        attempts = min(self.num_attempts, _MOST_ATTEMPTS)
+        rules = attempts, *areas, *ratios, math.log(ratios[1] / ratios[0])
+        tables, windows = [sizes, context.keys(self.seed)], np.empty((2, len(sizes), 2), np.int64)
+        run_once(draw_windows, rules, tables, windows, work_size=WORK_SIZE)
         return Box(windows[0], windows[1])

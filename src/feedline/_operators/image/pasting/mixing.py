@@ -6,12 +6,14 @@ import numpy as np
 
 from feedline._core.data.batch import Batch
 from feedline._core.data.sizes import require_possible
+from feedline._core.data.tables import filled
 from feedline._core.errors import PipelineError
 from feedline._core.graph.schema import Arguments, operator
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
 from feedline._operators.image.layouts import as_images
 from feedline._operators.image.pasting import mixing_kernel as mixing
+from feedline._operators.random import drawing
 from feedline._runtime.launch import Chain, Memory
 
 _BLENDED_TYPES = "uint8", "int8", "uint16", "int16", "float16", "float32"
@@ -43,10 +45,13 @@ class Mixing:
         if not 0 <= arguments["probability"] <= 1:
             raise PipelineError(f"`probability` must be in [0, 1]; got {arguments['probability']}.")
 
-    def shares(self, count: int, random: np.random.Generator) -> np.ndarray:
+    def shares(self, context: Context) -> np.ndarray:
         """Return how much each sample takes from its partner."""
-        shares = random.beta(self.alpha, self.alpha, count)
-        return (shares * (random.random(count) < self.probability)).astype(np.float32)
+        keys, alphas = context.keys(self.seed), np.full(context.batch_size, self.alpha)
+        shares = drawing.draw(drawing.BETA, keys, filled(len(keys), 1), (alphas, alphas))
+        if self.probability < 1:
+            shares *= drawing.fractions(context.keys(self.seed, 1)) < self.probability
+        return shares.astype(np.float32)
 
     def _vectors(self, labels: Batch) -> np.ndarray:
         if self.num_classes is None:
@@ -101,7 +106,7 @@ def mixup(
     """
     if input.dtype.name not in _BLENDED_TYPES:
         raise PipelineError(f"takes {', '.join(_BLENDED_TYPES)}; got {input.dtype}.")
-    shares = options.shares(len(input), context.random(options.seed))
+    shares = options.shares(context)
     jobs = mixing.blend.jobs(
         len(input),
         other=_partners(input),
@@ -123,11 +128,11 @@ def cutmix(
     random centre, and is cut off at the edges; the float32 labels follow the area that is left. It
     is the same in every channel, frame and slice.
     """
-    partners, random = _partners(input), context.random(options.seed)
+    partners = _partners(input)
     axis = as_images(Recipe.of(input)).layout.index("H")
     size = input.shapes[0, axis : axis + 2]
-    sides = np.sqrt(options.shares(len(input), random))[:, None] * size
-    centres = random.random(sides.shape) * size
+    sides = np.sqrt(options.shares(context))[:, None] * size
+    centres = drawing.fractions(context.keys(options.seed, 2), 2) * size
     first, last = np.clip(np.rint([centres - sides / 2, centres + sides / 2]), 0, size).astype(int)
     pixel = input.shapes[0, axis + 2 :].prod() * input.dtype.itemsize
     jobs = mixing.paste_box.jobs(

@@ -28,6 +28,7 @@ from feedline._operators.image.warps.affine import (
     spatial_sizes,
     warped,
 )
+from feedline._operators.random import drawing
 
 _BORDERS = {
     "constant": borders.CONSTANT,
@@ -231,10 +232,11 @@ def jitter(
     if not 0 <= nDegree <= LONGEST_SIDE:
         raise PipelineError(f"`nDegree` must be from 0 to {LONGEST_SIDE}; got {nDegree}.")
     image = as_images(input, accepted=IMAGE_LAYOUTS)
-    random, gain, tables = context.random(seed), nDegree * displacement.gain, []
-    for _ in "xy":
-        fractions = context.empty(spatial_sizes(image), FLOAT32)
-        random.random(dtype=FLOAT32, out=fractions.flat())
+    gain, tables = nDegree * displacement.gain, []
+    whole = np.zeros(len(image)), np.ones(len(image))
+    for axis in range(2):
+        keys, fractions = context.keys(seed, axis), context.empty(spatial_sizes(image), FLOAT32)
+        drawing.draw(drawing.UNIFORM_32, keys, fractions.volumes, whole, context, fractions.flat())
         tables.append(Table(fractions, gain, -gain / 2, follows=True))
     return displacement.draw(image, Tabulated(tables, nDegree / 2 + 1))
 

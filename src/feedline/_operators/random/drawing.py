@@ -1,0 +1,88 @@
+"""Draws numbers for each of some keys: at once if they are few, and otherwise on all threads."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from feedline._compiler.kernel import Kernel
+from feedline._core.data.batch import starts_of
+from feedline._core.data.buffers import address_of
+from feedline._core.data.rows import owners_of, places_of
+from feedline._core.data.tables import counting, filled, largest
+from feedline._operators.context import Context
+from feedline._operators.random import kernels
+from feedline._operators.random.kernels import draw_even, draw_narrow, draw_uneven
+from feedline._operators.random.streams import WORK_SIZE
+from feedline._runtime.launch import run_kernel, run_once
+
+
+class Kind(NamedTuple):
+    kernel: Kernel
+    number: int
+    dtype: np.dtype
+    cost: int  # of one draw, in rough nanoseconds
+
+
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+# Each with the parameters that it takes for a sample.
+UNIFORM_32 = Kind(draw_narrow, kernels.UNIFORM, _FLOAT32, 1)  # start, end
+NORMAL_32 = Kind(draw_narrow, kernels.NORMAL, _FLOAT32, 1)  # mean, standard deviation
+COIN = Kind(draw_narrow, kernels.COIN, np.dtype(np.int32), 1)  # the chance of a one
+FRACTION = Kind(draw_even, kernels.FRACTION, _FLOAT64, 3)  # none
+UNIFORM = Kind(draw_even, kernels.UNIFORM, _FLOAT64, 3)  # start, end, which rounding may reach
+NORMAL = Kind(draw_uneven, kernels.NORMAL, _FLOAT64, 15)  # mean, standard deviation
+BETA = Kind(draw_uneven, kernels.BETA, _FLOAT64, 60)  # alpha, beta
+SHOT = Kind(draw_uneven, kernels.SHOT, _FLOAT64, 40)  # what a photon adds; `out` holds the values
+_INTEGER = Kind(draw_even, kernels.INTEGER, np.dtype(np.int64), 3)
+
+_PART = 1 << 16  # elements; threads share a longer sample in parts that have keys of their own
+_NEXT_PART = 0x1E3779B97F4A7C15  # far from every difference of two positions
+_WORTH_A_CHAIN = 50_000
+
+
+def draw(
+    kind: Kind,
+    keys: np.ndarray,
+    volumes: np.ndarray,
+    parameters: Sequence[np.ndarray] = (),
+    context: Context | None = None,
+    out: np.ndarray | None = None,
+) -> np.ndarray:
+    """Return so many numbers for each key, end to end. A context lends its threads."""
+    assert len(keys) == len(volumes)
+    out = np.empty(np.add.reduce(volumes), kind.dtype) if out is None else out
+    if len(out) > _PART and largest(volumes) > _PART:
+        counts = -(-volumes // _PART)
+        owners, parts = owners_of(counts), places_of(counts)
+        keys, parameters = keys[owners] + parts * _NEXT_PART, [each[owners] for each in parameters]
+        volumes = np.minimum(volumes[owners] - parts * _PART, _PART)
+    columns, count = (keys.view(_FLOAT64), volumes, *parameters), len(keys)
+    if context is None or len(out) * kind.cost < _WORTH_A_CHAIN:
+        run_once(kind.kernel, (kind.number, 0, count, count), columns, out, np.float64, WORK_SIZE)
+        return out
+    table, rows = np.concatenate(columns, dtype=_FLOAT64), counting(count + 1)
+    jobs = kind.kernel.jobs(
+        count, kind=kind.number, first_row=rows[:-1], end_row=rows[1:], rows=count
+    )
+    source, target = np.empty((2, count, 2), np.int64)
+    source[:], target[:, 1] = (address_of(table), table.nbytes), volumes * out.itemsize
+    target[:, 0] = address_of(out) + starts_of(target[:, 1])
+    address = kind.kernel.address()
+    run_kernel(context.threads, address, jobs, volumes * kind.cost, source, target, WORK_SIZE)
+    return out
+
+
+def fractions(keys: np.ndarray, count: int | None = None) -> np.ndarray:
+    """Return a float64 from 0 up to 1 for each key, or a row of `count` of them."""
+    if count is None:
+        return draw(FRACTION, keys, filled(len(keys), 1), out=np.empty(len(keys)))
+    return draw(FRACTION, keys, filled(len(keys), count)).reshape(len(keys), count)
+
+
+def integers(
+    keys: np.ndarray, volumes: np.ndarray, ends: np.ndarray, context: Context | None = None
+) -> np.ndarray:
+    """Return so many int64s for each key, from 0 up to its positive int64 end."""
+    return draw(_INTEGER, keys, volumes, (ends.view(_FLOAT64),), context)  # only as bits

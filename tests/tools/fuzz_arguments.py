@@ -61,7 +61,7 @@ def work(names, first, is_retry, options, parent):
     """In the child: go on from a trial of the first operator, and tell the parent of each step."""
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    logging.disable(logging.WARNING)
+    logging.disable()
     with contextlib.chdir(tempfile.mkdtemp(dir=options.folder)):
         for name in names:
             parent.send(("finding", name, None, name))

@@ -1,6 +1,7 @@
 """Valid calls of each operator, with their inputs worked out."""
 
 import contextlib
+import copy
 import functools
 import warnings
 from typing import NamedTuple
@@ -115,7 +116,7 @@ def _case_graphs(name, folder):
     cases += [(title, "uint8", case) for title, case in _MORE_CASES.items()]
     op = None if name[0] == "_" else functools.reduce(getattr, name.split("."), feedline.fn)
     if name == "python_function":  # the benchmark's function would refuse booleans
-        cases = [(name, "uint8", on_image(function=np.copy))]
+        cases = [(name, "uint8", on_image(function=copy.copy))]
     for title, dtype, case in cases:
         if title.split()[0] == name:
             yield case, (op, Scene(feedline, TINY, dtype, folder)), TINY.batch

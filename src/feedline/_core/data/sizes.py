@@ -16,6 +16,7 @@ import numpy as np
 from feedline._core.environment import number_setting
 from feedline._core.errors import PipelineError
 
+_MOST_AXES = 63  # NumPy's limit, less one for the batch
 _USUAL_LARGEST = 1 << 33
 _COUNTABLE = 1 << 42  # no memory holds more, and int64 counts the bytes of a batch of such samples
 
@@ -38,6 +39,8 @@ def require_possible(shapes: np.ndarray, item_size: int) -> np.ndarray:
     """Return int64 shapes, unless one has a negative extent or makes too large a sample."""
     if not shapes.size:
         return shapes
+    if shapes.shape[1] > _MOST_AXES:
+        raise PipelineError(f"a sample may have {_MOST_AXES} axes; got {shapes.shape[1]}.")
     # No extent is greater than this, or negative unless this is huge. It settles most batches.
     unsigned = shapes.astype(np.uint64)
     if unsigned.item(unsigned.argmax()) ** shapes.shape[1] * item_size <= LARGEST_SAMPLE:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from feedline._core.data.batch import Batch
+from feedline._core.data.convert import may_overflow
 from feedline._core.data.rows import from_rows, owners_of
 from feedline._core.data.tables import all_of, any_of
 from feedline._core.errors import PipelineError
@@ -39,6 +40,7 @@ class BoxLayout(NamedTuple):
     def axes(self) -> int:
         return len(self.columns) // 2
 
+    @may_overflow
     def to_edges(self, rows: np.ndarray) -> np.ndarray:
         """Return a row of all the boxes' starts for each axis, and then of their ends."""
         edges = rows.T.take(self.columns, axis=0)  # NumPy is slow along a short last axis

@@ -21,6 +21,7 @@ _HALVES = np.array([-0.5, 0.5])[:, None, None]
 
 
 @operator("bb_flip")
+@may_overflow
 def bb_flip(
     input: Batch,
     /,
@@ -109,6 +110,7 @@ def _turned(turns: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     class_name="BBoxRotate",
     check=_check_rotation,
 )
+@may_overflow
 def bbox_rotate(
     bboxes: Batch,
     labels: Batch | None = None,

@@ -4,6 +4,7 @@ import numpy as np
 
 from feedline._core.advice import advise
 from feedline._core.data.batch import Batch
+from feedline._core.data.convert import may_overflow
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, Ragged
@@ -60,6 +61,7 @@ class _Statistics:
             return self.groups.spread(values.flat())
         return broadcast(values, self._shapes, "", self._context).flat()
 
+    @may_overflow
     def averaged(self, totals: np.ndarray, ddof: int) -> np.ndarray:
         """Divide by the number of elements less `ddof`. Where that is not positive, return 0."""
         sizes = self.groups.sizes

@@ -117,3 +117,11 @@ def test_erasing_is_along_every_axis_but_the_channels():
     assert_same(run(lambda x: fn.erase(x, shape=[1, 2, 3]), [clip], layout="FHWC"), [box])
     got = run(lambda x: fn.erase(x, anchor=[1, 1], shape=[2, 3]), [clip], layout="FHWC")
     assert_same(got, [flat])
+
+
+def test_four_unnamed_axes_with_values_for_each_frame_are_a_sequence():
+    def graph(clip, gains):
+        return fn.brightness(clip, brightness=fn.per_frame(gains))
+
+    (got,) = run(graph, [np.full((2, 1, 1, 3), 10, np.uint8)], [np.float32([1, 3])])
+    assert got[:, 0, 0, 0].tolist() == [10, 30]

@@ -15,6 +15,13 @@ def _is_sequence(value: Shaped) -> bool:
     return value.layout.startswith("F")
 
 
+def is_taken_for_video(schema: Schema, unnamed: Shaped, tensors: Mapping[str, Batch]) -> bool:
+    """Return whether samples with no layout count as FHWC."""
+    if unnamed.shapes.shape[1] != 4:
+        return False
+    return schema.by_frame or any(map(_is_sequence, tensors.values()))
+
+
 def counts_to_split_by(
     schema: Schema, inputs: Sequence[Shaped], tensors: Mapping[str, Batch]
 ) -> np.ndarray | None:

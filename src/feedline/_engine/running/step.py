@@ -110,7 +110,6 @@ class Step:
         self._takes_recipes = [position for position, way in enumerate(ways) if way is Reads.Recipe]
         self._is_per_sample = any(argument.per_sample for argument in schema.arguments.values())
         self._may_split = schema.by_frame or any(a.per_frame for a in schema.arguments.values())
-        self._is_by_frame = schema.by_frame
         self._is_random = schema.is_random
         self.random_branch = node.branch if schema.is_random else ()
         self._merges = schema.role is Role.MERGE
@@ -168,7 +167,8 @@ class Step:
             return (_NO_SAMPLES,) * self.node.output_count
         if self._is_random:  # a source may have given a short batch
             context.positions = context.positions[: context.batch_size]
-        if self._is_by_frame and inputs and inputs[0].shapes.shape[1] == 4 and not inputs[0].layout:
+        is_unnamed = self._may_split and inputs and not inputs[0].layout
+        if is_unnamed and frames.is_taken_for_video(self.node.schema, inputs[0], tensors):
             inputs[0] = replace(self._stored(inputs[0]), layout="FHWC")
         context.frame_counts = frame_counts = (
             frames.counts_to_split_by(self.node.schema, inputs, tensors)

@@ -303,11 +303,12 @@ class experimental:
             stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
             random_shuffle: bool | None = ..., initial_fill: int | None = ...,
             shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-            weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-            dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-            read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-            tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-            preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+            weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+            lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+            prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+            skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+            device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+            bytes_per_sample_hint: Any = ...,
         ) -> Any:
             """Read the images of FITS files, compressed or not, with BSCALE and BZERO applied."""
 
@@ -331,11 +332,12 @@ class experimental:
             stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
             random_shuffle: bool | None = ..., initial_fill: int | None = ...,
             shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-            weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-            dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-            read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-            tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-            preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+            weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+            lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+            prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+            skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+            device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+            bytes_per_sample_hint: Any = ...,
         ) -> Any:
             """Read clips from video files, as uint8 with the layout FHWC."""
 
@@ -601,11 +603,12 @@ class readers:
         stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
         random_shuffle: bool | None = ..., initial_fill: int | None = ...,
         shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-        weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-        dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-        read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-        tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-        preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+        weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+        lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+        prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+        skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+        bytes_per_sample_hint: Any = ...,
     ) -> Any:
         """Read LMDB databases of Caffe's Datum messages, returning each one's data and int32
         label."""
@@ -619,11 +622,12 @@ class readers:
         stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
         random_shuffle: bool | None = ..., initial_fill: int | None = ...,
         shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-        weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-        dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-        read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-        tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-        preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+        weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+        lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+        prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+        skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+        bytes_per_sample_hint: Any = ...,
     ) -> Any:
         """Read LMDB databases of Caffe2's TensorProtos, returning the image, labels and
         other tensors."""
@@ -645,7 +649,7 @@ class readers:
         pad_last_batch: bool | None = ..., random_shuffle: bool | None = ...,
         initial_fill: int | None = ..., shuffle_after_epoch: bool | None = ...,
         shuffle_after_epoch_seed: int | None = ..., weights: Any | None = ...,
-        seed: int | None = ..., lazy_init: bool | None = ...,
+        subset: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
         dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
         read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
         tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
@@ -667,7 +671,7 @@ class readers:
         pad_last_batch: bool | None = ..., random_shuffle: bool | None = ...,
         initial_fill: int | None = ..., shuffle_after_epoch: bool | None = ...,
         shuffle_after_epoch_seed: int | None = ..., weights: Any | None = ...,
-        seed: int | None = ..., lazy_init: bool | None = ...,
+        subset: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
         dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
         read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
         tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
@@ -683,11 +687,12 @@ class readers:
         stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
         random_shuffle: bool | None = ..., initial_fill: int | None = ...,
         shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-        weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-        dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-        read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-        tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-        preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+        weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+        lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+        prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+        skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+        bytes_per_sample_hint: Any = ...,
     ) -> list[DataNode]:
         """Read RecordIO files, returning each record's payload and its float32 labels."""
 
@@ -703,11 +708,12 @@ class readers:
         stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
         random_shuffle: bool | None = ..., initial_fill: int | None = ...,
         shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-        weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-        dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-        read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-        tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-        preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+        weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+        lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+        prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+        skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+        bytes_per_sample_hint: Any = ...,
     ) -> Any:
         """Read and decode the utterances that NeMo manifests list."""
 
@@ -731,11 +737,12 @@ class readers:
         stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
         random_shuffle: bool | None = ..., initial_fill: int | None = ...,
         shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-        weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-        dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-        read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-        tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-        preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+        weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+        lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+        prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+        skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+        bytes_per_sample_hint: Any = ...,
     ) -> DataNode:
         """Read .npy files, or a region of each, in either order of axes and of bytes."""
 
@@ -747,11 +754,12 @@ class readers:
         stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
         random_shuffle: bool | None = ..., initial_fill: int | None = ...,
         shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-        weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-        dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-        read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-        tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-        preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+        weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+        lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+        prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+        skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+        bytes_per_sample_hint: Any = ...,
     ) -> DataNode:
         """Read clips from folders of frames, as uint8 with the layout FHWC."""
 
@@ -764,7 +772,7 @@ class readers:
         pad_last_batch: bool | None = ..., random_shuffle: bool | None = ...,
         initial_fill: int | None = ..., shuffle_after_epoch: bool | None = ...,
         shuffle_after_epoch_seed: int | None = ..., weights: Any | None = ...,
-        seed: int | None = ..., lazy_init: bool | None = ...,
+        subset: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
         dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
         read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
         tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
@@ -792,11 +800,12 @@ class readers:
         stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
         random_shuffle: bool | None = ..., initial_fill: int | None = ...,
         shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-        weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-        dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-        read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-        tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-        preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+        weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+        lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+        prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+        skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+        bytes_per_sample_hint: Any = ...,
     ) -> Any:
         """Read clips from video files, with the layout FHWC."""
 
@@ -834,11 +843,12 @@ class readers:
         stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
         random_shuffle: bool | None = ..., initial_fill: int | None = ...,
         shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-        weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-        dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-        read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-        tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-        preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+        weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+        lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+        prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+        skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+        bytes_per_sample_hint: Any = ...,
     ) -> Any:
         """Read clips as `readers.video` does, and resize their frames as `resize` does."""
 
@@ -854,11 +864,12 @@ class readers:
         stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
         random_shuffle: bool | None = ..., initial_fill: int | None = ...,
         shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-        weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-        dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-        read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-        tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-        preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+        weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+        lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+        prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+        skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+        bytes_per_sample_hint: Any = ...,
     ) -> Any:
         """Read tar files, in which members whose names agree up to the first dot make one
         sample."""

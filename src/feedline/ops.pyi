@@ -310,11 +310,12 @@ class experimental:
                 stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
                 random_shuffle: bool | None = ..., initial_fill: int | None = ...,
                 shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-                weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-                dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-                read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-                tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-                preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+                weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+                lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+                prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+                skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+                device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+                bytes_per_sample_hint: Any = ...,
             ) -> None: ...
 
         class Video(Operator):
@@ -338,11 +339,12 @@ class experimental:
                 stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
                 random_shuffle: bool | None = ..., initial_fill: int | None = ...,
                 shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-                weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-                dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-                read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-                tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-                preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+                weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+                lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+                prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+                skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+                device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+                bytes_per_sample_hint: Any = ...,
             ) -> None: ...
 
     class AudioResample(Operator):
@@ -614,7 +616,7 @@ class readers:
             pad_last_batch: bool | None = ..., random_shuffle: bool | None = ...,
             initial_fill: int | None = ..., shuffle_after_epoch: bool | None = ...,
             shuffle_after_epoch_seed: int | None = ..., weights: Any | None = ...,
-            seed: int | None = ..., lazy_init: bool | None = ...,
+            subset: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
             dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
             read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
             tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
@@ -632,11 +634,12 @@ class readers:
             stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
             random_shuffle: bool | None = ..., initial_fill: int | None = ...,
             shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-            weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-            dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-            read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-            tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-            preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+            weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+            lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+            prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+            skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+            device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+            bytes_per_sample_hint: Any = ...,
         ) -> None: ...
 
     class Caffe2(Operator):
@@ -651,11 +654,12 @@ class readers:
             stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
             random_shuffle: bool | None = ..., initial_fill: int | None = ...,
             shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-            weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-            dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-            read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-            tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-            preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+            weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+            lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+            prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+            skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+            device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+            bytes_per_sample_hint: Any = ...,
         ) -> None: ...
 
     class File(Operator):
@@ -673,7 +677,7 @@ class readers:
             pad_last_batch: bool | None = ..., random_shuffle: bool | None = ...,
             initial_fill: int | None = ..., shuffle_after_epoch: bool | None = ...,
             shuffle_after_epoch_seed: int | None = ..., weights: Any | None = ...,
-            seed: int | None = ..., lazy_init: bool | None = ...,
+            subset: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
             dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
             read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
             tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
@@ -690,11 +694,12 @@ class readers:
             stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
             random_shuffle: bool | None = ..., initial_fill: int | None = ...,
             shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-            weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-            dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-            read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-            tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-            preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+            weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+            lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+            prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+            skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+            device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+            bytes_per_sample_hint: Any = ...,
         ) -> None: ...
 
     class NemoAsr(Operator):
@@ -711,11 +716,12 @@ class readers:
             stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
             random_shuffle: bool | None = ..., initial_fill: int | None = ...,
             shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-            weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-            dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-            read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-            tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-            preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+            weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+            lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+            prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+            skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+            device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+            bytes_per_sample_hint: Any = ...,
         ) -> None: ...
 
     class Numpy(Operator):
@@ -739,11 +745,12 @@ class readers:
             stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
             random_shuffle: bool | None = ..., initial_fill: int | None = ...,
             shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-            weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-            dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-            read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-            tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-            preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+            weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+            lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+            prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+            skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+            device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+            bytes_per_sample_hint: Any = ...,
         ) -> None: ...
 
     class Sequence(Operator):
@@ -756,7 +763,7 @@ class readers:
             pad_last_batch: bool | None = ..., random_shuffle: bool | None = ...,
             initial_fill: int | None = ..., shuffle_after_epoch: bool | None = ...,
             shuffle_after_epoch_seed: int | None = ..., weights: Any | None = ...,
-            seed: int | None = ..., lazy_init: bool | None = ...,
+            subset: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
             dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
             read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
             tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
@@ -775,11 +782,12 @@ class readers:
             stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
             random_shuffle: bool | None = ..., initial_fill: int | None = ...,
             shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-            weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-            dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-            read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-            tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-            preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+            weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+            lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+            prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+            skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+            device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+            bytes_per_sample_hint: Any = ...,
         ) -> None: ...
 
     class Video(Operator):
@@ -802,11 +810,12 @@ class readers:
             stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
             random_shuffle: bool | None = ..., initial_fill: int | None = ...,
             shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-            weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-            dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-            read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-            tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-            preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+            weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+            lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+            prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+            skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+            device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+            bytes_per_sample_hint: Any = ...,
         ) -> None: ...
 
     class VideoResize(Operator):
@@ -844,11 +853,12 @@ class readers:
             stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
             random_shuffle: bool | None = ..., initial_fill: int | None = ...,
             shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-            weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-            dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-            read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-            tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-            preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+            weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+            lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+            prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+            skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+            device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+            bytes_per_sample_hint: Any = ...,
         ) -> None: ...
 
     class Webdataset(Operator):
@@ -866,11 +876,12 @@ class readers:
             stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
             random_shuffle: bool | None = ..., initial_fill: int | None = ...,
             shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-            weights: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-            dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-            read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-            tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-            preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+            weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+            lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+            prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+            skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+            device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+            bytes_per_sample_hint: Any = ...,
         ) -> None: ...
 
 class reductions:

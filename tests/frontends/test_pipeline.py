@@ -123,14 +123,16 @@ def test_checkpoints_resume_at_any_step(paths):
         assert_same(arrays(training(paths, checkpoint=checkpoint, num_threads=1), 1), wanted)
 
 
-def test_a_checkpoint_stored_by_version_1(paths):
+@pytest.mark.parametrize(
+    ("version", "samples"), [(1, [[3, 4, 1, 0], [8, 9, 7, 6]]), (2, [[3, 0, 7, 5], [4, 2, 9, 8]])]
+)
+def test_a_checkpoint_stored_by_each_version(paths, version, samples):
     """It was taken after three batches. The expected samples are those that came next."""
-    stored = (Path(__file__).parents[1] / "data" / "checkpoint-1.json").read_bytes()
-    pipe = drawing(paths, checkpoint=stored, seed=None)
-    resumed = arrays(pipe, 2)
-    assert [labels.ravel().tolist() for labels in resumed[::2]] == [[3, 4, 1, 0], [8, 9, 7, 6]]
+    stored = (Path(__file__).parents[1] / "data" / f"checkpoint-{version}.json").read_bytes()
+    resumed = arrays(drawing(paths, checkpoint=stored, seed=None), 2)
+    assert [labels.ravel().tolist() for labels in resumed[::2]] == samples
     # Draws may change between releases, but they go on from the stored seed and place.
-    assert_same(resumed, arrays(drawing(paths, seed=77), 5)[6:])
+    assert_same(resumed[1::2], arrays(drawing(paths, seed=77), 5)[7::2])
 
 
 def test_checkpoints_of_something_else_are_refused(paths):

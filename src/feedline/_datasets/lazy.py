@@ -4,10 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
-from feedline._datasets.order.sampler import Sampling
-from feedline._datasets.reader import Reader, RecordSource
+from feedline._datasets.reader import Reader
 
 
 class LazyMeta(Mapping[str, Any]):
@@ -43,24 +40,11 @@ class LazyReader(Reader):
     def meta(self) -> Mapping[str, Any]:
         return LazyMeta(self)
 
-    @property
-    def source(self) -> RecordSource:  # type: ignore[override]
-        return self.opened().source
-
-    @property
-    def options(self) -> Sampling:  # type: ignore[override]
-        return self.opened().options
-
-    @property
-    def sampler(self) -> Any:
-        return self.opened().sampler
-
-    @sampler.setter
-    def sampler(self, sampler: Any) -> None:
-        self.opened().sampler = sampler
-
-    def weights(self) -> np.ndarray | None:
-        return self.opened().weights()
+    def __getattr__(self, name: str) -> Any:
+        """What a reader sets up as it opens: its source, its options and its order."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.opened(), name)
 
     def __call__(self, *arguments: Any) -> Any:
         return (self._reader or self.opened())(*arguments)

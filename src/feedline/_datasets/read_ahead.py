@@ -80,7 +80,7 @@ class ReadAhead(abc.ABC):
         self._budget = settings.read_ahead_bytes()
         self._pieces: dict[int, _Piece] = {}
         self._piece_of, self._keys = np.zeros(count, np.int64), itertools.count(1)  # 0 is none
-        self._order: Order | None = None
+        self._followed: Order | None = None
         self._batches: collections.deque[np.ndarray] = collections.deque()
         self._first = self._next_plan = 0  # iterations
 
@@ -117,17 +117,20 @@ class ReadAhead(abc.ABC):
     def advance(self, order: Order, iteration: int) -> None:
         """Say which batch is about to be read."""
         batches = self._batches
+        if order is not self._followed:
+            self._followed, self._order = order, copy.copy(order)  # with a memory of its own
+            self._first = self._next_plan = 0
+            batches.clear()
         # A batch is run again when it has a bad sample, and that must not undo the plan.
         if self._first - _FURTHEST_RERUN <= iteration < self._next_plan:
             return
-        self._order = self._order or copy.copy(order)  # its own, as it remembers one epoch
         passed = iteration - self._first
         for _ in range(passed if 0 <= passed < len(batches) else len(batches)):
             batches.popleft()
         self._first = iteration
         if not batches:
             batches.append(self._order.batch(iteration))
-        size = max(len(batches[0]), 1)
+        size = max(map(len, batches)) or 1
         while len(batches) < max(self._horizon() // size, 2):
             batches.append(self._order.batch(iteration + len(batches)))
         self._next_plan = iteration + max(len(batches) // _PLANS_PER_HORIZON, 1)

@@ -1,4 +1,4 @@
-"""Joins a source of records to the sampler."""
+"""Joins a source of records to an order."""
 
 import abc
 import logging
@@ -10,11 +10,19 @@ import numpy as np
 from feedline._core.data.batch import Batch, Origins
 from feedline._core.data.outputs import OutputOf
 from feedline._core.errors import PipelineError, SampleError
-from feedline._datasets.order import weights
-from feedline._datasets.order.sampler import Sampler, Sampling
+from feedline._datasets.order import dali_view
+from feedline._datasets.order.orders import Packing, Stored
+from feedline._datasets.order.sampler import Sampling
+from feedline._datasets.order.selection import Selection
+from feedline._datasets.order.shuffling import BLOCKS_MIXED
+from feedline._datasets.order.version1 import OldReader
 from feedline._datasets.read_ahead import ReadAhead
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
+
+# Past either of these, a rank cannot afford to have all the files open, and dwells on a few.
+_MOST_FILES_MIXED, _MOST_RECORDS_MIXED = 1500, 1 << 24
+_WHOLE_FILES_MIXED = 16
 
 
 class Loss(NamedTuple):
@@ -36,6 +44,9 @@ class RecordSource(abc.ABC):
 
     file_starts: np.ndarray | None = None
     """For records packed in files, each file's first number and then the count of all."""
+
+    reads_whole_files = False
+    """Whether reading one record of such a file costs as much as reading all of them."""
 
     remote: ReadAhead | None = None
     """What fetches the samples, if any of them are at URLs."""
@@ -71,17 +82,28 @@ class RecordSource(abc.ABC):
         return error
 
 
+def _packing(source: RecordSource, options: Sampling) -> Packing | None:
+    if source.file_starts is None:
+        return None
+    if source.reads_whole_files:
+        return Packing(1, _WHOLE_FILES_MIXED)
+    is_vast = len(source.file_starts) > _MOST_FILES_MIXED or len(source) > _MOST_RECORDS_MIXED
+    return Packing(options.block_size, BLOCKS_MIXED if is_vast else None)
+
+
 class Reader:
     def __init__(self, source: RecordSource, options: Sampling, context: Context) -> None:
         self.source, self.options = source, options
         for loss in () if context.skips_errors else source.losses:
             loss.report(' With `on_error="skip"`, the samples that are whole are read.')
         self._outputs = [OutputOf(source, names) for names in source.output_names()]
-        seed = context.seed(options.seed)
-        self.sampler = Sampler(
-            len(source), options, context.max_batch_size, seed, source.file_starts, self.weights()
+        self.seed = context.seed(options.seed)
+        stored = Stored(len(source), source.file_starts, _packing(source, options))
+        self.selection = Selection(stored, options.subset, options.weights, source.classes)
+        self.stream = dali_view.stream_of(
+            self.selection, options, context.max_batch_size, self.seed
         )
-        self._meta = self.sampler.meta
+        self._meta = self.selection.facts | dali_view.meta_of(self.stream)
 
     @property
     def is_open(self) -> bool:
@@ -91,18 +113,16 @@ class Reader:
     def meta(self) -> Mapping[str, Any]:
         return self._meta
 
-    def weights(self) -> np.ndarray | None:
-        given = self.options.weights
-        if isinstance(given, str):
-            return weights.balancing(self.source.classes())
-        return None if given is None else weights.checked(given)
+    def as_in_version_1(self) -> OldReader:
+        source = self.source
+        return OldReader(
+            len(source), self.options, self.seed, source.file_starts, self.selection.expected
+        )
 
     def __call__(self, context: Context) -> tuple[Batch | Recipe, ...]:
-        numbers = (
-            self.sampler.batch(context.iteration) if context.chosen is None else context.chosen
-        )
+        numbers = self.stream.batch(context.iteration) if context.chosen is None else context.chosen
         if self.source.remote:
-            self.source.remote.advance(self.sampler, context.iteration)
+            self.source.remote.advance(context.course or self.stream, context.iteration)
         batches = self.source.read(numbers, context)
         if self._outputs:
             named = zip(batches, self._outputs, strict=True)

@@ -1,6 +1,6 @@
 """`on_error="skip"`: chooses good samples to stand in for those that cannot be read or decoded.
 
-A place in a batch tries a fixed sequence of random substitutes, and keeps the first good one. So
+A position in the run tries a fixed sequence of random substitutes, and keeps the first good one. So
 the batch does not depend on which samples were already known to be bad, and resuming repeats it.
 Every source uses the same draws, which keeps readers of images and of their masks in step.
 """
@@ -18,8 +18,9 @@ from feedline._core.data.batch import Batch, Dataset, Origins
 from feedline._core.data.outputs import whole_of
 from feedline._core.errors import PipelineError, SampleError
 from feedline._core.graph.node import Node
+from feedline._datasets.order.courses import Course
+from feedline._datasets.order.permutation import below, key_of
 from feedline._datasets.reader import Reader
-from feedline._operators.context import generator
 
 Feeds = Mapping[Node, tuple[Batch, ...]]
 Numbers = dict[Dataset, set[int]]
@@ -53,6 +54,7 @@ class Attempts:
     bad: Numbers = field(default_factory=lambda: collections.defaultdict(set))
     drawn: int = 0
     refused: int = 0
+    replaced: np.ndarray | None = None  # a bool for each place in the batch, if any was
 
 
 class Skipper:
@@ -116,20 +118,22 @@ class Skipper:
         return np.array([number in now or number in before for number in numbers.tolist()], bool)
 
     def choose(
-        self, iteration: int, size: int, feeds: Feeds, attempts: Attempts
+        self,
+        iteration: int,
+        keys: np.ndarray,
+        courses: Mapping[Node, Course],
+        feeds: Feeds,
+        attempts: Attempts,
     ) -> tuple[dict[Node, np.ndarray], Feeds]:
         """Return the samples for each reader to read, and the fed batches, with substitutes."""
         if not self._knows_losses:
             self._note_losses()
+        size = len(keys)
         datasets: dict[Node, Dataset] = {node: _FedBatch(node, iteration) for node in feeds}
-        chosen = {node: np.arange(size) for node in feeds}
-        for node, reader in self._readers.items():
-            datasets[node], chosen[node] = reader.source, reader.sampler.batch(iteration).copy()
-        # What Python fed has no more samples than this batch's.
-        pools = {
-            node: numbers.copy() if feeds else self._readers[node].sampler.epoch_of(iteration)
-            for node, numbers in chosen.items()
-        }
+        planned = {node: np.arange(size) for node in feeds}
+        for node, course in courses.items():
+            datasets[node], planned[node] = self._readers[node].source, course.batch(iteration)
+        chosen = {node: numbers.copy() for node, numbers in planned.items()}
         attempts.drawn = attempts.refused = 0
         for turn in itertools.count():
             bad = np.any([self._are_bad(datasets[n], chosen[n], attempts) for n in chosen], axis=0)
@@ -146,9 +150,13 @@ class Skipper:
             if is_mostly_bad or attempts.refused > _ENOUGH_TO_JUDGE * size:
                 break
             attempts.drawn += count
-            fractions = generator(self._seed, iteration, turn).random(len(bad))[bad]
-            for node, pool in pools.items():
-                chosen[node][bad] = pool[(fractions * len(pool)).astype(np.int64)]
+            attempts.replaced = attempts.replaced if turn else bad
+            key = key_of(self._seed, turn)
+            for node, numbers in chosen.items():
+                if feeds:  # what Python fed has no more samples than this batch's
+                    numbers[bad] = planned[node][below(size, keys[bad], key)]
+                else:
+                    numbers[bad] = courses[node].drawn(iteration, keys[bad], key)
         raise self._give_up()
 
 

@@ -19,12 +19,6 @@ from feedline._runtime.threads import ThreadPool
 State = TypeVar("State")
 
 
-def generator(seed: int, *position: int) -> np.random.Generator:
-    """Return an order's random numbers for up to three counters. Operators use `Context.keys`."""
-    counter = [0, *position, 0, 0, 0][:4]
-    return np.random.Generator(np.random.Philox(key=seed % 2**64, counter=counter))
-
-
 @functools.lru_cache(4096)
 def _first_key(seed: int, use: int) -> np.int64:
     """The keys of two seeds lie far apart, even if the seeds are consecutive."""
@@ -46,7 +40,8 @@ class Context:
     # For an operator with a `seed`: each sample's place in the run, on which its draws depend.
     positions: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
     frame_counts: np.ndarray | None = None  # of each sequence, if the samples are their frames
-    chosen: np.ndarray | None = None  # the samples for a reader to read, if not its sampler's
+    chosen: np.ndarray | None = None  # the samples for a reader to read
+    course: Any = None  # the `Course` that they are from, which tells what is read next
     fed: tuple[Batch, ...] = ()  # what Python gave this node for this iteration
     backend: Backend | None = None  # if this node runs on a GPU
     # What `explain` needs to know: whether a value that was planned as a recipe was ever stored.

@@ -1,13 +1,18 @@
 """Turns the `weights` of a reader into the samples of an epoch."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from feedline._core.data.rows import owners_of, places_of
 from feedline._core.errors import PipelineError
+from feedline._datasets.order.orders import Listing, Order
+from feedline._datasets.order.permutation import key_of, permutation
 
 BALANCED = "balanced"
+_ROUNDING = 8  # what the keys are for, apart from those of `shuffling`
 
 
 def checked(weights: Any) -> np.ndarray:
@@ -41,29 +46,53 @@ def balancing(classes: np.ndarray | None) -> np.ndarray:
     return 1 / counts[values.searchsorted(classes)]
 
 
-def expected_counts(weights: np.ndarray, count: int) -> np.ndarray:
-    """Return how often each sample comes, on average, in an epoch of `count` samples."""
-    if len(weights) != count:
-        raise PipelineError(f"`weights` has {len(weights)} numbers, for {count} samples.")
+def expected_counts(weights: np.ndarray) -> np.ndarray:
+    """Return how often each sample comes, on average, in an epoch of as many samples."""
+    if not weights.any():
+        raise PipelineError("`weights` needs at least one within `subset` that is above zero.")
     expected = weights.astype(np.float64)
     expected /= expected.max()  # so that the sum cannot overflow
-    expected *= count / expected.sum()
+    expected *= len(weights) / expected.sum()
     return expected
 
 
-def draw(expected: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Return an epoch in which each sample comes its expected number of times, rounded.
-
-    The numbers ascend, for the sake of record files: all first copies, then all second ones.
-    """
-    counts = expected.astype(np.int64)
-    if missing := len(expected) - int(counts.sum()):
-        # The fractions lie end to end in a random order, and evenly spaced points pick from them.
-        order = random.permutation(np.flatnonzero(expected > counts))
-        ends = (expected - counts)[order].cumsum()
-        points = (np.arange(missing) + random.random()) * (ends[-1] / missing)
-        picked = order[ends[:-1].searchsorted(points, "right")]
-        counts += np.bincount(picked, minlength=len(counts))
+def copies_in_turn(counts: np.ndarray) -> np.ndarray:
+    """Return each number so often. For record files they ascend: first copies, then second."""
     copies = places_of(counts)
     narrow = copies.astype(np.min_scalar_type(counts.max()))  # which NumPy sorts by radix
     return owners_of(counts)[narrow.argsort(kind="stable")]
+
+
+def rounded(
+    expected: np.ndarray, shuffle: Callable[[np.ndarray], Any], draw: Callable[[], float]
+) -> np.ndarray:
+    """Round each count up or down, so that the total and every average stay as they are."""
+    counts = expected.astype(np.int64)
+    if missing := len(expected) - int(counts.sum()):
+        # The fractions lie end to end in a random order, and evenly spaced points pick from them.
+        order = shuffle(np.flatnonzero(expected > counts))
+        ends = (expected - counts)[order].cumsum()
+        points = (np.arange(missing) + draw()) * (ends[-1] / missing)
+        picked = order[ends[:-1].searchsorted(points, "right")]
+        counts += np.bincount(picked, minlength=len(counts))
+    return counts
+
+
+def _drawn(expected: np.ndarray, seed: int, epoch: int) -> np.ndarray:
+    key = key_of(seed, epoch, _ROUNDING)
+    counts = rounded(expected, lambda some: some[permutation(len(some), key)], lambda: key / 2**64)
+    return copies_in_turn(counts)
+
+
+class Weighted(Listing):
+    """Each position comes its expected number of times in an epoch, rounded. It is not shuffled."""
+
+    def __init__(self, inner: Order, expected: np.ndarray, seed: int) -> None:
+        super().__init__(inner)
+        self._epochs = functools.lru_cache(2)(functools.partial(_drawn, expected, seed))
+
+    def size(self, epoch: int) -> int:
+        return self.inner.size(epoch)
+
+    def listed(self, epoch: int) -> np.ndarray:
+        return self._epochs(epoch)

@@ -5,6 +5,8 @@ import numpy as np
 from feedline._core.data.batch import Batch
 from feedline._core.errors import PipelineError
 from feedline._core.graph.node import Node, Port
+from feedline._datasets.order.courses import Stream
+from feedline._datasets.reader import Reader
 from feedline._engine.planning.plan import make_plan
 from feedline._engine.running.iteration import Iteration
 from feedline._engine.running.resources import Resources
@@ -19,6 +21,7 @@ class EagerExecutor:
         self.allocate, self.close = self._resources.buffers.allocate, self._resources.close
         self._steps: list[Step] = []
         self._number = -1
+        self._stream: Stream | None = None  # whose shard the draws depend on
         self._batch_size = batch_size
 
     def start_iteration(self) -> None:
@@ -46,6 +49,11 @@ class EagerExecutor:
         self._size = len(fed[0]) if fed else self._size
         context = step.context
         context.iteration, context.batch_size, context.fed = self._number, self._size, fed
-        context.positions = np.arange(self._batch_size) + self._number * self._batch_size
+        if isinstance(step.source, Reader):
+            self._stream = step.source.stream
+        if self._stream:
+            context.positions = self._stream.turn(self._number).keys
+        else:
+            context.positions = np.arange(self._batch_size) + self._number * self._batch_size
         for port in self._iteration.run(step):
             self.batch(port)  # so that an error comes at the user's line

@@ -8,7 +8,7 @@ pixels, a second thread takes the batch on from there, so that the first keeps t
 import functools
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from feedline._core.data.batch import Batch
 from feedline._core.errors import PipelineError, SampleError
 from feedline._core.graph.node import Node, Port
 from feedline._core.graph.schema import Role
+from feedline._datasets.order.courses import Course
 from feedline._datasets.reader import Reader
 from feedline._datasets.skipping import Attempts, Feeds, Skipped, Skipper
 from feedline._engine.planning.plan import Plan
@@ -36,6 +37,9 @@ _QUICK_RUNS, _QUICK = 8, 300e-6
 # A caller that keeps the GIL would delay the coordinator by milliseconds, several times in each
 # batch. Once that is seen, the caller stands by for so many batches, each for so long at most.
 _YIELDING_RUNS, _LONGEST_YIELD = 64, 0.01
+
+Route = Mapping[Node, Course]
+"""The course that each reader follows."""
 
 
 class Pending:
@@ -73,6 +77,7 @@ class _Run(NamedTuple):
     size: int
     positions: np.ndarray
     feeds: Feeds
+    route: Route
     chosen: dict[Node, np.ndarray]
     constants: dict[Node, dict[Port, Batch]]
 
@@ -172,25 +177,42 @@ class Executor:
                 continue
             context.iteration, context.batch_size = run.number, run.size
             context.positions = run.positions
-            context.fed, context.chosen = run.feeds.get(node, ()), run.chosen.get(node)
+            context.fed, context.chosen = run.feeds.get(node, ()), None
+            if node in run.route:
+                context.chosen, context.course = run.chosen[node], run.route[node]
             ports = self._timed(iteration, step, timeline) if timeline else iteration.run(step)
             if node in self._plan.constants:
                 constants[node] = {port: iteration.batch(port) for port in ports}
 
-    def _begin(self, number: int, feeds: Feeds, pending: Pending, asked: float) -> None:
+    @functools.cached_property
+    def own_route(self) -> Route:
+        """What the readers' own arguments ask for. It opens those that are lazy."""
+        return {node: reader.stream for node, reader in self.readers.items()}
+
+    def _begin(
+        self, number: int, feeds: Feeds, route: Route | None, pending: Pending, asked: float
+    ) -> None:
         began = time.perf_counter()
         if began - max(asked, self._idle_since) > 0.9 * sys.getswitchinterval():
             self._runs_to_yield = _YIELDING_RUNS
-        size = len(next(iter(feeds.values()))[0]) if feeds else self._batch_size
+        route, chosen = route or self.own_route, {}
+        if not route:
+            positions = self._places + number * self._batch_size
+        for node, course in route.items():
+            chosen[node], positions = course.turn(number)
+        size = len(next(iter(feeds.values()))[0]) if feeds else len(positions)
+        if not size and not feeds:  # the last step of an evaluation may have nothing for a rank
+            return
         if size != self._constants_size:
             self._constants, self._constants_size = {}, size
-        chosen: dict[Node, np.ndarray] = {}
         if self._skipper:
-            chosen, feeds = self._skipper.choose(number, size, feeds, pending.attempts)
+            chosen, feeds = self._skipper.choose(
+                number, positions[:size], route, feeds, pending.attempts
+            )
         if self.backend:
             self.backend.begin(pending.is_repeat)
-        positions = self._places + number * self._batch_size
-        run = _Run(Iteration(self._plan), number, size, positions, feeds, chosen, self._constants)
+        iteration = Iteration(self._plan)
+        run = _Run(iteration, number, size, positions, feeds, route, chosen, self._constants)
         self._run_steps(self._early, run)
         if self._late:
             pending.work.append(work := SharedWork(lambda: self._end(run, pending)))
@@ -216,12 +238,14 @@ class Executor:
         if self.backend:
             pending.work.append(self.backend.finish())
 
-    def submit(self, number: int, feeds: Feeds) -> Pending:
-        """Start iteration `number`. Its random draws and samples depend on that number alone."""
+    def submit(self, number: int, feeds: Feeds, route: Route | None = None) -> Pending:
+        """Start iteration `number`. Its draws and samples depend on that and on the route alone."""
 
         def start(pending: Pending) -> None:
             asked = time.perf_counter()
-            pending.work = [work := SharedWork(lambda: self._begin(number, feeds, pending, asked))]
+            pending.work = [
+                work := SharedWork(lambda: self._begin(number, feeds, route, pending, asked))
+            ]
             previous, self._latest = self._latest, work
             if self._in_background and self._quick_runs < _QUICK_RUNS:
                 self._resources.coordinator.offer(work, 1)

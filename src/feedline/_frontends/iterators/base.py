@@ -6,7 +6,7 @@ from typing import Any, NoReturn, Self
 
 from feedline._core.errors import PipelineError
 from feedline._frontends.graph.tensors import TensorList
-from feedline._frontends.iterators.epochs import Epochs, LastBatchPolicy, ReaderEpochs
+from feedline._frontends.iterators.epochs import Epochs, LastBatchPolicy, ShardEpochs
 from feedline._frontends.pipeline.dali_names import IteratorNames
 from feedline._frontends.pipeline.lock import SharingLock
 from feedline._frontends.pipeline.pipeline import Pipeline, built
@@ -36,7 +36,7 @@ def _epochs_of(
         require(
             size < 0 and not padded, "With `reader_name`, leave out `size` and `last_batch_padded`."
         )
-        epochs: Epochs = ReaderEpochs([p.reader_meta(reader) for p in pipes], batch_size, policy)
+        epochs: Epochs = ShardEpochs(list(map(built, pipes)), reader, policy)
     else:
         require(size > 0 or len(pipes) == 1, "Several pipelines need `size` or `reader_name`.")
         epochs = Epochs(size, batch_size, len(pipes), policy, padded)
@@ -87,11 +87,13 @@ class BaseIterator(IteratorNames):
             pipes, int(size), reader_name, last_batch_policy, last_batch_padded
         )
         restored = built(pipes[0]).restored
-        if restored and restored.iterator:
-            self._feedline_epochs.restore(restored.iterator)
-            self.__schedule_idle()  # for the sources to find out whether their epoch is over
-            if self.__epoch_is_over():
+        if restored and restored.iteration == built(pipes[0]).schedule.consumed:
+            self._feedline_epochs.resume(restored)
+            # Asking this lets the sources find out whether their epoch is over.
+            if (restored.iterator or reader_name) and self.__epoch_is_over():
                 self.__start_epoch()
+        else:
+            self._feedline_epochs.begin()
         self.__initial = self.__checkpoints() if self._enable_checkpointing else None
         if prepare_first_batch:
             self.__schedule_idle()

@@ -1,12 +1,18 @@
 """Counts samples to say where an epoch ends, and how much of its last batches is kept.
 
-Pipelines give an endless stream of full batches; epochs exist only here. The counting rules are
-DALI's, to the step, because training scripts depend on their epochs' lengths.
+With `size`, the pipelines give an endless stream, and the counting rules are DALI's, to the step.
+With `reader_name`, the readers are paced, so that each epoch starts at the start of its shard.
 """
 
 import enum
 from collections.abc import Mapping, Sequence
 from typing import Any
+
+from feedline._datasets.order import version1
+from feedline._datasets.order.courses import Pace
+from feedline._datasets.order.split import Place
+from feedline._frontends.pipeline.checkpoint import Checkpoint
+from feedline._frontends.pipeline.runtime import Runtime
 
 
 class LastBatchPolicy(enum.Enum):
@@ -33,11 +39,6 @@ class Epochs:
         self._batch_size, self._pipelines = batch_size, pipelines
         self._per_step = batch_size * pipelines
         self.is_padded = padded
-
-    @property
-    def _borrows(self) -> bool:
-        """What fills an unpadded last batch comes from the next epoch, and so counts towards it."""
-        return self.policy is LastBatchPolicy.FILL and not self.is_padded
 
     def __len__(self) -> int:
         if self.size < 0:
@@ -76,12 +77,14 @@ class Epochs:
         return [count for count in self.own_samples() if count]
 
     def start_next(self) -> None:
-        self.counted = self.counted % self.size if self._borrows and self.size > 0 else 0
+        # What fills an unpadded last batch comes from the next epoch, and so counts towards it.
+        borrows = self.policy is LastBatchPolicy.FILL and not self.is_padded
+        self.counted = self.counted % self.size if borrows and self.size > 0 else 0
 
     def state(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self._saved}
 
-    def restore(self, state: Mapping[str, Any]) -> None:
+    def _require_own_kind(self, state: Mapping[str, Any]) -> None:
         def form(value: Any) -> Any:
             return list(map(type, value)) if isinstance(value, list) else type(value)
 
@@ -89,66 +92,111 @@ class Epochs:
             raise ValueError(
                 "The checkpoint is from an iterator that counted its epochs another way."
             )
-        for name in self._saved:
-            setattr(self, name, state[name])
+
+    def begin(self) -> None:
+        """Start the first epoch."""
+
+    def resume(self, checkpoint: Checkpoint) -> None:
+        """Go on with the epoch that the pipelines were saved in."""
+        if state := checkpoint.iterator:
+            self._require_own_kind(state)
+            self.size, self.counted = state["size"], state["counted"]
 
 
-class ReaderEpochs(Epochs):
-    """Epochs that follow a reader's shards, counted for one pipeline. All ranks agree on them."""
+class ShardEpochs(Epochs):
+    """Whole epochs of a reader's shards, counted for one pipeline. All ranks agree on them."""
 
-    _saved = ("size", "counted", "shard_ids", "upcoming", "borrowed")
+    _saved = ("size", "counted", "own_sizes")
 
-    def __init__(
-        self, readers: Sequence[Mapping[str, Any]], batch_size: int, policy: LastBatchPolicy
-    ) -> None:
-        meta = readers[0]
+    def __init__(self, runtimes: Sequence[Runtime], name: str, policy: LastBatchPolicy) -> None:
+        self._runtimes, self._name = runtimes, name
+        readers = [runtime.reader_meta(name) for runtime in runtimes]
         for key in ("epoch_size", "number_of_shards", "pad_last_batch", "stick_to_shard"):
-            if any(other[key] != meta[key] for other in readers):
+            if any(other[key] != readers[0][key] for other in readers):
                 raise ValueError(
                     f"The readers must agree on `{key}`; got {[r[key] for r in readers]}."
                 )
-        count, shards, padded = meta["epoch_size"], meta["number_of_shards"], meta["pad_last_batch"]
-        self.shard_sizes = [count * (s + 1) // shards - count * s // shards for s in range(shards)]
-        self._rotates = not meta["stick_to_shard"]
-        largest = max(self.shard_sizes)
-        if policy is LastBatchPolicy.DROP:
-            size = min(self.shard_sizes)
-        else:
-            size = largest if padded else _round_up(largest, batch_size)
-        super().__init__(size, batch_size, 1, policy, padded)
-        self._padded_size = largest if padded else 0
-        self.shard_ids = [reader["shard_id"] for reader in readers]
-        # For every rank: the size of its shard, and how much of that the last epoch has used.
-        self.upcoming, self.borrowed = list(self.shard_sizes), [0] * shards
+        stream = runtimes[0].stream(name)
+        self._shards = shards = stream.shards
+        size = shards.largest if stream.pads else _round_up(shards.largest, stream.batch_size)
+        size = shards.smallest if policy is LastBatchPolicy.DROP else size
+        super().__init__(size, stream.batch_size, 1, policy, stream.pads)
+        self._steps = len(self)
+        self._epoch, self.shard_ids = 0, [reader["shard_id"] for reader in readers]
+        self.own_sizes = [size] * len(
+            readers
+        )  # where each pipeline's samples end, as `counted` counts
+
+    @property
+    def shard_sizes(self) -> list[int]:
+        return [len(self._shards.span(shard)) for shard in range(self._shards.shards)]
 
     @property
     def has_leftovers(self) -> bool:
-        return self.counted < max(self.size, self._padded_size)
+        return False
 
     def own_samples(self) -> list[int]:
         before = self.counted - self._batch_size
-        return [self._within_batch(self.shard_sizes[shard] - before) for shard in self.shard_ids]
+        return [self._within_batch(size - before) for size in self.own_sizes]
 
     def kept(self) -> list[int] | None:
         return self.own_samples() if self.policy is LastBatchPolicy.PARTIAL else None
 
-    def _rotate_upcoming(self) -> None:
-        self.upcoming.insert(0, self.upcoming.pop())
+    def _places(self) -> list[Place]:
+        return [r.stream(self._name).locate(r.schedule.consumed)[0] for r in self._runtimes]
+
+    def _set_pace(self, epoch: int, steps_away: int) -> None:
+        for runtime in self._runtimes:
+            stream, consumed = runtime.stream(self._name), runtime.schedule.consumed
+            pace = Pace(consumed + steps_away, epoch, self._steps)
+            if not (stream.pace and stream.pace.leads_to(pace)):
+                runtime.set_pace(self._name, pace)
+
+    def _enter(self, epoch: int, step: int = 0) -> None:
+        """Have the pipelines' next batches be a step of an epoch."""
+        self._set_pace(epoch, -step)
+        self._epoch, self.counted = epoch, step * self._batch_size
+        self.shard_ids = [r.stream(self._name).shards.of(epoch) for r in self._runtimes]
+        self.own_sizes = [len(self._shards.span(shard)) for shard in self.shard_ids]
+
+    def _run_out(self, steps: int, own: Sequence[int], following: int) -> None:
+        """End an epoch that had no pace with so many steps, which hold so many of its samples."""
+        steps = min(max(steps, 0), self._steps)
+        self._set_pace(following, steps)
+        self._epoch, self.counted = following - 1, (self._steps - steps) * self._batch_size
+        self.shard_ids = [r.stream(self._name).shards.of(self._epoch) for r in self._runtimes]
+        self.own_sizes = [self.counted + count for count in own]
+
+    def _steps_in(self, samples: int) -> int:
+        drops = self.policy is LastBatchPolicy.DROP
+        return samples // self._batch_size if drops else -(-samples // self._batch_size)
 
     def start_next(self) -> None:
-        read, self.counted = self.counted - min(self.borrowed), 0
-        if self._rotates:
-            self.shard_ids = [(shard + 1) % len(self.upcoming) for shard in self.shard_ids]
-        if not self._borrows:
+        self._enter(self._epoch + 1)
+
+    def begin(self) -> None:
+        stream, (epoch, position) = self._runtimes[0].stream(self._name), self._places()[0]
+        # A look at a batch costs nothing, but an epoch that an iterator broke off is over.
+        self._enter(epoch + (stream.pace is not None and position > self._batch_size))
+
+    def resume(self, checkpoint: Checkpoint) -> None:
+        stream, state = self._runtimes[0].stream(self._name), checkpoint.iterator
+        places = self._places()
+        epoch, position = places[0]
+        if state and "borrowed" in state:  # of version 1, whose epochs strayed from the shards
+            sizes, counted = self.shard_sizes, state["counted"]
+            own = [sizes[shard] - counted for shard in state["shard_ids"]]
+            following = version1.epochs_begun(stream, checkpoint.old_iterations)
+            self._run_out(self._steps_in(state["size"] - counted), own, following)
             return
-        self.borrowed = [
-            old + read - size for old, size in zip(self.borrowed, self.upcoming, strict=True)
-        ]
-        if self._rotates:
-            self._rotate_upcoming()
-        unread = max(size - used for size, used in zip(self.upcoming, self.borrowed, strict=True))
-        self.size, self.counted = _round_up(unread, self._batch_size), min(self.borrowed)
-        if self.size <= self.counted:  # the next epoch would be empty, so start afresh
-            self._rotate_upcoming()
-            self.borrowed, self.counted = [0] * len(self.upcoming), 0
-            self.size = _round_up(max(self.upcoming), self._batch_size)
+        if state:
+            self._require_own_kind(state)
+        if stream.pace and checkpoint.iteration < stream.pace.first and state:
+            own = [size - state["counted"] for size in state["own_sizes"]]
+            self._run_out(stream.pace.first - checkpoint.iteration, own, stream.pace.epoch)
+        elif position % self._batch_size == 0 and len(set(places)) == 1:
+            self._enter(epoch, min(position // self._batch_size, self._steps))
+        else:
+            sizes = [r.stream(self._name).order.size(epoch) for r in self._runtimes]
+            own = [size - place.position for size, place in zip(sizes, places, strict=True)]
+            self._run_out(self._steps_in(max(own)), own, epoch + 1)

@@ -1,7 +1,7 @@
 """The checkpoint format: a line of JSON.
 
-Samples and random draws depend only on the seed and the iteration's number, so those two are the
-whole state. The rest guards against resuming something else.
+Samples and random draws depend only on the seed, the iteration's number and the pace that an
+iterator has set, so those are the whole state. The rest guards against resuming something else.
 """
 
 import dataclasses
@@ -18,7 +18,7 @@ from feedline._core.errors import PipelineError
 from feedline._core.graph.node import Node
 from feedline._datasets.reader import Reader
 
-FORMAT, VERSION = "feedline checkpoint", 1
+FORMAT, VERSION = "feedline checkpoint", 2
 
 _ORDERING = "random_shuffle", "initial_fill", "shuffle_after_epoch", "shuffle_after_epoch_seed"
 _NAMES_CHECKED = 64
@@ -59,6 +59,9 @@ class Checkpoint:
     graph: dict[str, Any]  # from `describe`
     iterator: dict[str, Any] | None
     sources: list[Any]  # each external source's place
+    # What version 2 added:
+    paced: list[Any] | None = None  # the name of an iterator's reader, and then its `Pace`
+    old_iterations: int = 0  # the epochs that so many began are in the order of version 1
 
     def to_bytes(self) -> bytes:
         fields = {"format": FORMAT, "version": VERSION, **dataclasses.asdict(self)}
@@ -66,9 +69,19 @@ class Checkpoint:
 
     @property
     def _is_well_formed(self) -> bool:
-        kinds = (self.graph, dict), (self.iterator, dict | None), (self.sources, list)
-        counts = self.seed, self.iteration, self.iteration * self.batch_size * 4
+        kinds: list[Any] = [(self.graph, dict), (self.iterator, dict | None), (self.sources, list)]
+        counts = [self.seed, self.iteration, self.iteration * self.batch_size * 4]
+        counts += (self.old_iterations, self.old_iterations * self.batch_size * 4)
+        if self.paced is not None:
+            name, first, epoch, steps = self.paced
+            kinds += ((name, str),)
+            counts += (abs(first), epoch, steps - 1, epoch + self.iteration)
         return all(map(_is_count, counts)) and all(isinstance(*pair) for pair in kinds)
+
+    def _upgraded(self) -> "Checkpoint":
+        """The old order lasts to the end of the iterator's epoch, if there is one."""
+        left = max(self.iterator["size"] - self.iterator["counted"], 0) if self.iterator else 0
+        return dataclasses.replace(self, old_iterations=self.iteration - (-left // self.batch_size))
 
     @classmethod
     def from_bytes(cls, stored: bytes | str) -> "Checkpoint":
@@ -76,16 +89,18 @@ class Checkpoint:
             fields = json.loads(stored)
             is_whole = fields.pop("checksum", None) == _checksum(fields)
             kind, version = fields.pop("format"), fields.pop("version")
-            if kind == FORMAT and version != VERSION:
+            if kind == FORMAT and version not in (1, VERSION):
                 raise PipelineError(
-                    f"This feedline reads checkpoints of version {VERSION}, not {version}."
+                    f"This feedline reads checkpoints up to version {VERSION}, not {version}."
                 )
             checkpoint = cls(**fields)
+            if version == 1:
+                checkpoint = checkpoint._upgraded()
             if is_whole and _is_count(checkpoint.batch_size) and checkpoint._is_well_formed:
                 return checkpoint
         except PipelineError:
             raise
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError, ZeroDivisionError):
             pass
         raise PipelineError("`checkpoint` is damaged, or was not written by feedline.")
 

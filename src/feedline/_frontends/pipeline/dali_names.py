@@ -89,9 +89,9 @@ class IteratorNames:
     _shards_num = _reader_fact("number_of_shards")
     _is_stick_to_shard = _reader_fact("stick_to_shard")
     _shards_id = _counts("shard_ids")
-    _counter_per_gpu = _counts("borrowed")
-    _shard_sizes_per_gpu = _counts("upcoming")
-    _shard_sizes_per_gpu_initial = _counts("shard_sizes")
+    _shard_sizes_per_gpu = _shard_sizes_per_gpu_initial = _counts("shard_sizes")
+    # DALI counts here what an epoch has taken from the next. With a reader, ours take nothing.
+    _counter_per_gpu = assignable(lambda iterator: np.zeros(iterator._shards_num, np.int64))
 
     _first_batch: Any = None  # where a subclass's constructor keeps the step that it took early
 

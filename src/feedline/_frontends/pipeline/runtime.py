@@ -1,6 +1,7 @@
 """Everything that exists only once a pipeline is built."""
 
 import collections
+import functools
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,6 +10,8 @@ from feedline._core.data.batch import Batch
 from feedline._core.enums import to_dali_type
 from feedline._core.errors import PipelineError
 from feedline._core.graph.node import Node, Port
+from feedline._datasets.order import version1
+from feedline._datasets.order.courses import Pace, Stream
 from feedline._engine.planning.placement import placed
 from feedline._engine.planning.plan import Plan
 from feedline._engine.running.executor import Executor
@@ -110,13 +113,53 @@ class Runtime:
         self.schedule = Schedule(
             self.executor, feeds, depth, self.restored.iteration if self.restored else 0
         )
+        self._paced: tuple[str, Pace] | None = None
+        self._old_iterations = self.restored.old_iterations if self.restored else 0
         if self.restored:
             self.restored.require_same_pipeline(self.checkpoint())
+            if paced := self.restored.paced:
+                self.set_pace(paced[0], Pace(*paced[1:]))
+            elif self._old_iterations and self.executor.readers:
+                self.schedule.follow(self._streams)
+
+    @functools.cached_property
+    def _streams(self) -> dict[Node, Stream]:
+        streams = {node: reader.stream for node, reader in self.executor.readers.items()}
+        for node, stream in streams.items() if self._old_iterations else ():
+            old = self.executor.readers[node].as_in_version_1()
+            streams[node] = stream.through(version1.finishing(old, stream, self._old_iterations))
+        return streams
+
+    def stream(self, name: str) -> Stream:
+        """Return the course that a reader follows now."""
+        self.reader_meta(name)
+        for node, stream in self._streams.items():
+            if self._names[node] == name:
+                return stream
+        raise PipelineError(f"{name!r} has no shards that an iterator could follow.")
+
+    def set_pace(self, name: str, pace: Pace) -> None:
+        """Give a reader whole epochs, and also those of its length, which may be its partners."""
+        shards, streams = self.stream(name).shards, self._streams
+        for node, stream in streams.items():
+            streams[node] = stream.paced(pace if stream.shards == shards else None)
+        self._paced = name, pace
+        self.schedule.follow(dict(streams))
 
     def checkpoint(self, iterator: dict[str, Any] | None = None) -> Checkpoint:
         graph = describe(list(self._names), self.executor.readers)
         consumed, places = self.schedule.consumed, list(self.schedule.places)
-        return Checkpoint(self.seed, consumed, self._batch_size, graph, iterator, places)
+        paced = [self._paced[0], *self._paced[1]] if self._paced else None
+        return Checkpoint(
+            self.seed,
+            consumed,
+            self._batch_size,
+            graph,
+            iterator,
+            places,
+            paced,
+            self._old_iterations,
+        )
 
     def stored_checkpoint(self, iterator: dict[str, Any] | None = None) -> bytes:
         if not self._has_checkpoints:
@@ -160,7 +203,8 @@ class Runtime:
             feed.enqueue(batches)
 
     def take(self) -> tuple[TensorList, ...]:
-        batches = self.schedule.take()
+        if not (batches := self.schedule.take()):  # a step with nothing for this rank
+            return ()
         for position, declared in self._declared:
             _check_output(position, batches[position], declared)
         return tuple([kind(batch) for kind, batch in zip(self._classes, batches, strict=True)])

@@ -1,6 +1,7 @@
 """Keeps a built pipeline's iterations in flight, and tracks the ends of epochs."""
 
 import collections
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -9,8 +10,9 @@ import numpy as np
 from feedline._core.callbacks import CallbackError
 from feedline._core.data.batch import Batch
 from feedline._core.errors import PipelineError
+from feedline._datasets.skipping import Feeds
 from feedline._engine.profiling.spans import Consumer
-from feedline._engine.running.executor import Executor, Pending
+from feedline._engine.running.executor import Executor, Pending, Route
 from feedline._frontends.pipeline.feeding import Feed, Place
 from feedline._frontends.pipeline.lock import SharingLock
 
@@ -19,6 +21,7 @@ _SMALL_BATCH = 8 << 20  # bytes
 
 class _InFlight(NamedTuple):
     pending: Pending
+    fed: Feeds
     is_tail: bool
     places: list[Place | None]  # where the sources go on from
 
@@ -40,6 +43,8 @@ class Schedule:
         self.epoch_ended = False  # for the sources; batches of it may still be in flight
         self._is_resuming = iteration > 0
         self.consumed = iteration
+        self._route: Route | None = None  # if the readers do not follow their own arguments
+        self._end: int | None = None  # the first iteration that the route lacks
         self.places = self._current_places()  # after the last batch taken
         self.took_tail = False  # whether a source ran out in the middle of the last batch taken
 
@@ -69,7 +74,8 @@ class Schedule:
                 self.epoch_ended = True
 
     def _submit(self) -> bool:
-        if self.epoch_ended:
+        number = self.consumed + len(self.in_flight)
+        if self.epoch_ended or number == self._end:
             return False
         for feed in self.feeds:
             # Repeating a batch ahead of time would put it before data that has yet to be fed.
@@ -89,8 +95,8 @@ class Schedule:
                 f"{node!r} gave {[len(b) for b in batches]}" for node, batches in fed.items()
             )
             raise PipelineError(f"External sources gave batches of different sizes: {sizes}.")
-        pending = self._executor.submit(self.consumed + len(self.in_flight), fed)
-        self.in_flight.append(_InFlight(pending, bool(tails), self._current_places()))
+        pending = self._executor.submit(number, fed, self._route)
+        self.in_flight.append(_InFlight(pending, fed, bool(tails), self._current_places()))
         return True
 
     def fill(self, iter_setup: Callable[[], None]) -> None:
@@ -115,6 +121,20 @@ class Schedule:
                     return
             except Exception as error:
                 self._failure = error
+
+    def follow(self, route: Route, iteration: int | None = None) -> None:
+        """Read by other courses. The batches in flight start again, or give way to `iteration`."""
+        self._executor.check_process()
+        for started in self.in_flight:
+            with contextlib.suppress(Exception):  # nobody has asked for this batch
+                started.pending.wait()
+        self._route, self._end = route, next(iter(route.values())).end
+        self.consumed = self.consumed if iteration is None else iteration
+        kept = self.in_flight if iteration is None else ()
+        self.in_flight = collections.deque(
+            started._replace(pending=self._executor.submit(number, started.fed, route))
+            for number, started in enumerate(kept, self.consumed)
+        )
 
     def catch_up(self, iter_setup: Callable[[], None], lock: SharingLock) -> None:
         """With nothing in flight, start a run that was put off, or wait for blocking sources."""
@@ -185,7 +205,7 @@ class Schedule:
             del error  # a cycle through this frame would keep the pipeline's workers alive
 
     def _drop_oldest(self) -> None:
-        _, self.took_tail, self.places = self.in_flight.popleft()
+        _, _, self.took_tail, self.places = self.in_flight.popleft()
         self.consumed += 1
 
     def start_epoch(self) -> None:

@@ -66,7 +66,7 @@ def _chosen_arguments(node: Node) -> dict[str, Any]:
 
 
 def _refuse_what_dali_would_ignore(node: Node, given: Collection[str]) -> None:
-    ours = ["weights"] if node.schema.role is Role.SOURCE else []
+    ours = ["weights", "subset"] if node.schema.role is Role.SOURCE else []
     ours += ["num_labels", "label_dtype"] if node.schema.name == "readers.file" else []
     for argument in ours:
         if argument in given:

@@ -51,15 +51,15 @@ def draw(
     out: np.ndarray | None = None,
 ) -> np.ndarray:
     """Return so many numbers for each key, end to end. A context lends its threads."""
-    assert len(keys) == len(volumes)
+    assert keys.shape == volumes.shape
     out = np.empty(np.add.reduce(volumes), kind.dtype) if out is None else out
-    if len(out) > _PART and largest(volumes) > _PART:
+    if out.size > _PART and largest(volumes) > _PART:
         counts = -(-volumes // _PART)
         owners, parts = owners_of(counts), places_of(counts)
         keys, parameters = keys[owners] + parts * _NEXT_PART, [each[owners] for each in parameters]
         volumes = np.minimum(volumes[owners] - parts * _PART, _PART)
-    columns, count = (keys.view(_FLOAT64), volumes, *parameters), len(keys)
-    if context is None or len(out) * kind.cost < _WORTH_A_CHAIN:
+    columns, count = (keys.view(_FLOAT64), volumes, *parameters), keys.size
+    if context is None or out.size * kind.cost < _WORTH_A_CHAIN:
         run_once(kind.kernel, (kind.number, 0, count, count), columns, out, np.float64, WORK_SIZE)
         return out
     table, rows = np.concatenate(columns, dtype=_FLOAT64), counting(count + 1)

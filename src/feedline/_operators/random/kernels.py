@@ -31,6 +31,7 @@ UNIFORM, NORMAL, COIN, FRACTION, INTEGER, BETA, SHOT = range(7)
 
 JOB = record(kind=np.int64, first_row=np.int64, end_row=np.int64, rows=np.int64)
 
+_BLOCK = 2 * PAIRS  # elements, whatever the width of the vectors, so that it changes no result
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 _MOST_PHOTONS = 2.0**60  # beyond which the noise is less than a rounding
 
@@ -89,33 +90,37 @@ def _last_before(start: float, end: float) -> Any:
 
 
 @inline
+def _numbers(
+    words: tuple[Vector, Vector], kind: int, scale: Any, shift: Any, most: Any, highest: int
+) -> tuple[Vector, Vector]:
+    left, right = words
+    if kind == COIN:
+        return _side(left, highest), _side(right, highest)
+    pair = _normal_pair(left, right) if kind == NORMAL else (_fraction(left), _fraction(right))
+    return minimum(pair[0] * scale + shift, most), minimum(pair[1] * scale + shift, most)
+
+
+@inline
 def _fill_narrow(stream: Record, kind: int, one: float, other: float, target: Span) -> None:
     first, second = span_of(stream.key)[0], span_of(stream.key)[1]
     shift, scale = np.float32(one), np.float32(other if kind == NORMAL else other - one)
     most = np.float32(np.inf) if kind == NORMAL else _last_before(one, other)
     highest = int(min(max(one, 0.0), 1.0) * 2.0**31 + 0.5) - 1  # of 31 bits, for a coin to show one
     spare = reinterpret(span_of(stream.words), np.float32)
-    # The blocks are alike whatever the width of the vectors, so that it changes no result.
-    for start in range(0, len(target), 2 * PAIRS):
-        rest = len(target) - start
-        block = target[start:] if rest >= 2 * PAIRS else spare
-        for lane in range(0, min(PAIRS, rest), LANES):
-            left, right = random_words(start // 2 + lane, first, second)
-            if kind == COIN:
-                pair = _side(left, highest), _side(right, highest)
-            else:
-                is_normal = kind == NORMAL
-                pair = (
-                    _normal_pair(left, right) if is_normal else (_fraction(left), _fraction(right))
-                )
-                pair = (
-                    minimum(pair[0] * scale + shift, most),
-                    minimum(pair[1] * scale + shift, most),
-                )
-            store(block, lane, pair[0])
-            store(block, lane + PAIRS, pair[1])
-        for place in range(rest if rest < 2 * PAIRS else 0):
-            target[start + place] = spare[place]
+    whole = len(target) // _BLOCK * _BLOCK
+    for start in range(0, whole, _BLOCK):
+        for lane in range(0, PAIRS, LANES):
+            words = random_words(start // 2 + lane, first, second)
+            left, right = _numbers(words, kind, scale, shift, most, highest)
+            store(target, start + lane, left)
+            store(target, start + lane + PAIRS, right)
+    for lane in range(0, min(PAIRS, len(target) - whole), LANES):
+        words = random_words(whole // 2 + lane, first, second)
+        left, right = _numbers(words, kind, scale, shift, most, highest)
+        store(spare, lane, left)
+        store(spare, lane + PAIRS, right)
+    for place in range(whole, len(target)):
+        target[place] = spare[place - whole]
 
 
 @kernel(JOB)

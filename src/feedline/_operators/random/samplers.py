@@ -30,7 +30,7 @@ def exponential(stream: Record) -> float:
     return -log(1 - fraction(stream))
 
 
-@subroutine
+@inline
 def normal(stream: Record) -> float:
     """Marsaglia's polar method."""
     spare, stream.spare_normal = stream.spare_normal, 0.0

@@ -141,6 +141,8 @@ def tensor_subscript(
             continue
         _check_count(place + 1, ndim)
         is_counted_back = ellipsis_at is not None and place >= ellipsis_at
+        if is_counted_back and place >= num_subscripts:
+            raise PipelineError(f"`num_subscripts` is {num_subscripts}, but there are more.")
         axis = place + ndim - num_subscripts if is_counted_back else place
         if at is not None:
             start[:, axis], shapes[:, axis] = _index(at, input, axis), 1

@@ -747,6 +747,24 @@ class readers:
         """Read .npy files, or a region of each, in either order of axes and of bytes."""
 
     @staticmethod
+    def parquet(
+        *, paths: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+        columns: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
+        fill_nulls: Any | None = ..., shard_id: int | None = ...,
+        num_shards: int | None = ..., stick_to_shard: bool | None = ...,
+        pad_last_batch: bool | None = ..., random_shuffle: bool | None = ...,
+        initial_fill: int | None = ..., shuffle_after_epoch: bool | None = ...,
+        shuffle_after_epoch_seed: int | None = ..., weights: Any | None = ...,
+        subset: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
+        dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
+        read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
+        tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
+        preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+    ) -> Any:
+        """Read the rows of Parquet or Arrow files, returning a dict with a node for each
+        column."""
+
+    @staticmethod
     def sequence(
         *, file_root: str | os.PathLike[str], sequence_length: int, step: int | None = ...,
         stride: int | None = ..., image_type: DALIImageType | None = ...,

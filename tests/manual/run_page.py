@@ -63,6 +63,19 @@ def readers():
     return {"corner": fn.random.uniform(range=(0, 6), shape=3, dtype=types.INT32)}
 
 
+def tables():
+    import pyarrow.parquet
+
+    Path("data").mkdir()
+    rows = [{"image": {"bytes": p.read_bytes()}, "label": 0, "caption": p.name} for p in PATHS]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), "data/train-0.parquet")
+    Path("label").write_text("281\n")
+    with tarfile.open("0.tar", "w") as archive:
+        archive.add("label", "a.txt")
+        archive.add("label", "a.cls")
+    return {}
+
+
 def serving():
     return {"files": [np.fromfile(path, np.uint8) for path in PATHS[:3]]}
 

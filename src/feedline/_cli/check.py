@@ -13,11 +13,10 @@ from tqdm import tqdm
 from feedline import Pipeline, PipelineError
 from feedline._cli import datasets
 from feedline._cli.errors import plain_errors
-from feedline._cli.indexes import FORMAT_NAMES
 from feedline._cli.survey import Survey
 from feedline._core.data.buffers import BufferPool
 from feedline._datasets.contents import Choices, Part
-from feedline._datasets.records.formats import format_of, record_files_in
+from feedline._datasets.records.formats import FORMATS, format_of, record_files_in
 from feedline._operators.context import Context
 from feedline._runtime.threads import ThreadPool
 
@@ -104,10 +103,10 @@ def _summary(survey: Survey, class_names: Sequence[str] | None) -> Iterator[tupl
         yield "Suspect", f"{survey.suspect:,}"
 
 
-@click.command(epilog=f"A record file is a {FORMAT_NAMES} file.")
+@click.command(epilog=f"A record file is a {' or '.join(kind.name for kind in FORMATS)} file.")
 @click.argument("dataset", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
-@click.option("--data", multiple=True, help="A TFRecord feature or tar extension to decode.")
-@click.option("--label", help="The TFRecord feature or tar extension that holds the class.")
+@click.option("--data", multiple=True, help="A feature, tar extension or column to decode.")
+@click.option("--label", help="The feature, tar extension or column that holds the class.")
 @click.option(
     "--root",
     type=click.Path(exists=True, file_okay=False, path_type=Path),

@@ -6,10 +6,10 @@ import click
 
 from feedline._cli.errors import plain_errors
 from feedline._datasets.records.formats import FORMATS, RecordFormat, format_of, record_files_in
-from feedline._datasets.tfrecord.format import TFRECORD
-from feedline._datasets.webdataset.format import TAR
+from feedline._datasets.tfrecord.index import index_text as tfrecord_index
+from feedline._datasets.webdataset.index import index_text as tar_index
 
-FORMAT_NAMES = " or ".join(kind.name for kind in FORMATS)
+FORMAT_NAMES = " or ".join(kind.name for kind in FORMATS if kind.index_text)
 
 
 def _record_files(paths: tuple[Path, ...]) -> dict[Path, RecordFormat]:
@@ -45,12 +45,15 @@ def index(files: tuple[Path, ...], into: Path | None, force: bool) -> None:
         if into:
             into.mkdir(parents=True, exist_ok=True)
     for target, path in owners.items():
+        if not (index_text := kinds[path].index_text):
+            click.echo(f"{path} needs no index.")
+            continue
         if target.exists() and not force:
             click.echo(f"{target} exists; --force replaces it.")
             continue
         try:
             with plain_errors():
-                target.write_bytes(kinds[path].index_text(str(path)))
+                target.write_bytes(index_text(str(path)))
             click.echo(target)
         except click.ClickException as error:  # one bad shard should not hold up the others
             error.show()
@@ -67,7 +70,7 @@ def tfrecord2idx(tfrecord: Path, index: Path) -> None:
     if index.exists() and index.samefile(tfrecord):
         raise click.UsageError("INDEX would overwrite TFRECORD.")
     with plain_errors():
-        index.write_bytes(TFRECORD.index_text(str(tfrecord)))
+        index.write_bytes(tfrecord_index(str(tfrecord)))
 
 
 @click.command()
@@ -80,4 +83,4 @@ def wds2idx(archive: Path, index: Path | None) -> None:
     if index.exists() and index.samefile(archive):
         raise click.UsageError("INDEX would overwrite ARCHIVE.")
     with plain_errors():
-        index.write_bytes(TAR.index_text(str(archive)))
+        index.write_bytes(tar_index(str(archive)))

@@ -3,7 +3,7 @@
 `names` handles the text of URLs, `stores` opens obstore's clients, `requests` runs and retries
 calls on threads, `objects` makes the calls, and `stream` is a file over them.
 `file_kernels` read local files with no Python, `stamps` tell whether one has changed, and `cache`
-keeps what is worked out from a file.
+keeps what is worked out from a file. `patterns` expands globs and ranges to names.
 """
 
 from feedline._storage.files import (
@@ -17,13 +17,16 @@ from feedline._storage.files import (
     status,
 )
 from feedline._storage.names import absolute, has_urls, is_url, join, named, parent, shown
+from feedline._storage.patterns import expanded, is_folder
 
 __all__ = [
     "absolute",
     "entries",
     "exists",
+    "expanded",
     "has_urls",
     "identity",
+    "is_folder",
     "is_url",
     "join",
     "map_files",

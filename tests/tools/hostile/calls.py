@@ -59,6 +59,14 @@ def _fits(op, s):
     return op(files=[str(path)] * 2)
 
 
+def _parquet(op, s):
+    import pyarrow.parquet
+
+    path = s.folder / "tiny.parquet"
+    pyarrow.parquet.write_table(pyarrow.table({"a": [[1], [2, 3], []]}), path, row_group_size=2)
+    return op(paths=str(path), columns="a")["a"]
+
+
 def _videos(**arguments):
     return lambda op, s: op(
         device="gpu", filenames=[s.data(files.video_path)], sequence_length=2, **arguments
@@ -103,6 +111,7 @@ _MORE_CASES = {
         roi_axes=[0, 1],
         out_of_bounds_policy="pad",
     ),
+    "readers.parquet": _parquet,
     "readers.video": _videos(),
     "readers.video_resize": _videos(size=[9, 9]),
     "slice": _padded(start=[-2, 3], shape=[50, 9]),

@@ -17,7 +17,7 @@ class RecordFormat:
     name: str
     ending: str  # a pattern for the end of its files' names
     recognizes: Callable[[bytes], bool]  # given a file's first bytes, unpacked
-    index_text: Callable[[str], bytes]  # the contents of a file's index
+    index_text: Callable[[str], bytes] | None  # the contents of a file's index, if it needs one
     open: Callable[[str, str | None, Choices], Part]  # a file, perhaps with an index
     index_keeps_ending: bool = False
 

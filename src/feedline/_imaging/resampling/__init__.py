@@ -1,6 +1,7 @@
 """Resampling along two axes.
 
 - `resampled` is the producer. It asks `filters` which box of its source it needs.
+- `nearest` stands in for it where elements are too wide for float32.
 - `stage` fills in the jobs.
 - `taps` works out the weights, and `kernel` applies them.
 - `gpu` and `gpu_kernels` do the same on a GPU, with the same weights.

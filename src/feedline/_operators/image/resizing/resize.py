@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from feedline._core.graph.schema import Role, operator
 from feedline._imaging.epilogue.operations import FLOAT32, NARROW_TYPES
 from feedline._imaging.recipes.recipe import IMAGE_LAYOUTS, Recipe
 from feedline._imaging.resampling.filters import sampling_of, unchanged
+from feedline._imaging.resampling.nearest import Nearest
 from feedline._imaging.resampling.resampled import Resampled
 from feedline._operators.context import Context
 from feedline._operators.image.cropping.windows import RandomWindow
@@ -42,6 +44,10 @@ def _decoded_smaller(image: Recipe, mapping: Mapping) -> tuple[Recipe, Mapping]:
     return window, Mapping(mapping.sizes, start, stop)
 
 
+def _nearest(*arguments: Any) -> Nearest:
+    return Nearest(Resampled(*arguments))
+
+
 @dataclass(frozen=True)
 class Resampling:
     """interp_type
@@ -51,7 +57,8 @@ class Resampling:
     antialias
         Whether a filter widens as an axis shrinks, so that every input pixel counts.
     dtype
-        The output's type. By default it is the input's.
+        The output's type. By default it is the input's. Booleans, float64 and integers of 32 or
+        64 bits stay as they are only with the nearest filter, which copies them exactly.
     """
 
     interp_type: PerSample[DALIInterpType] = DALIInterpType.INTERP_LINEAR
@@ -65,10 +72,6 @@ class Resampling:
     def apply(self, image: Recipe, mapping: Mapping, untouched: Sequence[int] = ()) -> Recipe:
         """Resample the spatial axes, but copy those whose places among them are `untouched`."""
         dtype = self.dtype.numpy if self.dtype else image.dtype
-        if dtype not in NARROW_TYPES:
-            raise PipelineError(
-                f"resizes to FLOAT, FLOAT16 and 8- or 16-bit integers, not {dtype}: set `dtype`."
-            )
         require_within("the output's extents", mapping.sizes, LONGEST_SIDE)
         image, mapping = _decoded_smaller(image, mapping)
         axes, (sizes, *edges) = spatial_axes(image.layout), mapping
@@ -85,14 +88,21 @@ class Resampling:
             sizes = sizes * (own > 0)
         for place in untouched:
             sampling[:, place] = unchanged(sizes[:, place])
+        is_wide = dtype not in NARROW_TYPES
+        if is_wide and (dtype != image.dtype or sampling["profile"].any()):
+            raise PipelineError(
+                f"resizes to FLOAT, FLOAT16 and 8- or 16-bit integers, not {dtype}: set `dtype`. "
+                "A mask of any type keeps it, and its values, with `interp_type=types.INTERP_NN`."
+            )
+        stage = _nearest if is_wide else Resampled
         if len(axes) == 2:
-            return Recipe.of(Resampled(image, axes, sizes, sampling, dtype), image.origins)
+            return Recipe.of(stage(image, axes, sizes, sampling, dtype), image.origins)
         # A volume's slices are resized first. Then its depth is, along with an unchanged width.
-        slices = Resampled(image, axes[1:], sizes[:, 1:], sampling[:, 1:], FLOAT32)
-        in_depth = np.hstack([sampling[:, :1], unchanged(sizes[:, 2:])])
-        return Recipe.of(
-            Resampled(slices, axes[::2], sizes[:, ::2], in_depth, dtype), image.origins
+        slices = stage(
+            image, axes[1:], sizes[:, 1:], sampling[:, 1:], dtype if is_wide else FLOAT32
         )
+        in_depth = np.hstack([sampling[:, :1], unchanged(sizes[:, 2:])])
+        return Recipe.of(stage(slices, axes[::2], sizes[:, ::2], in_depth, dtype), image.origins)
 
 
 def sizes_to_resize(image: Recipe) -> np.ndarray:

@@ -1090,6 +1090,18 @@ def bb_flip(
 ) -> DataNode:
     """Mirror boxes whose coordinates are fractions of the image."""
 
+def bbox_crop(
+    bboxes: Any, labels: Any = ..., keypoints: Any = ..., /, *,
+    start: float | Sequence[float] | DataNode, shape: float | Sequence[float] | DataNode,
+    remove_threshold: float | None = ...,
+    bbox_layout: Literal['xyXY', 'xyWH'] | None = ..., bbox_normalized: bool | None = ...,
+    output_bbox_indices: bool | None = ..., device: str | None = ...,
+    name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+    seed: int | None = ...,
+) -> Any:
+    """Move boxes into a window of their image, with any labels and keypoints, as
+    `bbox_warp`."""
+
 def bbox_paste(
     input: Any, /, *, ratio: float | DataNode, paste_x: float | DataNode | None = ...,
     paste_y: float | DataNode | None = ..., ltrb: bool | None = ...,
@@ -1100,7 +1112,7 @@ def bbox_paste(
     each."""
 
 def bbox_rotate(
-    bboxes: Any, labels: Any = ..., /, *, angle: float | DataNode,
+    bboxes: Any, labels: Any = ..., keypoints: Any = ..., /, *, angle: float | DataNode,
     input_shape: int | Sequence[int] | DataNode,
     shape_layout: str | os.PathLike[str] | None = ..., keep_size: bool | None = ...,
     size: float | Sequence[float] | DataNode | None = ...,
@@ -1112,6 +1124,21 @@ def bbox_rotate(
 ) -> Any:
     """Move boxes as `rotate` moves their image. Return those that stay, and their labels
     if given."""
+
+def bbox_warp(
+    bboxes: Any, labels: Any = ..., keypoints: Any = ..., /, *,
+    matrix: float | Sequence[float] | DataNode, inverse_map: bool | None = ...,
+    pixel_origin: Literal['corner', 'center'] | None = ...,
+    size: float | Sequence[float] | DataNode | None = ...,
+    input_shape: int | Sequence[int] | DataNode | None = ...,
+    shape_layout: str | os.PathLike[str] | None = ...,
+    remove_threshold: float | None = ...,
+    bbox_layout: Literal['xyXY', 'xyWH'] | None = ..., bbox_normalized: bool | None = ...,
+    output_bbox_indices: bool | None = ..., flip_order: int | Sequence[int] | None = ...,
+    device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+    bytes_per_sample_hint: Any = ..., seed: int | None = ...,
+) -> Any:
+    """Move boxes as an affine or a perspective warp moves their image."""
 
 def box_encoder(
     boxes: Any, labels: Any, /, *, criteria: float | None = ...,
@@ -1425,6 +1452,38 @@ def jpeg_compression_distortion(
 ) -> DataNode:
     """Encode a uint8 RGB image, or each frame of a sequence, as a 4:2:0 JPEG and decode
     it again."""
+
+def keypoint_crop(
+    keypoints: Any, /, *, start: float | Sequence[float] | DataNode,
+    shape: float | Sequence[float] | DataNode, normalized: bool | None = ...,
+    device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+    bytes_per_sample_hint: Any = ..., seed: int | None = ...,
+) -> DataNode:
+    """Move keypoints into a window of their image, as `keypoint_warp` would."""
+
+def keypoint_flip(
+    keypoints: Any, /, *, horizontal: int | DataNode | None = ...,
+    vertical: int | DataNode | None = ..., flip_order: int | Sequence[int] | None = ...,
+    normalized: bool | None = ...,
+    input_shape: int | Sequence[int] | DataNode | None = ...,
+    shape_layout: str | os.PathLike[str] | None = ..., device: str | None = ...,
+    name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+    seed: int | None = ...,
+) -> DataNode:
+    """Mirror keypoints as `flip` mirrors their image, and as `keypoint_warp` would."""
+
+def keypoint_warp(
+    keypoints: Any, /, *, matrix: float | Sequence[float] | DataNode,
+    inverse_map: bool | None = ...,
+    pixel_origin: Literal['corner', 'center'] | None = ...,
+    size: float | Sequence[float] | DataNode | None = ...,
+    input_shape: int | Sequence[int] | DataNode | None = ...,
+    shape_layout: str | os.PathLike[str] | None = ..., normalized: bool | None = ...,
+    flip_order: int | Sequence[int] | None = ..., device: str | None = ...,
+    name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+    seed: int | None = ...,
+) -> DataNode:
+    """Move keypoints as an affine or a perspective warp moves their image."""
 
 def laplacian(
     input: Any, /, *, window_size: int | Sequence[int] | DataNode | None = ...,

@@ -1085,6 +1085,19 @@ class AudioResample(Operator):
         bytes_per_sample_hint: Any = ..., seed: int | None = ...,
     ) -> None: ...
 
+class BBoxCrop(Operator):
+    """Move boxes into a window of their image, with any labels and keypoints, as
+    `bbox_warp`."""
+    def __init__(
+        self, *leading: Any, start: float | Sequence[float] | DataNode | None = ...,
+        shape: float | Sequence[float] | DataNode | None = ...,
+        remove_threshold: float | None = ...,
+        bbox_layout: Literal['xyXY', 'xyWH'] | None = ..., bbox_normalized: bool | None = ...,
+        output_bbox_indices: bool | None = ..., device: str | None = ...,
+        name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+        seed: int | None = ...,
+    ) -> None: ...
+
 class BBoxPaste(Operator):
     """Move boxes with their image onto a larger canvas. Coordinates are fractions of
     each."""
@@ -1106,6 +1119,22 @@ class BBoxRotate(Operator):
         mode: Literal['expand', 'halfway', 'fixed'] | None = ...,
         remove_threshold: float | None = ...,
         bbox_layout: Literal['xyXY', 'xyWH'] | None = ..., bbox_normalized: bool | None = ...,
+        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+        bytes_per_sample_hint: Any = ..., seed: int | None = ...,
+    ) -> None: ...
+
+class BBoxWarp(Operator):
+    """Move boxes as an affine or a perspective warp moves their image."""
+    def __init__(
+        self, *leading: Any, matrix: float | Sequence[float] | DataNode | None = ...,
+        inverse_map: bool | None = ...,
+        pixel_origin: Literal['corner', 'center'] | None = ...,
+        size: float | Sequence[float] | DataNode | None = ...,
+        input_shape: int | Sequence[int] | DataNode | None = ...,
+        shape_layout: str | os.PathLike[str] | None = ...,
+        remove_threshold: float | None = ...,
+        bbox_layout: Literal['xyXY', 'xyWH'] | None = ..., bbox_normalized: bool | None = ...,
+        output_bbox_indices: bool | None = ..., flip_order: int | Sequence[int] | None = ...,
         device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
         bytes_per_sample_hint: Any = ..., seed: int | None = ...,
     ) -> None: ...
@@ -1471,6 +1500,41 @@ class JpegCompressionDistortion(Operator):
     it again."""
     def __init__(
         self, *leading: Any, quality: int | DataNode | None = ..., device: str | None = ...,
+        name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+        seed: int | None = ...,
+    ) -> None: ...
+
+class KeypointCrop(Operator):
+    """Move keypoints into a window of their image, as `keypoint_warp` would."""
+    def __init__(
+        self, *leading: Any, start: float | Sequence[float] | DataNode | None = ...,
+        shape: float | Sequence[float] | DataNode | None = ..., normalized: bool | None = ...,
+        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+        bytes_per_sample_hint: Any = ..., seed: int | None = ...,
+    ) -> None: ...
+
+class KeypointFlip(Operator):
+    """Mirror keypoints as `flip` mirrors their image, and as `keypoint_warp` would."""
+    def __init__(
+        self, *leading: Any, horizontal: int | DataNode | None = ...,
+        vertical: int | DataNode | None = ..., flip_order: int | Sequence[int] | None = ...,
+        normalized: bool | None = ...,
+        input_shape: int | Sequence[int] | DataNode | None = ...,
+        shape_layout: str | os.PathLike[str] | None = ..., device: str | None = ...,
+        name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+        seed: int | None = ...,
+    ) -> None: ...
+
+class KeypointWarp(Operator):
+    """Move keypoints as an affine or a perspective warp moves their image."""
+    def __init__(
+        self, *leading: Any, matrix: float | Sequence[float] | DataNode | None = ...,
+        inverse_map: bool | None = ...,
+        pixel_origin: Literal['corner', 'center'] | None = ...,
+        size: float | Sequence[float] | DataNode | None = ...,
+        input_shape: int | Sequence[int] | DataNode | None = ...,
+        shape_layout: str | os.PathLike[str] | None = ..., normalized: bool | None = ...,
+        flip_order: int | Sequence[int] | None = ..., device: str | None = ...,
         name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
         seed: int | None = ...,
     ) -> None: ...

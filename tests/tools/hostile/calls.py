@@ -81,11 +81,26 @@ def _crop_boxes(op, s):
     return op(s.boxes(), s.labels(), crop_shape=[20, 20], input_shape=[40, 30], bbox_layout="xyXY")
 
 
+def _keypoints(s):
+    return feedline.fn.stack(*[s.boxes()[:, :3]] * 3, axis=1)
+
+
+def _objects(**arguments):
+    return lambda op, s: op(s.boxes(), s.labels(), _keypoints(s), **arguments)
+
+
+_MIRROR = {"matrix": [-1, 0, 30, 0, 1, 2], "input_shape": [40, 30], "flip_order": [0, 2, 1]}
+_WINDOW = {"start": [0.1, 0.2], "shape": [0.5, 0.6]}
+
+
 def _padded(**arguments):
     return on_image(out_of_bounds_policy="pad", **arguments)
 
 
 _MORE_CASES = {
+    "bbox_crop": _objects(**_WINDOW),
+    "bbox_rotate keypoints": _objects(angle=30, input_shape=[40, 30]),
+    "bbox_warp": _objects(**_MIRROR),
     "crop": _padded(crop=[40, 50]),
     "crop_mirror_normalize": _padded(crop_h=40, crop_w=50),
     "cutmix": _mixing,
@@ -102,6 +117,9 @@ _MORE_CASES = {
     "experimental.readers.fits": _fits,
     "experimental.remap": lambda op, s: op(s.image(), *[s.uniform(0, 30, 9, 9) for _ in "xy"]),
     "jitter": on_image(),
+    "keypoint_crop": lambda op, s: op(_keypoints(s), **_WINDOW),
+    "keypoint_flip": lambda op, s: op(_keypoints(s), flip_order=[0, 2, 1]),
+    "keypoint_warp": lambda op, s: op(_keypoints(s), **_MIRROR),
     "mixup": _mixing,
     "random_bbox_crop": _crop_boxes,
     "readers.numpy": lambda op, s: op(

@@ -2,7 +2,8 @@
 
 - `boxes` checks a batch's boxes and labels, and holds them as one table.
 - `crop` draws a window that keeps enough of them, by the search in `crop_kernel`.
-- `moves` follows an image that is flipped, pasted or turned.
+- `motion` says where a warp or a crop takes a point.
+- `moves` has boxes follow an image that is changed so, and `keypoints` does it for points.
 - `encoder` gives each anchor its target, by the matching in `encoder_kernel`.
 
 For masks:

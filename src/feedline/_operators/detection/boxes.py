@@ -83,13 +83,13 @@ class Boxes:
             name = self.batch.name_of(int(owners_of(self.counts)[row]))
             raise PipelineError(f"boxes must be {wanted}; {name} has {self.rows[row].tolist()}.")
 
-    def check_labels(self, labels: Batch) -> None:
+    def check_labels(self, labels: Batch, name: str = "labels") -> None:
         """Raise unless the labels' first axis runs over the boxes."""
         counts = labels.shapes[:, 0] if labels.ndim else np.full(len(labels), -1)
         if any_of(wrong := counts != self.counts):
             sample = int(wrong.argmax())
             raise PipelineError(
-                f"{self.batch.name_of(sample)} has {self.counts[sample]} boxes, but labels of the "
+                f"{self.batch.name_of(sample)} has {self.counts[sample]} boxes, but {name} of the "
                 f"shape {tuple(labels.shapes[sample].tolist())}."
             )
 

@@ -1,19 +1,27 @@
-"""Moves boxes as `flip`, `paste` and `rotate` move the pixels under them."""
+"""Moves boxes as flips, crops and warps move the pixels under them."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from feedline._core.data.batch import Batch
 from feedline._core.data.convert import may_overflow, round_away
-from feedline._core.data.rows import select_rows
-from feedline._core.data.sizes import as_whole
-from feedline._core.data.tables import any_of
+from feedline._core.data.rows import from_rows, places_of, select_rows
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerSample
 from feedline._core.graph.schema import Arguments, operator
 from feedline._operators.detection.boxes import Boxes, BoxLayout
-from feedline._operators.geometry.matrices import rotations
+from feedline._operators.detection.keypoints import Sides
+from feedline._operators.detection.motion import (
+    ImageShape,
+    Motion,
+    Warp,
+    Window,
+    check_shape_layout,
+    width_and_height,
+)
+from feedline._operators.geometry.matrices import moving, rotations
 from feedline._operators.image.warps.affine import enclosing_extents
 
 _ROUNDING = 1e-9
@@ -82,21 +90,121 @@ def bbox_paste(
     return boxes.moved_to((boxes.rows + boxes.spread(shifts)) / boxes.spread(ratio)[:, None])
 
 
-def _check_rotation(arguments: Arguments) -> None:
-    if not {"H", "W"} <= set(letters := arguments["shape_layout"]):
-        raise PipelineError(f"`shape_layout` needs the letters H and W; got {letters!r}.")
+def _check_threshold(arguments: Arguments) -> None:
     if not 0 <= (threshold := arguments["remove_threshold"]) <= 1:
         raise PipelineError(f"`remove_threshold` must be from 0 to 1; got {threshold}.")
+
+
+def _check_rotation(arguments: Arguments) -> None:
+    check_shape_layout(arguments)
+    _check_threshold(arguments)
     if arguments["keep_size"] and arguments["size"] != ():
         raise PipelineError("give either `keep_size` or `size`.")
 
 
-def _width_and_height(name: str, shapes: np.ndarray, letters: str) -> np.ndarray:
-    columns = [letters.index("W"), letters.index("H")]
-    if max(columns) >= shapes.shape[1] or any_of(~(shapes.take(columns, 1) >= 1)):
-        got = shapes[shapes.min(axis=1, initial=1).argmin()].tolist()
-        raise PipelineError(f"`{name}` takes positive extents, as {letters}; got {got}.")
-    return as_whole(f"`{name}`", shapes.take(columns, 1))
+def _clipped(edges: np.ndarray, canvas: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return starts and ends on the canvas, and which boxes have that share of their area on it."""
+    clipped = np.minimum(np.maximum(edges, 0), canvas)
+    extent, inside = edges[1] - edges[0], clipped[1] - clipped[0]
+    area = extent[0] * extent[1]
+    return clipped, (area > 0) & (inside[0] * inside[1] >= least * area * (1 - _ROUNDING))
+
+
+def _remaining(
+    boxes: Boxes, layout: BoxLayout, edges: np.ndarray, kept: np.ndarray, *others: Batch | None
+) -> tuple[Batch, ...]:
+    """Return the boxes that are kept, and their rows of the labels and keypoints that are given."""
+    counts = boxes.count(kept)
+    outputs = [layout.from_edges(edges.reshape(4, -1).compress(kept, axis=1), counts)]
+    for name, rows in zip(("labels", "keypoints"), others, strict=True):
+        if rows is not None:
+            boxes.check_labels(rows, name)
+            outputs.append(select_rows(rows, kept, counts))
+    return tuple(outputs)
+
+
+@dataclass(frozen=True)
+class Following:
+    """remove_threshold
+        The fraction of its area that a box needs in the output to stay. It is clipped to that.
+    bbox_layout
+        Whether a box's left and top are followed by its right and bottom, or its width and height.
+    bbox_normalized
+        Whether boxes and keypoints are fractions of the image, or else in pixels.
+    output_bbox_indices
+        Whether to add the numbers of the boxes that stay, as for `segmentation.select_masks`.
+    """
+
+    remove_threshold: float = 0.1
+    bbox_layout: Literal["xyXY", "xyWH"] = "xyXY"
+    bbox_normalized: bool = True
+    output_bbox_indices: bool = False
+
+    check = staticmethod(_check_threshold)
+
+    def apply(
+        self, motion: Motion, bboxes: Batch, labels: Batch | None, keypoints: Batch | None
+    ) -> tuple[Batch, ...]:
+        """The keypoints have been moved already."""
+        boxes, layout = Boxes(bboxes), BoxLayout.named(self.bbox_layout)
+        if motion.is_relative:
+            wanted = "fractions of the image, unless `bbox_normalized=False`"
+            boxes.require(np.abs(boxes.rows - 0.5) <= 1.5, wanted)
+        given = layout.to_edges(boxes.rows)
+        corners, divisors = motion.moved(given[[0, 2, 0, 2]], given[[1, 1, 3, 3]], boxes.counts)
+        edges = np.array([corners.min(axis=1), corners.max(axis=1)])
+        edges, kept = _clipped(edges, boxes.spread(motion.canvas).T, self.remove_threshold)
+        is_bounded = divisors.min(axis=0) * divisors.max(axis=0) > 0  # not across the horizon
+        kept &= is_bounded & (edges[1] > edges[0]).all(axis=0)
+        outputs = _remaining(boxes, layout, edges, kept, labels, keypoints)
+        if not self.output_bbox_indices:
+            return outputs
+        numbers = places_of(boxes.counts)[kept].astype(np.int32)
+        return *outputs, from_rows(numbers, outputs[0].shapes[:, 0])
+
+
+def _count_outputs(given: Arguments) -> int:
+    return given["input_count"] + given["output_bbox_indices"]
+
+
+@operator("bbox_warp", devices=("cpu",), outputs=_count_outputs, class_name="BBoxWarp")
+@may_overflow
+def bbox_warp(
+    bboxes: Batch,
+    labels: Batch | None = None,
+    keypoints: Batch | None = None,
+    /,
+    *,
+    warp: Warp,
+    image: ImageShape,
+    following: Following,
+    sides: Sides,
+) -> tuple[Batch, ...]:
+    """Move boxes as an affine or a perspective warp moves their image.
+
+    A box grows to hold its four corners. Return those that stay, and their labels and keypoints if
+    given. Keypoints have the shape (boxes, points, 3), and move as in `keypoint_warp`.
+    """
+    motion = warp.motion(image, following.bbox_normalized)
+    moved = None if keypoints is None else sides.moved(keypoints, motion)
+    return following.apply(motion, bboxes, labels, moved)
+
+
+@operator("bbox_crop", devices=("cpu",), outputs=_count_outputs, class_name="BBoxCrop")
+@may_overflow
+def bbox_crop(
+    bboxes: Batch,
+    labels: Batch | None = None,
+    keypoints: Batch | None = None,
+    /,
+    *,
+    window: Window,
+    following: Following,
+) -> tuple[Batch, ...]:
+    """Move boxes into a window of their image, with any labels and keypoints, as `bbox_warp`."""
+    motion = window.motion(following.bbox_normalized)
+    moved = None if keypoints is None else Sides().moved(keypoints, motion)
+    return following.apply(motion, bboxes, labels, moved)
 
 
 def _turned(turns: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -114,6 +222,7 @@ def _turned(turns: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 def bbox_rotate(
     bboxes: Batch,
     labels: Batch | None = None,
+    keypoints: Batch | None = None,
     /,
     *,
     angle: PerSample[float],
@@ -127,6 +236,8 @@ def bbox_rotate(
     bbox_normalized: bool = True,
 ) -> tuple[Batch, ...]:
     """Move boxes as `rotate` moves their image. Return those that stay, and their labels if given.
+
+    Keypoints may follow the labels, as in `bbox_warp`.
 
     Parameters
     ----------
@@ -144,17 +255,19 @@ def bbox_rotate(
         Whether coordinates are fractions of the image, or else in pixels.
     """
     boxes, layout = Boxes(bboxes), BoxLayout.named(bbox_layout)
-    if labels is not None:
-        boxes.check_labels(labels)
-    image = _width_and_height("input_shape", input_shape, shape_layout)
+    image = width_and_height("input_shape", input_shape, shape_layout)
     if size.shape[1] not in (0, 2):
         raise PipelineError(f"`size` takes a height and a width; got {size[0].tolist()}.")
     if size.shape[1]:
-        canvas = _width_and_height("size", round_away(size), "HW")
+        canvas = width_and_height("size", round_away(size), "HW")
     else:
         canvas = image if keep_size else enclosing_extents(angle, None, image)
-    # From here on the last axis runs over the boxes, and the one before it over x and y.
     turns = rotations(np.radians(-angle), None)
+    if keypoints is not None:
+        motion = Motion.in_pixels(moving(turns, image / 2, canvas / 2), canvas)
+        motion = motion.in_fractions(image) if bbox_normalized else motion
+        keypoints = Sides().moved(keypoints, motion)
+    # From here on the last axis runs over the boxes, and the one before it over x and y.
     image, canvas, turns = (
         each.T.astype(np.float64).repeat(boxes.counts, axis=-1) for each in (image, canvas, turns)
     )
@@ -167,10 +280,6 @@ def bbox_rotate(
         lies_down = (before[0] < before[1]) != (grown[0] < grown[1])
         before = np.where(lies_down, before[::-1], before)
         extent = before if mode == "fixed" else (before + grown) / 2
-    clipped = np.minimum(np.maximum(centre + extent * _HALVES, 0), canvas)
-    area, inside = extent[0] * extent[1], clipped[1] - clipped[0]
-    kept = (area > 0) & (inside[0] * inside[1] >= remove_threshold * area * (1 - _ROUNDING))
-    clipped = (clipped / canvas if bbox_normalized else clipped).reshape(4, -1)
-    counts = boxes.count(kept)
-    moved = layout.from_edges(clipped.compress(kept, axis=1), counts)
-    return (moved,) if labels is None else (moved, select_rows(labels, kept, counts))
+    edges, kept = _clipped(centre + extent * _HALVES, canvas, remove_threshold)
+    edges = edges / canvas if bbox_normalized else edges
+    return _remaining(boxes, layout, edges, kept, labels, keypoints)

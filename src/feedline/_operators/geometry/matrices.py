@@ -7,6 +7,8 @@ from feedline._core.data.convert import saturate
 from feedline._core.data.tables import all_of, any_of
 from feedline._core.errors import PipelineError
 
+_HALF_A_PIXEL = np.array([[0, 0, 0.5], [0, 0, 0.5], [0, 0, 0]])
+
 
 def affine(linear: np.ndarray, shift: np.ndarray) -> np.ndarray:
     return np.concatenate([linear, shift[:, :, None]], axis=2)
@@ -28,7 +30,12 @@ def inverted(squares: np.ndarray) -> np.ndarray:
         return np.linalg.inv(squares)
     except np.linalg.LinAlgError:
         flat = squares[np.abs(np.linalg.det(squares)).argmin()].tolist()
-        raise PipelineError(f"a forward map needs an inverse, and {flat} has none.") from None
+        raise PipelineError(f"this needs the map's inverse, and {flat} has none.") from None
+
+
+def between_corners(homographies: np.ndarray) -> np.ndarray:
+    """Move the origin of 3 x 3 maps from the first pixel's centre to its outer corner."""
+    return (np.eye(3) + _HALF_A_PIXEL) @ homographies @ (np.eye(3) - _HALF_A_PIXEL)
 
 
 def rotations(radians: np.ndarray, axis: np.ndarray | None) -> np.ndarray:

@@ -18,7 +18,7 @@ from feedline._imaging.recipes.recipe import IMAGE_LAYOUTS, Recipe
 from feedline._imaging.warps.locators import Grid, Locator, Perspective, Radial, Table, Tabulated
 from feedline._imaging.warps.warped import Interpolation
 from feedline._operators.context import Context
-from feedline._operators.geometry.matrices import affine, inverted, rotations
+from feedline._operators.geometry.matrices import affine, between_corners, inverted, rotations
 from feedline._operators.image.layouts import as_images
 from feedline._operators.image.warps.affine import (
     TAPS,
@@ -38,7 +38,6 @@ _BORDERS = {
     "wrap": borders.WRAP,
 }
 _NUDGE = 1e-3
-_HALF_A_PIXEL = np.array([[0, 0, 0.5], [0, 0, 0.5], [0, 0, 0]])
 
 
 def _with_zeros_around(taps: int) -> Interpolation:
@@ -85,7 +84,7 @@ def warp_perspective(
     if not inverse_map:
         matrices = inverted(matrices)
     if pixel_origin == "center":
-        matrices = (np.eye(3) + _HALF_A_PIXEL) @ matrices @ (np.eye(3) - _HALF_A_PIXEL)
+        matrices = between_corners(matrices)
     if len(fill_value) > 1 and (wrong := image.channels != len(fill_value)).any():
         raise PipelineError(
             f"`fill_value` has {len(fill_value)} values, for {image.channels[wrong][0]} channels."

@@ -44,7 +44,7 @@ def images_in(folder, size, augments):
         images = fn.resize(images, resize_shorter=size * 8 // 7)
     mirror = fn.random.coin_flip() if augments else 0
     images = fn.crop_mirror_normalize(images, crop=(size, size), mirror=mirror, mean=MEAN, std=STD)
-    return images, labels[0]
+    return images, labels
 
 
 def convolution(inputs, outputs, side=3, stride=1):
@@ -80,7 +80,7 @@ def train(model, loader, optimizer):
     total = torch.zeros((), device=loader.device)
     seen = torch.zeros(loader.samples, device=loader.device)
     for batch in loader:
-        loss = nn.functional.cross_entropy(model(batch["image"]), batch["label"].long())
+        loss = nn.functional.cross_entropy(model(batch["image"]), batch["label"])
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -101,20 +101,14 @@ def evaluate(model, loader):
 
 
 def fit(root, size, epochs, batch_size):
-    # The processes on one machine share its cores.
-    threads = max(os.cpu_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
-    settings, names = (
-        {"batch_size": batch_size, "num_threads": threads, "seed": 0},
-        ["image", "label"],
-    )
+    settings, names = {"batch_size": batch_size, "seed": 0}, ["image", "label"]
     pipe = images_in(root / "train", size, augments=True, **settings)
     training = Loader(pipe, names, train=True, sample_ids="number")
     pipe = images_in(root / "val", size, augments=False, **settings)
     validation = Loader(pipe, names, train=False)
 
     torch.manual_seed(0)
-    classes = sum(path.is_dir() for path in (root / "train").iterdir())
-    model = resnet(classes).to(training.device)
+    model = resnet(len(training.classes)).to(training.device)
     trained = nn.parallel.DistributedDataParallel(model) if distributed.is_initialized() else model
     optimizer = torch.optim.AdamW(model.parameters(), 2e-3)
     for epoch in range(epochs):

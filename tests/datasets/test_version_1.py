@@ -11,7 +11,7 @@ pytest.importorskip("torch")
 import version_1 as old
 
 from feedline._datasets.order.split import Place, Split, Tail
-from feedline._frontends.iterators.runner import Runner
+from feedline._frontends.loaders.runner import Runner
 
 RUNS = json.loads((Path(__file__).parents[1] / "data" / "version-1-runs.json").read_text())
 ALL = list(range(old.COUNT))

@@ -11,12 +11,14 @@ from pathlib import Path
 
 import pytest
 
+CHECKS = sorted((Path(__file__).parent / "frameworks").glob("check_*.py"))
 
-@pytest.mark.parametrize("framework", ["tensorflow", "jax", "paddle", "lightning", "ray"])
-def test_plugin(framework):
+
+@pytest.mark.parametrize("checks", CHECKS, ids=lambda path: path.stem.removeprefix("check_"))
+def test_plugin(checks):
+    framework = checks.stem.split("_")[1]
     if importlib.util.find_spec(framework) is None:
         pytest.skip(f"{framework} is not installed")
-    checks = Path(__file__).parent / "frameworks" / f"check_{framework}.py"
     # The frameworks' own warnings are not ours to fix.
     options = ["-q", "-p", "no:cacheprovider", "-W", "default"]
     result = subprocess.run(

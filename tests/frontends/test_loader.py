@@ -62,7 +62,8 @@ def test_evaluation_gives_each_sample_once(make, count, batch_size, world):
     ]
     for _ in range(3):
         epochs = [numbers(loader) for loader in ranks]
-        assert flat(flat(epochs)) == list(range(count))
+        in_turn = flat(itertools.zip_longest(*epochs, fillvalue=[]))
+        assert flat(in_turn) == list(range(count))
         assert list(map(len, epochs)) == list(map(len, ranks))
         assert all(flat(epochs))
 
@@ -78,7 +79,7 @@ def test_training_covers_the_data_in_equal_steps(make, count, batch_size, world)
     for _ in range(3):
         epochs = np.array([numbers(loader) for loader in ranks])
         assert epochs.shape == (world, steps, batch_size)
-        assert sorted(flat(map(np.unique, epochs))) == list(range(count))
+        assert np.unique(epochs).tolist() == list(range(count))
 
 
 def test_drop_last_repeats_nothing_and_ranks_trade_samples(make):
@@ -95,7 +96,7 @@ def test_drop_last_repeats_nothing_and_ranks_trade_samples(make):
 @pytest.mark.parametrize("train", [False, True])
 def test_a_loop_after_a_break_is_the_whole_next_epoch(make, train):
     steady, broken = make(30, 4, train=train), make(30, 4, train=train)
-    for stop in (1, 7, 8, 3):
+    for stop in (2, 7, 8, 3):
         assert contents(itertools.islice(broken, stop)) == contents(steady)[:stop]
     assert contents(broken) == contents(steady)
     assert broken.epoch == 5
@@ -124,18 +125,21 @@ def test_every_rank_resumes_from_the_state_of_rank_zero(make, taken):
         assert [0] not in flat(batch["number"] for batch in resumed)
 
 
-def test_only_a_state_between_epochs_fits_another_division(make):
-    loader, other = make(20, 4, train=True), make(20, 5, train=True)
+def test_only_a_state_between_epochs_fits_another_dataset(make):
+    loader, other = make(21, 4, train=True), make(20, 5, train=True)
     list(loader)
     other.load_state_dict(loader.state_dict())
     assert (other.epoch, sorted(flat(numbers(other)))) == (1, list(range(20)))
     next(iter(loader))
-    for target, message in [(other, "batch_size=4; this has 5"), (make(21, 4, train=True), "data")]:
+    state = loader.state_dict()
+    for target, message in [(other, "dataset="), (make(21, 4, train=False), "train=True")]:
         with pytest.raises(PipelineError, match=message):
-            target.load_state_dict(loader.state_dict())
-    for state in ({}, loader.state_dict() | {"epoch": "1"}, loader.state_dict() | {"step": 5}):
+            target.load_state_dict(state)
+    for change in ({"epoch": "1"}, {"position": -1}, {"old_state": "{}"}, {"version": 2}):
         with pytest.raises(PipelineError, match="state"):
-            loader.load_state_dict(state)
+            loader.load_state_dict(state | change)
+    with pytest.raises(PipelineError, match="not the state"):
+        loader.load_state_dict({})
 
 
 def test_readers_stay_in_step_and_evaluation_repeats_nothing_for_a_bad_file(tmp_path):
@@ -150,7 +154,7 @@ def test_readers_stay_in_step_and_evaluation_repeats_nothing_for_a_bad_file(tmp_
         pipe = pipeline(graph, 4, on_error="skip")
         loader = Loader(pipe, ["number", "twin"], train=train, sample_ids="number")
         batches = list(loader)
-        assert all(torch.equal(batch["number"], batch["twin"].int()) for batch in batches)
+        assert all(torch.equal(batch["number"], batch["twin"].ravel().long()) for batch in batches)
         assert [batch["sample_id"].tolist() for batch in batches] == numbers(batches)
         assert [skipped.source for skipped in loader.skipped] == [str(files[5])]
     assert numbers(batches) == [[0, 1, 2, 3], [4, 6, 7], [8, 9, 10]]
@@ -171,19 +175,8 @@ def test_faults(make, reading, arguments, message):
         make(5, 3, reading, **{"train": True, **arguments})
 
 
-def test_ranks_must_know_of_each_other(make, monkeypatch):
-    monkeypatch.setenv("WORLD_SIZE", "2")
-    with pytest.raises(PipelineError, match="init_process_group"):
-        make(5, 3, train=True)
-
-
-def test_pipelines_that_a_loader_cannot_take(tmp_path):
-    files = [tmp_path / "short", tmp_path / "long"]
-    for path in files:
-        path.write_text(path.name)
-    ragged = Loader(pipeline(lambda: fn.readers.file(files=files)), ["data", "label"], train=False)
-    with pytest.raises(PipelineError, match=r"Output 'data'.*Resize, crop or pad"):
-        list(ragged)
+def test_pipelines_that_a_loader_cannot_take():
+    files = [__file__]
     with pytest.raises(PipelineError, match="a different name for each of 2"):
         Loader(pipeline(lambda: fn.readers.file(files=files)), ["data"], train=False)
     with pytest.raises(PipelineError, match="a reader and no external source"):

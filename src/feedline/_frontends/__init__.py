@@ -5,4 +5,5 @@
 - `pipeline` is the `Pipeline` class, which builds a graph and runs it. It leans on `workers` to
   call external sources, `serialization` to store a graph, and `preview` to draw a batch.
 - `iterators` count epochs over pipelines, and hand batches to the training frameworks.
+- `loaders` make whole epochs of a pipeline, for any number of ranks.
 """

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from local_ray import local_ray
 from support import encode, photo
+from torch.utils.data import RandomSampler
 
 from feedline import PipelineError, fn, pipeline_def
 from feedline.plugin.pytorch import Loader
@@ -71,11 +72,53 @@ def test_training_survives_deaths_breaks_and_a_new_trainer(ray, tmp_path):
         assert contents(loader) == wanted[3]
 
 
+@pytest.mark.parametrize("order", ["reader", "bucket_by", "sampler", "batch_sampler"])
+def test_actors_take_every_order_and_resume_on_fewer(tmp_path, order):
+    given = {
+        "reader": {},
+        "bucket_by": {order: np.arange(36) % 3},
+        "sampler": {order: RandomSampler(range(36))},
+        "batch_sampler": {order: [[3, 3, 1], [9], [0, 2], [5], [7, 8], [4]]},
+    }
+    make, options = numbered(tmp_path, 36), {"train": True, **given[order]}
+    ranks = [Loader(make(), NAMES, rank=r, world_size=2, **options) for r in range(2)]
+    wanted = [contents(in_turn(ranks)) for _ in range(2)]
+    with ActorLoader(make, NAMES, num_actors=2, **options) as loader:
+        next(iter(loader))
+        assert (len(loader), contents(loader)) == (len(wanted[0]), wanted[0])
+        loader.set_epoch(1)
+        assert contents(itertools.islice(loader, 3)) == wanted[1][:3]
+        state = loader.state_dict()
+    with ActorLoader(make, NAMES, num_actors=1, **options) as fewer:
+        for loader in (fewer, Loader(make(), NAMES, **options)):
+            loader.load_state_dict(state)
+            assert contents(loader) == wanted[1][3:]
+
+
+def test_actors_give_tuples_lists_text_and_classes(tmp_path):
+    for number, text in enumerate(["a", "bb", "c", "d", b"\xff", b"\xff", "e"]):
+        path = tmp_path / f"class{number // 4}" / f"{number}.txt"
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+
+    @pipeline_def(batch_size=2, on_error="skip")
+    def graph():
+        content, labels = fn.readers.file(file_root=str(tmp_path), file_filters=["*.txt"])
+        return content, fn.decoders.text(content), labels
+
+    with ActorLoader(graph, train=False, num_actors=2, sample_ids="number") as loader:
+        contents, texts, labels, ids = zip(*loader, strict=True)
+        assert (loader.classes, loader.batch_size) == (["class0", "class1"], 2)
+    assert (texts, set(map(type, contents))) == ((["a", "bb"], ["c", "d"], ["e"]), {list})
+    assert np.concatenate(ids).tolist() == [0, 1, 2, 3, 6]
+    np.testing.assert_array_equal(np.concatenate(labels), np.int64([0, 0, 0, 0, 1]), strict=True)
+
+
 def test_evaluation_and_the_limit_on_restarts(ray, tmp_path):
     make = numbered(tmp_path, 13)
     with ActorLoader(make, NAMES, train=False, num_actors=2, max_restarts=0) as loader:
-        numbers = [batch["number"].ravel().tolist() for batch in loader]
-        assert numbers == [[0, 1, 2], [6, 7, 8], [3, 4, 5], [9, 10, 11], [12]]
+        numbers = [batch["number"].tolist() for batch in loader]
+        assert numbers == [[0, 1, 2], [3, 4, 5], [6, 7, 8], [9, 10, 11], [12]]
         assert len(loader) == 5
         ray.kill(loader.actors[0])
         with pytest.raises(ray.exceptions.RayActorError):

@@ -71,6 +71,9 @@ class Schema:
     spans_batch: bool  # whether a sample's result depends on how many samples there are
     by_frame: bool  # whether the body always gets a sequence's frames as separate samples
 
+    def __reduce__(self) -> tuple[Callable[[str], "Schema"], tuple[str]]:
+        return _declared, (self.name,)
+
     @property
     def is_random(self) -> bool:
         return "seed" in self.arguments
@@ -91,6 +94,10 @@ class Schema:
 
 
 SCHEMAS: dict[str, Schema] = {}
+
+
+def _declared(name: str) -> Schema:
+    return SCHEMAS[name]
 
 
 def class_name_for(name: str) -> str:

@@ -1,6 +1,7 @@
 """Shards last: a step is a run of an order's positions, and the ranks split that run."""
 
 import enum
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -41,11 +42,11 @@ class Split:
     tail: Tail
     is_presplit: bool = False
 
-    @property
+    @functools.cached_property
     def _ranks(self) -> int:
         return 1 if self.is_presplit else self.world_size
 
-    @property
+    @functools.cached_property
     def _step_size(self) -> int:
         return self._ranks * self.batch_size
 

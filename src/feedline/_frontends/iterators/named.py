@@ -16,6 +16,15 @@ from feedline._frontends.pipeline.pipeline import Pipeline
 SAMPLE_ID = "sample_id"
 
 
+def checked_names(names: Sequence[str], pipeline: Pipeline) -> list[str]:
+    names = [names] if isinstance(names, str) else list(names)
+    require(
+        len(set(names)) == len(names) == pipeline.num_outputs,
+        f"`names` takes a different name for each of {pipeline.num_outputs} outputs; got {names}.",
+    )
+    return names
+
+
 def check_sample_ids(kind: str | None, names: Sequence[str]) -> None:
     require(
         kind in (None, "name", "number"), f'`sample_ids` must be "name" or "number"; got {kind!r}.'

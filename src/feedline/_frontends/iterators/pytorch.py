@@ -72,6 +72,16 @@ def as_tensor(output: TensorList, pipeline: Pipeline, count: int | None = None) 
     return _delivered(torch.from_numpy(batch.dense()[:count]), output, pipeline)
 
 
+def as_tensors(
+    output: TensorList, pipeline: Pipeline, count: int | None = None
+) -> list[torch.Tensor]:
+    """Return the same as a tensor for each sample, so that their shapes may differ."""
+    if _has_gpu() and (arrays := list(filter(None, map(device_array, output)))):
+        return list(map(_copied, arrays[:count]))
+    samples = on_host(output._batch).samples()[:count]
+    return [_delivered(torch.from_numpy(sample), output, pipeline) for sample in samples]
+
+
 class DALIGenericIterator(NamedIterator):
     """Yields a list with a dict of dense tensors for each pipeline."""
 
@@ -136,10 +146,7 @@ class DALIRaggedIterator(DALIGenericIterator):
             return super()._convert_output(pipeline, position, output, count)
         if self._output_tags[position] == self.SPARSE_COO_TAG:
             return _delivered(_sparse(on_host(output._batch), count), output, pipeline)
-        if _has_gpu() and (arrays := list(filter(None, map(device_array, output)))):
-            return list(map(_copied, arrays[:count]))
-        samples = on_host(output._batch).samples()[:count]
-        return [_delivered(torch.from_numpy(sample), output, pipeline) for sample in samples]
+        return as_tensors(output, pipeline, count)
 
 
 DALIGenericIterator.__doc__ = f"{DALIGenericIterator.__doc__}\n\n{inspect.getdoc(NamedIterator)}"

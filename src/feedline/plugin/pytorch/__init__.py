@@ -8,7 +8,7 @@ from feedline._frontends.iterators.pytorch import (
     feed_ndarray,
     to_torch_type,
 )
-from feedline._frontends.iterators.torch_loader import Loader
+from feedline._frontends.loaders.pytorch import Loader
 from feedline.plugin.base_iterator import _DaliBaseIterator
 from feedline.plugin.pytorch import fn, torch_utils
 from feedline.plugin.pytorch._function import TorchPythonFunction

@@ -1,1 +1,1 @@
-"""Pipelines on a Ray cluster."""
+"""A pipeline in a job of Ray Data."""

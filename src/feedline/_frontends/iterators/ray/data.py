@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from feedline._core.errors import PipelineError
-from feedline._frontends.iterators.loader import checked_names
-from feedline._frontends.iterators.ray.actors import plain_errors
+from feedline._frontends.iterators.named import checked_names
+from feedline._frontends.iterators.ray.errors import plain_errors
 from feedline._frontends.pipeline.pipeline import Pipeline, built
 
 

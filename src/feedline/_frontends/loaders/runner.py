@@ -102,7 +102,7 @@ class Runner:
         return version1.rest_of_loader_epoch(self.leader.as_in_version_1(), state)
 
     def batch(
-        self, order: Order, split: Split, place: Place
+        self, order: Order, split: Split, place: Place, following: Place | None = None
     ) -> tuple[Sequence[TensorList], slice | np.ndarray]:
         """Return a rank's outputs for a step, if it has samples in it, and the rows that count."""
         schedule = self._schedule
@@ -110,7 +110,8 @@ class Runner:
             schedule.follow(dict.fromkeys(self._readers, Share(order, split, place)), 0)
         self._expected = None  # in case of Ctrl-C
         self.pipeline.schedule_run()
-        following, attempts = split.after(order, place), schedule.in_flight[0].pending.attempts
+        following = following or split.after(order, place)  # a caller that knows it saves the calls
+        attempts = schedule.in_flight[0].pending.attempts
         consumed = schedule.consumed
         try:
             outputs = self.pipeline.share_outputs()

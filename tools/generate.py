@@ -30,6 +30,7 @@ from feedline._core.enums import DALIDataType, DALIImageType, DALIInterpType
 
 """
 FN_IMPORTS = """\
+from feedline._frontends.conditionals.mixing import mix as _mix
 from feedline._frontends.graph.external_source import external_source as external_source
 from feedline._frontends.graph.nodes import DataNode"""
 OPS_IMPORTS = """from feedline._frontends.graph.compose import Compose as Compose
@@ -138,7 +139,7 @@ def nested(entries, stub, is_nested=False):
 
 
 def stubs():
-    functions, classes = {}, {}
+    functions, classes = {"readers.mix": "staticmethod(_mix)"}, {}
     for name, class_name, schema in public_operators():
         # An old spelling in a namespace is written out, as names there may hide the current one.
         is_brief = name != schema.name and "." not in name
@@ -203,7 +204,8 @@ def reference():
         "Every operator also takes `device`, `name`, `preserve`, `seed` and the hint\n"
         "`bytes_per_sample_hint`. An argument marked † may be a node with a value per sample,\n"
         "and one marked ‡ may also be a `fn.per_frame` node with a value for each frame.\n"
-        "`fn.external_source` is in [Data from Python](../python.md).\n"
+        "`fn.external_source` is in [Data from Python](../python.md), and `fn.readers.mix` in\n"
+        "[Epochs and sampling](../epochs.md#several-datasets).\n"
     )
     yield folder / "README.md", "\n".join([introduction, *index])
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from feedline._core.enums import DALIDataType, DALIImageType, DALIInterpType
+from feedline._frontends.conditionals.mixing import mix as _mix
 from feedline._frontends.graph.external_source import external_source as external_source
 from feedline._frontends.graph.nodes import DataNode
 
@@ -678,6 +679,8 @@ class readers:
         preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
     ) -> list[DataNode]:
         """Read files, returning each one's bytes and its label."""
+
+    mix = staticmethod(_mix)
 
     @staticmethod
     def mxnet(

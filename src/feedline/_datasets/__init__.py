@@ -2,6 +2,7 @@
 
 - A format's folder opens a dataset as a `RecordSource`, whose samples can be read by number.
 - `order` decides which numbers make each batch, and `reader` joins the two.
+- `mix` reads several datasets as one, and `pairs` checks readers that should go in step.
 - `lazy` puts both off until the first batch, if the user asks.
 - `read_ahead` fetches remote samples before they are due.
 - `skipping` chooses substitutes for the samples that turn out to be bad.

@@ -13,7 +13,7 @@ from feedline._core.errors import PipelineError, SampleError
 from feedline._datasets.order import dali_view
 from feedline._datasets.order.orders import Packing, Stored
 from feedline._datasets.order.sampler import Sampling
-from feedline._datasets.order.selection import Selection
+from feedline._datasets.order.selection import Pool, Selection
 from feedline._datasets.order.shuffling import BLOCKS_MIXED
 from feedline._datasets.order.version1 import OldReader
 from feedline._datasets.read_ahead import ReadAhead
@@ -21,7 +21,7 @@ from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
 
 # Past either of these, a rank cannot afford to have all the files open, and dwells on a few.
-_MOST_FILES_MIXED, _MOST_RECORDS_MIXED = 1500, 1 << 24
+_MOST_FILES_MIXED, _MOST_RECORDS_MIXED = 1500, 1 << 22
 _WHOLE_FILES_MIXED = 16
 
 
@@ -53,6 +53,9 @@ class RecordSource(abc.ABC):
 
     losses: Sequence[Loss] = ()
 
+    are_bad: Callable[[np.ndarray], np.ndarray] | None = None
+    """While skipping, it tells which numbers have turned out bad. It is set before each batch."""
+
     @abc.abstractmethod
     def __len__(self) -> int: ...
 
@@ -62,6 +65,10 @@ class RecordSource(abc.ABC):
     @abc.abstractmethod
     def read(self, numbers: np.ndarray, context: Context) -> Sequence[Batch | Recipe]:
         """Return a batch for each of the reader's outputs."""
+
+    def outline(self, number: int) -> str:
+        """Name a sample for a checkpoint, which names many. Override this if `describe` is dear."""
+        return self.describe(number)
 
     def output_names(self) -> Sequence[Callable[[int], str]]:
         """Return a `describe` for each output, if each has its own name for a sample."""
@@ -98,12 +105,16 @@ class Reader:
             loss.report(' With `on_error="skip"`, the samples that are whole are read.')
         self._outputs = [OutputOf(source, names) for names in source.output_names()]
         self.seed = context.seed(options.seed)
-        stored = Stored(len(source), source.file_starts, _packing(source, options))
-        self.selection = Selection(stored, options.subset, options.weights, source.classes)
+        self.selection = self._select()
         self.stream = dali_view.stream_of(
             self.selection, options, context.max_batch_size, self.seed
         )
         self._meta = self.selection.facts | dali_view.meta_of(self.stream)
+
+    def _select(self) -> Pool:
+        source, options = self.source, self.options
+        stored = Stored(len(source), source.file_starts, _packing(source, options))
+        return Selection(stored, options.subset, options.weights, source.classes)
 
     @property
     def is_open(self) -> bool:
@@ -114,6 +125,7 @@ class Reader:
         return self._meta
 
     def as_in_version_1(self) -> OldReader:
+        assert isinstance(self.selection, Selection)  # version 1 had no mixes
         source = self.source
         return OldReader(
             len(source), self.options, self.seed, source.file_starts, self.selection.expected

@@ -6,6 +6,7 @@ Every source uses the same draws, which keeps readers of images and of their mas
 """
 
 import collections
+import functools
 import itertools
 import logging
 from collections.abc import Mapping
@@ -18,9 +19,10 @@ from feedline._core.data.batch import Batch, Dataset, Origins
 from feedline._core.data.outputs import whole_of
 from feedline._core.errors import PipelineError, SampleError
 from feedline._core.graph.node import Node
+from feedline._datasets.mix import Mixture
 from feedline._datasets.order.courses import Course
 from feedline._datasets.order.permutation import below, key_of
-from feedline._datasets.reader import Reader
+from feedline._datasets.reader import Reader, RecordSource
 
 Feeds = Mapping[Node, tuple[Batch, ...]]
 Numbers = dict[Dataset, set[int]]
@@ -57,6 +59,17 @@ class Attempts:
     replaced: np.ndarray | None = None  # a bool for each place in the batch, if any was
 
 
+def _at_home(dataset: Dataset, number: int) -> tuple[Dataset, int]:
+    """A sample of a mix is known by its part, whether it failed in its reader or later."""
+    return dataset.locate(number) if isinstance(dataset, Mixture) else (dataset, number)
+
+
+def _sources_in(source: RecordSource) -> list[RecordSource]:
+    if isinstance(source, Mixture):
+        return [each for part in source.sources for each in _sources_in(part)]
+    return [source]
+
+
 class Skipper:
     def __init__(self, readers: Mapping[Node, Reader], seed: int) -> None:
         self._readers, self._seed = readers, seed
@@ -86,14 +99,15 @@ class Skipper:
         """Record an error's samples, and return whether running again will avoid them."""
         is_news = False
         for named, number, cause in error.samples:
-            dataset = whole_of(named)
+            source = named.describe(number)
+            dataset, number = _at_home(whole_of(named), number)
             is_news |= number not in attempts.bad[dataset]
             attempts.bad[dataset].add(number)
             self._ever_bad[dataset].add(number)
             # Finding a decoder's error costs a batch. Reading is tried anew, as storage recovers.
             if error.is_lasting and len(dataset):
                 self._undecodable[dataset].add(number)
-            if (source := named.describe(number)) not in self.skipped:
+            if source not in self.skipped:
                 self.skipped[source] = Skipped(source, cause)
                 logging.getLogger("feedline").warning("feedline: skipping %s: %s.", source, cause)
         return is_news
@@ -110,6 +124,12 @@ class Skipper:
         )
 
     def _are_bad(self, dataset: Dataset, numbers: np.ndarray, attempts: Attempts) -> np.ndarray:
+        if isinstance(dataset, Mixture):
+            are_bad = np.zeros(len(numbers), bool)
+            for part, first in zip(dataset.sources, dataset.firsts, strict=False):
+                own = np.flatnonzero((numbers >= first) & (numbers < first + len(part)))
+                are_bad[own] = self._are_bad(part, numbers[own] - first, attempts)
+            return are_bad
         now, before = attempts.bad.get(dataset, ()), self._undecodable.get(dataset, ())
         if 0 < len(dataset) < 2 * len(self._ever_bad.get(dataset, ())):
             raise self._give_up()
@@ -133,6 +153,8 @@ class Skipper:
         planned = {node: np.arange(size) for node in feeds}
         for node, course in courses.items():
             datasets[node], planned[node] = self._readers[node].source, course.batch(iteration)
+            for source in _sources_in(self._readers[node].source):
+                source.are_bad = functools.partial(self._are_bad, source, attempts=attempts)
         chosen = {node: numbers.copy() for node, numbers in planned.items()}
         attempts.drawn = attempts.refused = 0
         for turn in itertools.count():

@@ -26,7 +26,7 @@ class Recorder(lightning.LightningModule):
 
 def loader(count, auto_reset):
     return DALIGenericIterator(
-        pipeline(lambda: numbers(count, pad_last_batch=True)),
+        pipeline(lambda: numbers(count)),
         ["n"],
         reader_name="Reader",
         auto_reset=auto_reset,
@@ -36,7 +36,7 @@ def loader(count, auto_reset):
 
 @pytest.mark.parametrize(("auto_reset", "sanity_steps"), [(False, 0), (True, 0), (True, 2)])
 def test_every_epoch_sees_every_sample(tmp_path, auto_reset, sanity_steps):
-    """The sanity check leaves an epoch half read. As in DALI, the next loop finishes it."""
+    """The sanity check leaves an epoch half read, and the first validation starts it again."""
     model = Recorder()
     trainer = lightning.Trainer(
         max_epochs=3,
@@ -49,5 +49,5 @@ def test_every_epoch_sees_every_sample(tmp_path, auto_reset, sanity_steps):
     )
     trainer.fit(model, loader(5, auto_reset), loader(7, auto_reset))
     assert model.trained == list(range(5)) * 3
-    assert model.validated == list(range(7)) * 3
+    assert model.validated == list(range(2 * sanity_steps)) + list(range(7)) * 3
     assert model.weight > 1

@@ -27,6 +27,7 @@ EXEMPT = {
     "optical_flow": "it refuses every call",
     "_external_source": "its only argument is the source",
     "_conditional.merge": "only an `if` makes it, from its own splits",
+    "_mix": "only `readers.mix` makes it, and test_mix.py has its mistakes",
     "_held": "it gives the others their inputs",
 }
 

@@ -3,13 +3,18 @@
 import functools
 import itertools
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from feedline._core.graph.schema import Outputs, Role, Schema
 
 SCOPE = "_scope"
-"""The tensor that only tells a node with no inputs how many samples its branch has, as in DALI."""
+"""The tensor that only tells a node with no inputs how many samples its branch has, as in DALI.
+
+A reader that is a part of a mix gets the numbers of its samples by it.
+"""
+
+_SERIALS = itertools.count()
 
 
 class Port(NamedTuple):
@@ -41,16 +46,22 @@ class Node:
     spelling: str  # as the user wrote it, such as "ops.ImageDecoder"
     call_site: str
     input_list: int | None = None  # equal for the nodes that one list of inputs made
-    serial: int = field(default_factory=itertools.count().__next__)
+    serial: int = field(default_factory=_SERIALS.__next__)
     branch: Branch = field(init=False)  # which of the batch's samples it works on
 
     def __post_init__(self) -> None:
         # Arguments come first, as a merge has the samples of its predicate.
-        ports = () if self.schema.role is Role.SOURCE else (*self.tensors.values(), *self.inputs)
+        ports = [*self.tensors.values(), *self.inputs]
+        if self.schema.role is Role.SOURCE:
+            ports = [self.tensors[SCOPE]] if SCOPE in self.tensors else []
         object.__setattr__(self, "branch", ports[0].branch if ports else ())
 
     def __repr__(self) -> str:
         return f"{self.spelling} at {self.call_site}"
+
+    def remade(self, inputs: tuple[Port, ...], tensors: Mapping[str, Port]) -> "Node":
+        """Return a new use of the same operator and constants, on other values."""
+        return replace(self, inputs=inputs, tensors=tensors, serial=next(_SERIALS))
 
     @functools.cached_property
     def outputs(self) -> Outputs:

@@ -4,6 +4,7 @@ Orders, most of which wrap another:
 
 - `orders` says what one is. `permutation` is the arithmetic behind every shuffle.
 - `selection` starts from a dataset's subset and `weights`, and `sampler` has a reader's arguments.
+- `mixing` joins several datasets.
 - `shuffling` mixes an order while its files are still read in runs, and `buckets` sorts it.
 
 Two ways to share an order among ranks:

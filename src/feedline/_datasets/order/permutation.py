@@ -28,15 +28,24 @@ def key_of(*parts: int) -> int:
 
 def hashed(values: np.ndarray, key: int) -> np.ndarray:
     """Return 64 random bits for each value. Different values get different ones."""
-    bits = values.astype(np.uint64) * np.uint64(_STEP) + np.uint64(key)
-    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(_FIRST)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(_SECOND)
+    bits = values.astype(np.uint64)
+    bits *= np.uint64(_STEP)
+    bits += np.uint64(key)
+    for shift, factor in ((30, _FIRST), (27, _SECOND)):
+        bits ^= bits >> np.uint64(shift)
+        bits *= np.uint64(factor)
     return bits ^ bits >> np.uint64(31)
+
+
+def divided(values: np.ndarray, by: np.ndarray | int) -> tuple[np.ndarray, np.ndarray]:
+    """`np.divmod`, but several times quicker for one divisor, as only `//` exploits that."""
+    quotients = values // by
+    return quotients, values - quotients * by
 
 
 def below(limits: np.ndarray | int, values: np.ndarray, key: int) -> np.ndarray:
     """Return a random count below its limit for each value."""
-    return (hashed(values, key) >> np.uint64(1)).view(np.int64) % limits
+    return divided((hashed(values, key) >> np.uint64(1)).view(np.int64), limits)[1]
 
 
 def permutation(size: int, key: int) -> np.ndarray:
@@ -51,8 +60,7 @@ def _across_grid(
     cells: np.ndarray, height: np.ndarray, width: np.ndarray, keys: np.ndarray
 ) -> np.ndarray:
     """A Feistel network: rotate every column by a random amount, then every row, and so on."""
-    moved = cells // width
-    fixed = cells - moved * width
+    moved, fixed = divided(cells, width)
     for _ in range(_ROUNDS):
         keys = keys * np.uint64(_STEP) + np.uint64(_FIRST)
         bits = (fixed ^ keys) * np.uint64(_FIRST)

@@ -16,6 +16,7 @@ class Pool(Protocol):
 
     size: int  # of an epoch
     is_weighted: bool
+    is_mixed: bool  # whether it is shuffled across the ranks even if nobody asks
     facts: dict[str, Any]  # what a saved place must share with it
 
     def order(self, seed: int, is_for_shuffling: bool) -> Order: ...
@@ -58,6 +59,7 @@ class Selection:
         self._subset = None if subset is None else indices("subset", subset, self._count)
         self.size = self._count if self._subset is None else len(self._subset)
         self.is_weighted, self.expected = weights is not None, None
+        self.is_mixed = self.is_weighted
         self.facts: dict[str, Any] = {}
         if isinstance(weights, str):
             labels = classes()

@@ -10,7 +10,14 @@ import functools
 import numpy as np
 
 from feedline._datasets.order.orders import Order, Wrapper
-from feedline._datasets.order.permutation import below, hashed, key_of, permutation, permuted
+from feedline._datasets.order.permutation import (
+    below,
+    divided,
+    hashed,
+    key_of,
+    permutation,
+    permuted,
+)
 
 BLOCKS_MIXED = 64
 _WIDEST_BLOCK = 4  # so many of a block's records may share a step
@@ -41,7 +48,7 @@ class Shuffled(Wrapper):
         size, turn = self.size(epoch), -1 if self._is_fixed else epoch
         if size % self._block:  # or the short block would be last, and dropped, in every epoch
             skipped = key_of(self._seed, turn, _START) % size // self._block * self._block
-            positions = (positions + skipped) % size
+            positions = divided(positions + skipped, size)[1]
         return _by_blocks(positions, size, self._block, key_of(self._seed, turn, _BLOCKS))
 
 
@@ -88,8 +95,8 @@ class Dealt(Wrapper):
 
     def inner_positions(self, epoch: int, positions: np.ndarray) -> np.ndarray:
         whole_rounds, left = divmod(self.size(epoch), self._length)
-        rounds, offsets = np.divmod(positions, self._length)
-        within = offsets % self._run
+        rounds, offsets = divided(positions, self._length)
+        within = divided(offsets, self._run)[1]
         before = offsets - within
         stretch_starts = whole_rounds * before + np.minimum(before, left)
         return stretch_starts + rounds * np.minimum(self._length - before, self._run) + within
@@ -103,13 +110,18 @@ class Columns(Wrapper):
         self._seed, self._height, self._width = seed, height, width
 
     def inner_positions(self, epoch: int, positions: np.ndarray) -> np.ndarray:
-        area = self._height * self._width
+        area, size = self._height * self._width, self.size(epoch)
         tables = positions // area * area
-        rows, columns = np.divmod(positions - tables, self._width)
-        whole_rows, longer = np.divmod(np.minimum(self.size(epoch) - tables, area), self._width)
-        tops = tables + columns * whole_rows + np.minimum(columns, longer)
-        heights = whole_rows + (columns < longer)
-        return tops + (rows + below(heights, tops, key_of(self._seed, epoch, _ROWS))) % heights
+        rows, columns = divided(positions - tables, self._width)
+        heights: np.ndarray | int = self._height
+        if positions.max(initial=0) < size - size % area:
+            tops = tables + columns * heights
+        else:  # the last table is lower, and its last row is short
+            whole_rows, longer = divided(np.minimum(size - tables, area), self._width)
+            tops = tables + columns * whole_rows + np.minimum(columns, longer)
+            heights = whole_rows + (columns < longer)
+        rows += below(heights, tops, key_of(self._seed, epoch, _ROWS))
+        return tops + divided(rows, heights)[1]
 
 
 def shuffled(order: Order, seed: int, step_size: int) -> Order:

@@ -19,7 +19,8 @@ from feedline._core.data.batch import Batch
 from feedline._core.errors import PipelineError, SampleError
 from feedline._core.graph.node import Node, Port
 from feedline._core.graph.schema import Role
-from feedline._datasets.order.courses import Course
+from feedline._datasets import mix, pairs
+from feedline._datasets.order.courses import Course, Stream
 from feedline._datasets.reader import Reader
 from feedline._datasets.skipping import Attempts, Feeds, Skipped, Skipper
 from feedline._engine.planning.plan import Plan
@@ -109,9 +110,11 @@ class Executor:
             self.backend or any(n.schema.has_effects for n in plan.nodes)
         )
         self.timeline: Timeline | None = None  # set while a profile is taken
-        self.readers = {
-            step.node: step.source for step in self._steps if isinstance(step.source, Reader)
-        }
+        readers = [step for step in self._steps if isinstance(step.source, Reader)]
+        self.readers = mix.leaders({s.node: mix.Part(s.source, s.context) for s in readers})
+        self._was_lazy = not all(reader.is_open for reader in self.readers.values())
+        if not self._was_lazy:
+            pairs.require_paired(self.readers)
         self._skipper = Skipper(self.readers, derived_seed(seed, 0)) if skips else None
         self._constants: dict[Node, dict[Port, Batch]] = {}
         self._constants_size = batch_size
@@ -185,8 +188,11 @@ class Executor:
                 constants[node] = {port: iteration.batch(port) for port in ports}
 
     @functools.cached_property
-    def own_route(self) -> Route:
+    def own_route(self) -> Mapping[Node, Stream]:
         """What the readers' own arguments ask for. It opens those that are lazy."""
+        if self._was_lazy:
+            pairs.require_paired(self.readers)
+        pairs.report_shuffled_apart(self.readers)
         return {node: reader.stream for node, reader in self.readers.items()}
 
     def _begin(

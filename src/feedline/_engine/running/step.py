@@ -118,7 +118,9 @@ class Step:
         )
         self.source: Any = None
         if node.schema.role is Role.SOURCE:
-            arguments = schema.bundle({**node.constants, **node.tensors})
+            given = {**node.constants, **node.tensors}
+            self._is_part = given.pop(SCOPE, None) is not None
+            arguments = schema.bundle(given)
             opening = functools.partial(_open_source, self._body, arguments, self.blame)
             self.source = LazyReader(opening) if node.constants.get("lazy_init") else opening()
 
@@ -147,9 +149,20 @@ class Step:
         }
         return schema.bundle(constants | values) if self._tensors_in_groups else bundled | values
 
+    def _read_part(self, tensors: Mapping[str, Batch]) -> tuple[Value, ...]:
+        """Read the samples that a mix has chosen. They keep the numbers that they have in it."""
+        context, chosen = self.context, tensors[SCOPE]
+        if not len(chosen):
+            return (_NO_SAMPLES,) * self.node.output_count
+        context.chosen, context.batch_size = chosen.flat(), len(chosen)
+        arguments = [self._keywords(tensors, len(chosen))] if self._is_per_sample else []
+        return tuple([v.with_origins(chosen.origins) for v in self.source(context, *arguments)])
+
     def run(self, inputs: list[Value], tensors: Mapping[str, Batch]) -> tuple[Value, ...]:
         context = self.context
         if self.source is not None:
+            if self._is_part:
+                return self._read_part(tensors)
             if self._is_per_sample:
                 return self.source(context, self._keywords(tensors, context.batch_size))
             return self.source(context)

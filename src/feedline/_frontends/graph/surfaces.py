@@ -4,7 +4,7 @@ import inspect
 import sys
 import textwrap
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -140,7 +140,10 @@ def class_for(schema: Schema, spelling: str) -> type[Operator]:
     return type(spelling.rpartition(".")[2], (Operator,), members)
 
 
-def publish_functions(root: str) -> None:
+def publish_functions(root: str, others: Mapping[str, Callable[..., Any]]) -> None:
+    """`others` are the functions that make more than one operator's node."""
+    for name, function in others.items():
+        _publish(root, name, function)
     for name, _, schema in public_operators():
         _publish(root, name, function_for(schema, f"fn.{name}"))
 

@@ -1,12 +1,15 @@
 """Steps through pipelines together, an epoch at a time."""
 
 import logging
+import operator
+import types
 from collections.abc import Sequence
 from typing import Any, NoReturn, Self
 
 from feedline._core.errors import PipelineError
 from feedline._frontends.graph.tensors import TensorList
 from feedline._frontends.iterators.epochs import Epochs, LastBatchPolicy, ShardEpochs
+from feedline._frontends.pipeline.attributes import assignable
 from feedline._frontends.pipeline.dali_names import IteratorNames
 from feedline._frontends.pipeline.lock import SharingLock
 from feedline._frontends.pipeline.pipeline import Pipeline, built
@@ -87,7 +90,7 @@ class BaseIterator(IteratorNames):
             pipes, int(size), reader_name, last_batch_policy, last_batch_padded
         )
         restored = built(pipes[0]).restored
-        if restored and restored.iteration == built(pipes[0]).schedule.consumed:
+        if restored and built(pipes[0]).is_just_restored:
             self._feedline_epochs.resume(restored)
             # Asking this lets the sources find out whether their epoch is over.
             if (restored.iterator or reader_name) and self.__epoch_is_over():
@@ -216,6 +219,25 @@ class BaseIterator(IteratorNames):
                 logging.getLogger("feedline").warning(
                     "feedline: `reset` does nothing until the epoch is over."
                 )
+
+    batch_sampler: Any = None  # Lightning asks for it, if there is a `sampler`
+
+    @assignable
+    def sampler(self) -> Any:
+        """With `reader_name`, `sampler.set_epoch(n)` goes to that epoch's start, as in PyTorch.
+
+        Lightning calls it before each loop, so its sanity check and its resuming lose nothing.
+        """
+        if not isinstance(epochs := self._feedline_epochs, ShardEpochs):
+            raise AttributeError("Only an iterator with a `reader_name` has a `sampler`.")
+
+        def set_epoch(epoch: int) -> None:
+            require(operator.index(epoch) >= 0, f"An epoch cannot be negative; got {epoch}.")
+            with self._feedline_lock:
+                if epochs.set_epoch(int(epoch)):
+                    self._first_batch = None
+
+        return types.SimpleNamespace(set_epoch=set_epoch)
 
     def __checkpoints(self) -> list[bytes]:
         state = self._feedline_epochs.state()

@@ -174,6 +174,14 @@ class ShardEpochs(Epochs):
     def start_next(self) -> None:
         self._enter(self._epoch + 1)
 
+    def set_epoch(self, epoch: int) -> bool:
+        """Go to an epoch's start, and return True. A resumed epoch that has yet to run goes on."""
+        runtime = self._runtimes[0]
+        if runtime.is_just_restored:
+            return False
+        self._enter(epoch)
+        return True
+
     def begin(self) -> None:
         stream, (epoch, position) = self._runtimes[0].stream(self._name), self._places()[0]
         # A look at a batch costs nothing, but an epoch that an iterator broke off is over.

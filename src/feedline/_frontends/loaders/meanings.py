@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from feedline._core.graph.node import Port
 
-_KEEP_SHAPES = {"_arithmetic", "_conditional.merge", "cast", "copy", "lookup_table", "readers.mix"}
+_KEEP_SHAPES = {"_arithmetic", "_conditional.merge", "cast", "copy", "lookup_table"}
 _KEEP_FIRST_SHAPE = {"_conditional.split", "cast_like", "permute_batch"}
 _KEEP_ROWS = {"bb_flip", "bbox_paste", "coord_flip", "coord_transform"}
 _RESHAPE = {"_subscript_dim_check", "_tensor_subscript", "reshape", "squeeze"}

@@ -10,6 +10,7 @@ from feedline._core.data.batch import Batch
 from feedline._core.enums import to_dali_type
 from feedline._core.errors import PipelineError
 from feedline._core.graph.node import Node, Port
+from feedline._datasets.mix import mix_of
 from feedline._datasets.order import version1
 from feedline._datasets.order.courses import Pace, Stream
 from feedline._engine.planning.placement import placed
@@ -122,21 +123,28 @@ class Runtime:
             elif self._old_iterations and self.executor.readers:
                 self.schedule.follow(self._streams)
 
+    @property
+    def is_just_restored(self) -> bool:
+        """Whether it has a checkpoint, and has given no batch since."""
+        return bool(self.restored and self.restored.iteration == self.schedule.consumed)
+
     @functools.cached_property
     def _streams(self) -> dict[Node, Stream]:
-        streams = {node: reader.stream for node, reader in self.executor.readers.items()}
+        streams = dict(self.executor.own_route)
         for node, stream in streams.items() if self._old_iterations else ():
             old = self.executor.readers[node].as_in_version_1()
             streams[node] = stream.through(version1.finishing(old, stream, self._old_iterations))
         return streams
 
     def stream(self, name: str) -> Stream:
-        """Return the course that a reader follows now."""
+        """Return the course that a reader follows now, or the mix that it is a part of."""
         self.reader_meta(name)
-        for node, stream in self._streams.items():
-            if self._names[node] == name:
-                return stream
-        raise PipelineError(f"{name!r} has no shards that an iterator could follow.")
+        node = next(node for node, its_name in self._names.items() if its_name == name)
+        while mix := mix_of(node):
+            node = mix
+        if node not in self._streams:
+            raise PipelineError(f"{name!r} has no shards that an iterator could follow.")
+        return self._streams[node]
 
     def set_pace(self, name: str, pace: Pace) -> None:
         """Give a reader whole epochs, and also those of its length, which may be its partners."""

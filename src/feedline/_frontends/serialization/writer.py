@@ -31,6 +31,8 @@ _ONLY_IN_FEEDLINE = [
     ("expand_palette", False),
     ("color_matrix", "bt709"),
     ("color_matrix", "bt2020"),
+    ("clips", "random"),
+    ("clips", "uniform"),
 ]
 
 OWN_PREFIX = "feedline__"
@@ -66,8 +68,11 @@ def _chosen_arguments(node: Node) -> dict[str, Any]:
 
 
 def _refuse_what_dali_would_ignore(node: Node, given: Collection[str]) -> None:
+    if node.schema.name == "_mix":
+        raise ValueError("DALI has no such operator.")
     ours = ["weights", "subset"] if node.schema.role is Role.SOURCE else []
     ours += ["num_labels", "label_dtype"] if node.schema.name == "readers.file" else []
+    ours += ["keypoints", "partners"] if node.schema.name == "readers.coco" else []
     for argument in ours:
         if argument in given:
             raise ValueError(f"DALI has no `{argument}`, and would ignore it.")

@@ -64,6 +64,17 @@ def test_a_look_changes_nothing():
     assert pairs(looking) == pairs(steady)
 
 
+def test_a_look_at_the_only_step_that_is_left():
+    looking, steady = make(12, 4), make(12, 4)
+    pairs(steady, 2)
+    state = steady.state_dict()
+    for loader in (looking, steady):
+        loader.load_state_dict(state)
+    next(iter(looking))
+    assert [pairs(looking), pairs(looking)] == [pairs(steady), pairs(steady)]
+    assert looking.epoch == 2
+
+
 @pytest.mark.parametrize("looks", [2, 3, 8])
 def test_looks_in_a_row_move_on_and_lose_nothing(looks):
     looking, steady = make(32, 4), make(32, 4)
@@ -132,7 +143,7 @@ def test_a_loader_can_be_sent_to_a_spawned_process():
     loader = make(20, 4)
     pairs(loader, 2)
     copy = pickle.loads(pickle.dumps(loader))
-    assert pairs(copy) == pairs(loader)
+    assert (len(copy), pairs(copy)) == (5, pairs(loader))
 
 
 def test_ranks_with_seeds_of_their_own_keep_them():

@@ -78,6 +78,13 @@ def test_resuming_from_every_checkpoint(tmp_path, saving, options, validates):
         assert resumed.trained == whole.trained[done:], path.name
 
 
+def test_a_checkpoint_of_the_step_that_a_run_stopped_at(tmp_path):
+    saver = ModelCheckpoint(tmp_path, "stop", every_n_train_steps=6)
+    resumed = fit(tmp_path, max_steps=6, callbacks=[saver]).trained
+    resumed += fit(tmp_path, checkpoint=tmp_path / "stop.ckpt").trained
+    assert resumed == fit(tmp_path).trained
+
+
 def test_neither_the_sanity_check_nor_a_look_costs_a_sample(tmp_path):
     model = fit(tmp_path, looks=True)
     assert model.validated == list(range(13)) * 3

@@ -176,7 +176,6 @@ class ActorLoader(BaseLoader):
             replace(self._split(rank, num_actors), is_presplit=False) for rank in range(num_actors)
         ]
         self._references = LatestTwo()
-        self._counted: tuple[Any, int] = None, 0
         try:
             opened = [actor.open.remote(self._pipeline_seed) for actor in self.actors]
             self._facts = self._ray.get(opened)[0]
@@ -197,16 +196,11 @@ class ActorLoader(BaseLoader):
     def _table(self, request: _Request, place: Place) -> np.ndarray:
         return self._ray.get(self._actor(0).turns.remote(request, self._splits[0], place))
 
-    def __len__(self) -> int:
-        with self._progress.lock:
-            ordering, start = self._whole_epoch(self._splits[0])
-            # Only buckets can change their count from one epoch to the next.
-            key = self._sampler and self._sampler.length, self._keys is not None and start.epoch
-            if key != self._counted[0]:
-                count = len(self._table(self._request(ordering), Place(start.epoch, 0)))
-                self._require_steps(count, self._splits[0])
-                self._counted = key, count
-            return self._counted[1]
+    def _own_split(self) -> Split:
+        return self._splits[0]
+
+    def _batches_in(self, ordering: Ordering, epoch: int, split: Split) -> int:
+        return len(self._table(self._request(ordering), Place(epoch, 0)))
 
     def _route(self, start: Bookmark) -> _Turns:
         ordering, start = self._ordering(start, self._splits[0])

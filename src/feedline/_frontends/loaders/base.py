@@ -4,7 +4,7 @@ import abc
 import operator
 import zlib
 from collections.abc import Callable, Mapping, Sized
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +35,8 @@ class Facts(NamedTuple):
         return cls(runner.samples, runner.dataset, next(named, None))
 
 
-class EpochSetter(NamedTuple):
+@dataclass(frozen=True)
+class EpochSetter:
     """Stands where Lightning, and loops written for PyTorch's loader, look for `set_epoch`."""
 
     set_epoch: Callable[[int], None]
@@ -113,11 +114,15 @@ class BaseLoader(abc.ABC):
         open_seed = derived_seed(self._seed, 0) >> 1  # which all ranks must agree on
         self._pipeline_seed = open_seed if self._given_seed is None else self._given_seed
         self._progress = Progress()
-        self._orderings = LatestTwo()
+        self._orderings, self._counts = LatestTwo(), LatestTwo()
 
     @abc.abstractmethod
-    def __len__(self) -> int:
-        """Return how many batches a whole epoch yields."""
+    def _own_split(self) -> Split:
+        """Return this process's part in each step."""
+
+    @abc.abstractmethod
+    def _batches_in(self, ordering: Ordering, epoch: int, split: Split) -> int:
+        """Return how many batches this process gets in a whole epoch."""
 
     @abc.abstractmethod
     def _route(self, start: Bookmark) -> Route:
@@ -198,23 +203,32 @@ class BaseLoader(abc.ABC):
             )
         return ordering, start._replace(step_size=step_size, checksum=checksum)
 
-    def _whole_epoch(self, split: Split) -> tuple[Ordering, Bookmark]:
-        """Return an ordering with the steps of the current epoch, to count them."""
-        start = Bookmark(self.epoch)
+    def _whole_epoch(self, split: Split) -> Ordering:
         if self._sampler is None:
-            return self._ordering(start, split)
+            return self._ordering(Bookmark(self.epoch), split)[0]
         # Listing a sampler may change it, so this has only its length.
         plain, zeros = self._plain_ordering(0), np.zeros(self._sampler.length, np.int64)
         if self._sampler.gives_batches:
-            return replace(plain, batches=zeros[:, None]), start
-        return replace(plain, indices=zeros), start
+            return replace(plain, batches=zeros[:, None])
+        return replace(plain, indices=zeros)
 
-    def _require_steps(self, count: int, split: Split) -> None:
+    def _length(self, split: Split) -> int:
+        # Only buckets can change their count from one epoch to the next.
+        key = split, self._sampler and self._sampler.length, self._keys is not None and self.epoch
+        count = self._counts.made(
+            key, lambda: self._batches_in(self._whole_epoch(split), self.epoch, split)
+        )
         if not count and self._drop_last and self._sampler is None:
             raise PipelineError(
                 f"With `drop_last`, {self.samples} samples leave no batch of {split.batch_size} "
                 f"for each of {split.world_size} ranks."
             )
+        return count
+
+    def __len__(self) -> int:
+        """Return how many batches a whole epoch yields."""
+        with self._progress.lock:
+            return self._length(self._own_split())
 
     def _state(self) -> states.State:
         seeds, saved = (self._seed, self._pipeline_seed), self._progress.saved
@@ -231,5 +245,5 @@ class BaseLoader(abc.ABC):
         with self._progress.lock:
             loaded.require_fit(self._state())
             self._seed, self._pipeline_seed = loaded.seed, loaded.pipeline_seed
-            self._orderings.clear()
+            self._orderings, self._counts = LatestTwo(), LatestTwo()
             self._progress.go_to(loaded.bookmark)

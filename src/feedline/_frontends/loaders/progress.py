@@ -107,7 +107,7 @@ class Loop:
 
     def _note_look(self, route: Route, after: int | None) -> None:
         progress = self._progress
-        if after is None:
+        if after is None and self._first is not None:
             self._use_up_epoch()
         elif self._turn == progress.turn:
             progress.unseen = route.start.position if self._first is None else after
@@ -132,12 +132,16 @@ class Loop:
         if self._turn != progress.turn or (progress.running() or self) is not self:
             return
         if position is None:
-            self._use_up_epoch()
-            progress.saved, progress.running = progress.start, _nothing
+            progress.saved, progress.running = Bookmark(start.epoch + 1), _nothing
         else:
             progress.saved = Bookmark(start.epoch, position, *start[2:])
             if self._has_epoch:
                 progress.unseen = None  # looks that interrupt a loop do not add up
+
+    def _finish(self, route: Route) -> None:
+        """A loop that is run to its end is no look, even if it had a single step."""
+        self._use_up_epoch()
+        self._save(route, None)
 
     def __next__(self) -> Any:
         with self._progress.lock:
@@ -151,7 +155,7 @@ class Loop:
                 self._save(route, self._advance(route, position))
                 if batch is not None:
                     return batch
-            self._save(route, None)
+            self._finish(route)
             raise StopIteration
 
     def offers(self) -> Iterator[Self]:
@@ -163,3 +167,5 @@ class Loop:
             if position == self._position:
                 with self._progress.lock:
                     self._save(route, self._advance(route, position))
+        with self._progress.lock:
+            self._finish(route)

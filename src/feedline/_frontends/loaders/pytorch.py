@@ -123,7 +123,7 @@ class Loader(BaseLoader):
         split = self._split(*self._given_rank or (0, 1))
         self._build(split.world_size)
         if self._sampler is None:
-            self._count(split)  # for its errors
+            self._length(split)  # for its errors
 
     def _build(self, world_size: int) -> None:
         """Build the copy, and again if a launcher has since changed what this process is given."""
@@ -144,28 +144,21 @@ class Loader(BaseLoader):
     def _order(self, ordering: Ordering) -> Order:
         return self._orders.made(ordering, lambda: ordering.order(self._runner))
 
-    def _count(self, split: Split) -> int:
-        ordering, start = self._whole_epoch(split)
-        order = ordering.order(self._runner) if self._sampler else self._order(ordering)
-        count = split.batches(order, Place(start.epoch, 0))
-        self._require_steps(count, split)
-        return count
-
     def _own_split(self) -> Split:
-        split = self._split(*self._given_rank or ranks.own_rank())
-        self._build(split.world_size)
-        return split
+        return self._split(*self._given_rank or ranks.own_rank())
 
-    def __len__(self) -> int:
-        with self._progress.lock:
-            return self._count(self._own_split())
+    def _batches_in(self, ordering: Ordering, epoch: int, split: Split) -> int:
+        self._build(split.world_size)
+        order = ordering.order(self._runner) if self._sampler else self._order(ordering)
+        return split.batches(order, Place(epoch, 0))
 
     def _route(self, start: Bookmark) -> _RankRoute:
         split = self._own_split()
+        self._build(split.world_size)
         ordering, start = self._ordering(start, split)
         route = _RankRoute(self._runner, self._outputs, self._order(ordering), split, start)
         if route.is_empty:
-            self._count(split)  # for its errors
+            self._length(split)  # for its errors
         return route
 
     @property

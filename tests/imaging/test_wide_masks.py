@@ -59,10 +59,12 @@ def test_padding_and_a_later_cast():
 
     def graph(x):
         x = fn.resize(x, size=4, **NN)
-        x = fn.crop(x, crop=[6, 6], out_of_bounds_policy="pad", fill_values=-1)
+        x = fn.crop(x, crop=[6, 6], out_of_bounds_policy="pad", fill_values=2**24 + 3)
         return x, fn.cast(x, dtype=types.INT64)
 
-    wanted = np.pad(mask.repeat(2, 0).repeat(2, 1), [(1, 1), (1, 1), (0, 0)], constant_values=-1)
+    wanted = np.pad(
+        mask.repeat(2, 0).repeat(2, 1), [(1, 1), (1, 1), (0, 0)], constant_values=2**24 + 3
+    )
     padded, cast = run(graph, [mask], layout="HWC")
     assert_same(padded + cast, [wanted, wanted.astype(np.int64)])
 

@@ -44,6 +44,12 @@ def detection():
         x, y, width, height = entry["bbox"]
         entry["segmentation"] = [[x, y, x + width, y, x, y + height]]
     Path("instances_train2017.json").write_text(json.dumps(document))
+    for folder in ("images", "labels"):
+        Path("pets", folder).mkdir(parents=True)
+    for path in PATHS:
+        Path("pets/images", path.name).write_bytes(path.read_bytes())
+        Path("pets/labels", f"{path.stem}.txt").write_text("1 .5 .5 .4 .4 .5 .4 2 .4 .6 2 .6 .6 1")
+    Path("pets/data.yaml").write_text("train: images\nnames: [cat, dog]\nkpt_shape: [3, 3]")
     return {}
 
 

@@ -11,10 +11,11 @@ import numpy as np
 from tqdm import tqdm
 
 from feedline import Pipeline, PipelineError
-from feedline._cli import datasets
+from feedline._cli import datasets, detection
 from feedline._cli.errors import plain_errors
 from feedline._cli.survey import Survey
 from feedline._core.data.buffers import BufferPool
+from feedline._datasets.coco.tables import BACKGROUND
 from feedline._datasets.contents import Choices, Part
 from feedline._datasets.records.formats import FORMATS, format_of, record_files_in
 from feedline._operators.context import Context
@@ -32,6 +33,9 @@ def _say(line: str) -> None:
 
 def _parts(path: Path, choices: Choices, context: Context, faults: list[str]) -> Iterator[Part]:
     """Open what a path holds. A record file or an index that cannot be used is only a fault."""
+    if annotated := detection.open_parts(path, choices, context):
+        yield from annotated
+        return
     if path.is_dir():
         try:
             yield datasets.open_folder(path, context)
@@ -86,6 +90,8 @@ def _summary(survey: Survey, class_names: Sequence[str] | None) -> Iterator[tupl
     classes = survey.labels.most_common()
     if class_names:
         counts = {name: survey.labels[label] for label, name in enumerate(class_names)}
+        if class_names[0] == BACKGROUND and not counts[BACKGROUND]:  # objects count from 1
+            del counts[BACKGROUND]
         classes = collections.Counter(counts).most_common()
     if classes:
         yield "Classes", f"{len(classes):,}: {_tally(classes)}"
@@ -110,10 +116,11 @@ def _summary(survey: Survey, class_names: Sequence[str] | None) -> Iterator[tupl
 @click.option(
     "--root",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="The folder that a file list's names are relative to; by default its own.",
+    help="The folder that the names in a list or a COCO file are relative to.",
 )
 @click.option("--num-labels", default=1, help="How many end a file list's lines; -1 for any.")
 @click.option("--float-labels", is_flag=True, help="A file list's labels are floats.")
+@click.option("--yolo", is_flag=True, help="A folder or list of images has YOLO label files.")
 @click.option("--no-decode", is_flag=True, help="Only read, for data that is not images or sound.")
 @click.option("--threads", type=click.IntRange(1), help="By default, one for each core.")
 def check(dataset: Sequence[Path], no_decode: bool, threads: int | None, **layout: Any) -> None:
@@ -121,7 +128,8 @@ def check(dataset: Sequence[Path], no_decode: bool, threads: int | None, **layou
 
     Suspect samples, which decode, are named too, but do not change the exit status.
 
-    DATASET is a folder of class folders, a file list, or record files, or a folder of those.
+    DATASET is a folder of class folders, a file list, or record files, or a folder of those; or
+    a COCO annotation file, or a YOLO dataset's folder or YAML file.
     """
     threads = Pipeline(num_threads=threads).num_threads
     step = threads * _SAMPLES_PER_THREAD
@@ -137,7 +145,8 @@ def check(dataset: Sequence[Path], no_decode: bool, threads: int | None, **layou
     finally:
         context.threads.close(0)
     unusable = f", and faults of whole files: {len(faults):,}" if faults else ""
-    names = parts[0].source.class_names() if len(parts) == 1 else None
+    listed = [part.source.class_names() for part in parts]
+    names = listed[0] if listed and listed.count(listed[0]) == len(listed) else None
     for title, text in (*_summary(survey, names), ("Damaged", f"{survey.damaged:,}{unusable}")):
         _say(f"{title:12}{text}")
     sys.exit(1 if survey.damaged or faults else 0)

@@ -1,5 +1,6 @@
 """Opens a folder or a file list for `feedline check`, as `readers.file` does."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +11,20 @@ from feedline._engine.running.step import Step
 from feedline._operators.context import Context
 
 
-def _files(context: Context, **arguments: Any) -> RecordSource:
+def source_of(reader: Callable[..., Any], context: Context, **arguments: Any) -> RecordSource:
     with Pipeline():
-        node = fn.readers.file(**arguments)[0]._port.node
+        node = reader(**arguments)[0]._port.node
     return Step(node, context).source.source
 
 
 def open_folder(folder: Path, context: Context) -> Part:
-    source = _files(context, file_root=str(folder))
+    source = source_of(fn.readers.file, context, file_root=str(folder))
     return Part(source, number_labels if source.class_names() else None)
 
 
 def open_list(path: Path, choices: Choices, context: Context) -> Part:
-    source = _files(
+    source = source_of(
+        fn.readers.file,
         context,
         file_list=str(path),
         file_root=choices.root and str(choices.root),

@@ -103,7 +103,7 @@ class Survey:
     def _examine(self, part: Part, numbers: np.ndarray, outputs: Sequence[Any]) -> dict[int, str]:
         """Count samples that could be read, and return their faults by their numbers."""
         if part.labels_in:
-            self.labels.update(part.labels_in(outputs[-1]))
+            self.labels.update(part.labels_in(outputs[part.labels_at]))
         present = np.ones((len(numbers), len(part.media)), bool)
         if part.present is not None:
             present = part.present[numbers]

@@ -21,6 +21,7 @@ class Choices:
     root: Path | None = None
     num_labels: int = 1
     float_labels: bool = False
+    yolo: bool = False
 
     def require_among(self, known: Sequence[str], what: str, path: str) -> None:
         if unknown := [name for name in (*self.data, self.label) if name and name not in known]:
@@ -34,6 +35,7 @@ class Part(NamedTuple):
     labels_in: Callable[[Batch], list[Any]] | None
     present: np.ndarray | None = None  # whether each sample has each medium; by default it has
     media: Sequence[str] = ("",)  # their names
+    labels_at: int = -1  # among the outputs
 
 
 def number_labels(batch: Batch) -> list[Any]:

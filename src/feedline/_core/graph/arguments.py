@@ -79,6 +79,11 @@ def _to_float32(value: Any) -> float:
         return float(np.float32(_number(value)))
 
 
+def _are_integers(value: Any) -> bool:
+    is_plain = isinstance(value, numbers.Integral | Sequence | np.ndarray)
+    return is_plain and np.asarray(value).dtype.kind in "iu"
+
+
 def _to_enum(kind: type[enum.Enum]) -> Callable[[Any], Any]:
     def convert(value: Any) -> Any:
         if kind is DALIDataType and not isinstance(value, numbers.Real | str):
@@ -207,6 +212,10 @@ class Argument:
             is_listed = self.exact and isinstance(value, Sequence | np.ndarray)
             if is_listed and not np.array_equal(converted, np.ravel(value)):
                 raise ValueError
+            is_whole = self.element and self.dtype.kind == "f" and _are_integers(value)
+            if is_whole:  # float32 would change the id that pads a mask
+                exact = tuple(np.ravel(value).astype(float).tolist())
+                return exact if self.is_list else exact[0]
             return converted
         except (TypeError, ValueError, KeyError, OverflowError, RuntimeError) as error:
             also = ", or a DataNode with a value for each sample" if self.per_sample else ""

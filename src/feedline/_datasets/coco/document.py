@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from feedline._core.data.batch import starts_of
-from feedline._core.data.rows import from_rows, numbers_in_runs
+from feedline._core.data.rows import from_rows, numbers_in_runs, owners_of
 from feedline._core.errors import PipelineError
-from feedline._datasets.coco.records import Id, Image, Object, SegmentedObject, read_records
+from feedline._datasets.coco.keypoints import read_keypoints
+from feedline._datasets.coco.records import DetailedObject, Id, Image, Object, read_records
 from feedline._datasets.coco.segmentations import read_segmentations
-from feedline._datasets.coco.tables import Selection, Tables, Wanted
+from feedline._datasets.coco.tables import BACKGROUND, Selection, Tables, Wanted
 
 _NO_BOX = 0.0, 0.0, 0.0, 0.0
 _LARGEST_SIDE = 1 << 24
@@ -113,7 +114,9 @@ def _sizes(images: Sequence[Image], needed: np.ndarray, path: str) -> np.ndarray
 
 
 def read_document(path: str, selection: Selection, wanted: Wanted) -> Tables:
-    document: Any = read_records(path, SegmentedObject if wanted.outlines else Object)
+    document: Any = read_records(
+        path, DetailedObject if wanted.outlines or wanted.keypoints else Object
+    )
     listed, objects = document.images, document.annotations
     numbers = _number_images(listed, path)
     owners, boxes = _look_up(numbers, _column(objects, "image_id")), _boxes(objects, path)
@@ -145,6 +148,21 @@ def read_document(path: str, selection: Selection, wanted: Wanted) -> Tables:
     names, sizes = _column(images, "file_name"), sizes.astype(np.int64)
     labels = from_rows(_labels(kinds, categories, path), counts)
     tables = Tables(names, from_rows(boxes, counts), labels, is_relative=selection.ratio)
+    if categories:
+        titles = [each.id if each.name is None else each.name for each in document.categories]
+        tables.class_names = [BACKGROUND, *map(str, titles)]
+    if wanted.keypoints:
+        named = [each for each in _column(document.categories, "keypoints") if type(each) is list]
+        points = read_keypoints(
+            [objects[row] for row in rows.tolist()],
+            max(map(len, named), default=0),
+            lambda row: f"{names[owners_of(counts)[row]]} in {path}",
+        )
+        if not points.shape[1]:
+            raise PipelineError(f"the objects in {path} have no `keypoints`.")
+        if units is not None:
+            points[:, :, :2] /= units.repeat(counts, axis=0)[:, None]
+        tables.keypoints = from_rows(points, counts)
     if wanted.ids:
         whole = _as_integers(ids)
         is_usable = whole is not None and len(np.unique(whole)) == len(numbers)

@@ -1,7 +1,8 @@
 """Saves and loads annotation tables as a folder of binary files, which DALI reads and writes too.
 
 A file is a little-endian uint32 count, and that many items. Each table of rows comes with a file
-of every image's first row, and one of its count of rows.
+of every image's first row, and one of its count of rows. DALI ignores our file of keypoints, whose
+count is that of one object's.
 """
 
 import os
@@ -96,6 +97,11 @@ def save(tables: Tables, path: str) -> None:
     folder.write_rows(_LABELS, tables.labels.flat(), "<i4", tables.labels)
     if tables.ids is not None:
         folder.write("original_ids", tables.ids, f"<i{tables.ids.itemsize}")
+    if tables.keypoints is None:
+        folder.path_of("keypoints").unlink(missing_ok=True)  # they would be of other objects
+    else:
+        count = int(tables.keypoints.shapes[0, 1])
+        folder.write("keypoints", tables.keypoints.flat(), "<f4", count)
     if tables.outlines:
         polygons, vertices = tables.outlines
         folder.write_rows(_POLYGONS, polygons.flat().reshape(-1, 3), "<i4", polygons)
@@ -155,6 +161,13 @@ def load(path: str, wanted: Wanted) -> Tables:
     if wanted.ids:
         is_wide = len(folder.read_words("original_ids")[1]) > len(names)
         tables.ids = folder.read("original_ids", "<i8" if is_wide else "<i4", len(names))
+    if wanted.keypoints:
+        if not folder.path_of("keypoints").exists():
+            raise PipelineError(f"{path} has no keypoints: save it again with `keypoints=True`.")
+        count, words = folder.read_words("keypoints")
+        folder.require(count and len(words) == 3 * count * len(labels), "keypoints")
+        points = words.view("<f4").reshape(len(labels), count, 3)
+        tables.keypoints = from_rows(points[numbers], counts)
     if wanted.outlines:
         tables.outlines = _load_outlines(folder, tables.labels)
         # The files do not say, but no dataset has all its objects within two pixels of a corner.

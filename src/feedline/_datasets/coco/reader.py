@@ -54,6 +54,9 @@ class Annotated(Files):
         super().__init__(paths, [0] * len(paths))
         self._tables, self._counts_coordinates = tables, counts_coordinates
 
+    def class_names(self) -> list[str] | None:
+        return self._tables.class_names
+
     def read(self, numbers: np.ndarray, context: Context) -> Any:
         tables = self._tables
         boxes, labels = tables.boxes.take(numbers).copy(), tables.labels.take(numbers).copy()
@@ -65,6 +68,8 @@ class Annotated(Files):
             if self._counts_coordinates:
                 polygons.flat().reshape(-1, 3)[:, 1:] *= 2
             outputs += polygons, vertices
+        if tables.keypoints is not None:
+            outputs.append(tables.keypoints.take(numbers).copy())
         if tables.ids is not None:
             outputs.append(Batch.from_dense(tables.ids[numbers, None]))
         return outputs
@@ -94,7 +99,8 @@ def _check_arguments(arguments: Arguments) -> None:
 
 def _count_outputs(arguments: Arguments) -> int:
     has_polygons = arguments["polygon_masks"] or arguments["masks"]
-    return 3 + 2 * has_polygons + arguments["pixelwise_masks"] + arguments["image_ids"]
+    others = arguments["pixelwise_masks"] + arguments["keypoints"] + arguments["image_ids"]
+    return 3 + 2 * has_polygons + others
 
 
 @operator(
@@ -115,6 +121,7 @@ def coco(
     polygon_masks: bool = False,
     masks: bool = False,
     pixelwise_masks: bool = False,
+    keypoints: bool = False,
     image_ids: bool = False,
     selection: Selection,
     sampling: Sampling,
@@ -122,7 +129,7 @@ def coco(
 ) -> Reader:
     """Read a COCO dataset, returning each image's bytes, float32 boxes and int32 labels.
 
-    Masks and then the id follow, if they are asked for.
+    Masks, keypoints and then the id follow, if they are asked for.
 
     Parameters
     ----------
@@ -142,11 +149,16 @@ def coco(
     pixelwise_masks
         Whether to add an int32 image, of one channel, with the label of the object at each pixel.
         Where objects overlap it is the highest.
+    keypoints
+        Whether to add a row of x, y and visibility for each keypoint of each object. All objects
+        have as many rows, and those that are not labelled are zeros.
     image_ids
         Whether to add the image's id. If the ids are not all whole numbers, or strings of digits,
         it is the image's position in the file's list.
     """
-    wanted = Wanted(image_ids, polygon_masks or masks or pixelwise_masks, pixelwise_masks)
+    wanted = Wanted(
+        image_ids, polygon_masks or masks or pixelwise_masks, pixelwise_masks, keypoints
+    )
     if preprocessed_annotations:
         tables = preprocessed.load(preprocessed_annotations, wanted)
     else:

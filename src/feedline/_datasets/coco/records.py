@@ -3,7 +3,7 @@
 import codecs
 import json
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
@@ -11,7 +11,7 @@ from feedline._core.errors import PipelineError
 
 Id = int | float | str
 
-_NO_SEGMENTATION = msgspec.Raw(b"null")
+_ABSENT = msgspec.Raw(b"null")
 
 
 class Image(msgspec.Struct, gc=False):
@@ -23,6 +23,8 @@ class Image(msgspec.Struct, gc=False):
 
 class Category(msgspec.Struct, gc=False):
     id: Id
+    name: Any = None
+    keypoints: Any = None  # their names
 
 
 class Object(msgspec.Struct, gc=False):
@@ -32,8 +34,9 @@ class Object(msgspec.Struct, gc=False):
     iscrowd: bool | None = None
 
 
-class SegmentedObject(Object, gc=False):
-    segmentation: msgspec.Raw = _NO_SEGMENTATION  # decoded a few at a time, to save memory
+class DetailedObject(Object, gc=False):
+    segmentation: msgspec.Raw = _ABSENT  # decoded a few at a time, to save memory
+    keypoints: msgspec.Raw = _ABSENT
 
 
 class RunLengths(msgspec.Struct, gc=False):
@@ -53,6 +56,7 @@ class Document(msgspec.Struct, Generic[Kind]):
 decode_segmentation = msgspec.json.Decoder(
     list[list[float]] | RunLengths | None, strict=False
 ).decode
+decode_keypoints = msgspec.json.Decoder(list[float] | None, strict=False).decode
 
 
 def read_records(path: str, kind: type[Kind]) -> Document[Kind]:

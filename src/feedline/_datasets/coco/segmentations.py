@@ -9,7 +9,7 @@ import numpy as np
 from feedline._core.data.batch import Batch, starts_of
 from feedline._core.data.rows import from_rows, owners_of, places_of
 from feedline._core.errors import PipelineError
-from feedline._datasets.coco.records import RunLengths, SegmentedObject, decode_segmentation
+from feedline._datasets.coco.records import DetailedObject, RunLengths, decode_segmentation
 from feedline._datasets.coco.tables import FARTHEST_VERTEX, Outlines, RunMasks
 
 _MORE, _NEGATIVE, _DIGIT_BITS = 0x20, 0x10, 5
@@ -47,7 +47,7 @@ def _checked_lengths(mask: RunLengths, width: int, height: int) -> np.ndarray:
 
 
 def read_segmentations(
-    objects: Sequence[SegmentedObject],
+    objects: Sequence[DetailedObject],
     counts: np.ndarray,
     sizes: np.ndarray | None,
     units: np.ndarray | None,

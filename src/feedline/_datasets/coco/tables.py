@@ -7,6 +7,9 @@ import numpy as np
 
 from feedline._core.data.batch import Batch
 
+BACKGROUND = "background"
+"""The name of label 0, where objects count from 1."""
+
 FARTHEST_VERTEX = 1e6
 """In pixels. Drawing an edge takes time in proportion to its length."""
 
@@ -32,6 +35,8 @@ class Tables:
     sizes: np.ndarray | None = None  # width and height
     outlines: Outlines | None = None
     runs: RunMasks | None = None
+    keypoints: Batch | None = None  # float32 rows of x, y and visibility for each object
+    class_names: list[str] | None = None  # of each label
     is_relative: bool = False  # whether coordinates are fractions of the image
 
 
@@ -41,6 +46,7 @@ class Wanted(NamedTuple):
     ids: bool
     outlines: bool
     runs: bool
+    keypoints: bool
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,7 @@ class Selection:
     ltrb
         Whether a box is left, top, right and bottom. Otherwise it is left, top, width and height.
     ratio
-        Whether boxes and vertices are fractions of the image, or else in pixels.
+        Whether boxes, vertices and keypoints are fractions of the image, or else in pixels.
     """
 
     images: tuple[str, ...] | None = None

@@ -15,6 +15,7 @@ from feedline._datasets.coco import preprocessed
 from feedline._datasets.coco.tables import Selection, Tables, Wanted
 from feedline._datasets.files.reader import Files
 from feedline._datasets.order.sampler import Sampling
+from feedline._datasets.partners import Partners
 from feedline._datasets.reader import Reader
 from feedline._operators.context import Context
 from feedline._runtime.launch import Chain, Memory
@@ -100,7 +101,7 @@ def _check_arguments(arguments: Arguments) -> None:
 def _count_outputs(arguments: Arguments) -> int:
     has_polygons = arguments["polygon_masks"] or arguments["masks"]
     others = arguments["pixelwise_masks"] + arguments["keypoints"] + arguments["image_ids"]
-    return 3 + 2 * has_polygons + others
+    return (3 + 2 * has_polygons + others) * (1 + arguments["partners"])
 
 
 @operator(
@@ -124,6 +125,7 @@ def coco(
     keypoints: bool = False,
     image_ids: bool = False,
     selection: Selection,
+    partners: Partners,
     sampling: Sampling,
     context: Context,
 ) -> Reader:
@@ -172,4 +174,4 @@ def coco(
         preprocessed.save(tables, save_preprocessed_annotations_dir)
     prefix = os.path.join(os.path.abspath(file_root or ""), "")
     paths = [_locate(prefix, name) for name in tables.names]
-    return Reader(Annotated(paths, tables, masks), sampling, context)
+    return partners.reader(Annotated(paths, tables, masks), sampling, context)

@@ -13,6 +13,7 @@ from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._datasets.coco.reader import Annotated
 from feedline._datasets.coco.tables import BACKGROUND, Tables
 from feedline._datasets.order.sampler import Sampling
+from feedline._datasets.partners import Partners
 from feedline._datasets.reader import Reader
 from feedline._datasets.yolo import layout
 from feedline._datasets.yolo.rows import Rows
@@ -102,7 +103,8 @@ def _checked_shape(shape: tuple[int, ...] | None) -> tuple[int, int] | None:
 
 
 def _count_outputs(arguments: Arguments) -> int:
-    return 3 + 2 * arguments["polygon_masks"] + arguments["keypoints"]
+    own = 3 + 2 * arguments["polygon_masks"] + arguments["keypoints"]
+    return own * (1 + arguments["partners"])
 
 
 @operator(
@@ -118,6 +120,7 @@ def yolo(
     polygon_masks: bool = False,
     keypoints: bool = False,
     keypoint_shape: tuple[int, ...] | None = None,
+    partners: Partners,
     sampling: Sampling,
     context: Context,
 ) -> Reader:
@@ -175,4 +178,4 @@ def yolo(
     )
     tables.class_names = names and (names if avoid_class_remapping else [BACKGROUND, *names])
     faults = {int(chosen.searchsorted(image)): cause for image, cause in rows.faults.items()}
-    return Reader(_Labelled(tables, faults, not ratio), sampling, context)
+    return partners.reader(_Labelled(tables, faults, not ratio), sampling, context)

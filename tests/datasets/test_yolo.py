@@ -149,6 +149,7 @@ def test_poses(tmp_path):
         ("0,.5,.5,.1,.1", "spaces between"),
         ("0 .5 .5 .1", "4 numbers"),
         ("0 .5 .5 .1 .1 .93", "4 numbers"),
+        ("0 .5 .5 .1 .1 .5 .5 .1", "4 numbers"),
         ("2 .5 .5 .1 .1", "class from 0 to 1"),
         ("-1 .5 .5 .1 .1", "class from"),
         ("0.5 .5 .5 .1 .1", "class from"),

@@ -84,7 +84,10 @@ class Rows:
         usual, extra = self._sizes == size, size - _BOX
         if extra % 3 == 0:
             are_flags = np.isin(self._columns(usual, _BOX, extra)[:, 2::3], [0, 1, 2]).all()
-            if size % 2 == 0 or (are_flags and (is_expected or (longer == size).all())):
+            are_pairs = size % 2 == 1
+            if is_expected and (are_flags or not are_pairs):
+                return extra // 3, 3
+            if are_flags and (not are_pairs or (longer == size).all()):
                 return extra // 3, 3
         return (extra // 2, 2) if is_expected and extra % 2 == 0 else None
 
@@ -100,8 +103,10 @@ class Rows:
         is_class = (kinds >= 0) & (kinds < end) & (kinds == np.floor(kinds))
         self._require(is_class, f"does not start with a class from 0 to {end - 1}")
         # Objects may overhang the image, but not so far. Visibilities pass this test too.
-        far = np.append(0, ~((self._values >= -1) & (self._values <= 2))).cumsum()
-        are_near = far[self._starts + self._sizes] == far[self._starts + 1]
+        far = np.flatnonzero(~((self._values >= -1) & (self._values <= 2)))
+        are_near = far.searchsorted(self._starts + self._sizes) == far.searchsorted(
+            self._starts + 1
+        )
         self._require(are_near, "has numbers that are not fractions of the image")
         extents = self._columns(self._sizes > 0, 3, 2)
         is_fine = (extents >= 0).all(axis=1) | self._are_polygons(pose)

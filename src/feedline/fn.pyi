@@ -641,20 +641,22 @@ class readers:
         save_preprocessed_annotations: bool | None = ...,
         save_preprocessed_annotations_dir: str | os.PathLike[str] | None = ...,
         polygon_masks: bool | None = ..., masks: bool | None = ...,
-        pixelwise_masks: bool | None = ..., image_ids: bool | None = ...,
+        pixelwise_masks: bool | None = ..., keypoints: bool | None = ...,
+        image_ids: bool | None = ...,
         images: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
         skip_empty: bool | None = ..., size_threshold: float | None = ...,
         include_iscrowd: bool | None = ..., avoid_class_remapping: bool | None = ...,
-        ltrb: bool | None = ..., ratio: bool | None = ..., shard_id: int | None = ...,
-        num_shards: int | None = ..., stick_to_shard: bool | None = ...,
-        pad_last_batch: bool | None = ..., random_shuffle: bool | None = ...,
-        initial_fill: int | None = ..., shuffle_after_epoch: bool | None = ...,
-        shuffle_after_epoch_seed: int | None = ..., weights: Any | None = ...,
-        subset: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
-        dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
-        read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
-        tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
-        preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+        ltrb: bool | None = ..., ratio: bool | None = ..., partners: int | None = ...,
+        shard_id: int | None = ..., num_shards: int | None = ...,
+        stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
+        random_shuffle: bool | None = ..., initial_fill: int | None = ...,
+        shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
+        weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+        lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+        prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+        skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+        bytes_per_sample_hint: Any = ...,
     ) -> Any:
         """Read a COCO dataset, returning each image's bytes, float32 boxes and int32 labels."""
 
@@ -894,6 +896,29 @@ class readers:
     ) -> Any:
         """Read tar files, in which members whose names agree up to the first dot make one
         sample."""
+
+    @staticmethod
+    def yolo(
+        *, file_root: str | os.PathLike[str] | None = ...,
+        file_list: str | os.PathLike[str] | None = ...,
+        data_file: str | os.PathLike[str] | None = ...,
+        split: str | os.PathLike[str] | None = ..., ltrb: bool | None = ...,
+        ratio: bool | None = ..., avoid_class_remapping: bool | None = ...,
+        skip_empty: bool | None = ..., polygon_masks: bool | None = ...,
+        keypoints: bool | None = ..., keypoint_shape: int | Sequence[int] | None = ...,
+        partners: int | None = ..., shard_id: int | None = ..., num_shards: int | None = ...,
+        stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
+        random_shuffle: bool | None = ..., initial_fill: int | None = ...,
+        shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
+        weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+        lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+        prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+        skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+        bytes_per_sample_hint: Any = ...,
+    ) -> Any:
+        """Read a YOLO dataset, returning each image's bytes, boxes and labels as
+        `readers.coco` does."""
 
 class reductions:
     @staticmethod

@@ -53,7 +53,7 @@ def groups(batches):
     """Return each step's groups of sample numbers, after checking that images and labels agree."""
     steps = []
     for labels, peaks in batches:
-        assert (10 * torch.stack(labels) == peaks).all()
+        assert (10 * torch.stack(list(labels)) == peaks).all()
         steps.append([tuple((each - 1).tolist()) for each in labels])
     return steps
 
@@ -145,21 +145,19 @@ def test_a_mosaic_has_its_boxes_on_its_objects(reader):
     assert min(seen) <= COUNT // 2 < max(seen)
 
 
-def test_a_loader_knows_the_classes_and_which_outputs_are_lists(root):
-    def graph():
-        where = {"file_root": root, "annotations_file": root / "all.json"}
-        outputs = fn.readers.coco(image_ids=True, pixelwise_masks=True, partners=1, **where)
-        return (
-            *outputs[1:5],
-            *outputs[6:],
-            fn.bbox_crop(outputs[1], start=[0, 0], shape=[9, 9], bbox_normalized=False),
-        )
+def test_a_loader_knows_the_classes(reader, root):
+    write(root, {"labels/classes.txt": "".join(f"kind {n}\n" for n in range(COUNT))})
+    assert loader(reader, 2).classes[:3] == ["background", "kind 0", "kind 1"]
 
-    made = Loader(pipeline(graph), train=False)
-    assert made.classes[:3] == ["background", "kind 0", "kind 1"]
-    assert [type(each) is list for each in next(iter(made))] == [True, True, False, False] * 2 + [
-        True
-    ]
+
+def test_partners_inside_a_mix_are_of_their_own_part(reader):
+    def graph():
+        parts = [fn.cat(*reader(subset=some)[2::3]) for some in (range(8), range(8, COUNT))]
+        return fn.readers.mix(parts)
+
+    made = Loader(pipeline(graph, 6), train=True)
+    are_first = np.array([row.tolist() for (labels,) in made for row in labels]) <= 8
+    assert sorted(are_first.sum(axis=1)) == [0] * 16 + [4] * 8
 
 
 def test_refusals(reader, root):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from PIL import Image
+from servers import HOST, KEY_ID, SECRET, isolated, s3_server
 from support import assert_same, encode, photo, pipeline, samples
 
 from feedline import Pipeline, PipelineError, fn
@@ -236,3 +237,21 @@ def test_check_reads_coco(tmp_path):
     thing["keypoints"] = [1, 1]
     write(tmp_path, {name: json.dumps(document)})
     assert "keypoints of 0.jpg" in check(tmp_path / name, "--root", tmp_path, exit_code=1)
+
+
+def test_a_dataset_in_a_bucket(tmp_path):
+    boto3 = pytest.importorskip("boto3")
+    files = {f"train/images/{number}.jpg": PICTURE for number in range(3)}
+    files |= {"train/labels/1.txt": BOX, "data.yaml": "train: ../train/images\nnames: [a, b]"}
+    with isolated(tmp_path), s3_server() as port, pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", url := f"http://{HOST}:{port}")
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", KEY_ID)
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
+        s3 = boto3.Session().client("s3", "us-east-1", endpoint_url=url)
+        s3.create_bucket(Bucket="yolo")
+        for name, body in files.items():
+            s3.put_object(Bucket="yolo", Key=f"set/{name}", Body=body)
+        s3.close()
+        wanted = [[[], [[24, 0, 16, 16]], []], [[], [2], []]]
+        assert read(data_file="s3://yolo/set/data.yaml") == wanted
+        assert read(file_root="s3://yolo/set/train", partners=1)[:2] == wanted

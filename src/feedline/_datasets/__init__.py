@@ -5,11 +5,13 @@
 - `mix` reads several datasets as one, and `pairs` checks readers that should go in step.
 - `lazy` puts both off until the first batch, if the user asks.
 - `read_ahead` fetches remote samples before they are due.
+- `partners` draws more samples to go with each, as for a mosaic.
 - `skipping` chooses substitutes for the samples that turn out to be bad.
 
 The formats:
 
-- A file for each sample: `files`, and on top of it `npy`, `fits`, `coco`, `nemo` and `sequence`.
+- A file for each sample: `files`, and on top of it `npy`, `fits`, `coco`, `yolo`, `nemo` and
+  `sequence`.
 - Many records in a file: `recordio`, `tfrecord` and `webdataset`, which share `records`.
 - Rows and columns: `tables`, for Parquet and Arrow.
 - `caffe` has the LMDB databases, and `video` cuts clips from video files.

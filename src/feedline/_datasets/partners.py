@@ -12,6 +12,7 @@ from feedline._core.data.batch import Batch, Origins
 from feedline._core.errors import PipelineError
 from feedline._core.graph.schema import Arguments
 from feedline._datasets.order.sampler import Sampling
+from feedline._datasets.order.selection import Selection
 from feedline._datasets.reader import Reader, RecordSource
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
@@ -26,6 +27,7 @@ class _PartneredReader(Reader):
         self, source: RecordSource, options: Sampling, context: Context, partners: int
     ) -> None:
         super().__init__(source, options, context)
+        assert isinstance(self.selection, Selection)
         self._partners, self._population = partners, self.selection.unweighted()
         weights = self.selection.expected
         self._ends = None if weights is None else weights.cumsum()

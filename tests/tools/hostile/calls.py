@@ -68,6 +68,14 @@ def _parquet(op, s):
     return op(paths=str(path), columns="a")["a"]
 
 
+def _yolo(op, s):
+    (root := s.folder / "yolo").mkdir(exist_ok=True)
+    for number in range(3):
+        (root / f"{number}.png").write_bytes(imagecodecs.png_encode(np.zeros((4, 6), np.uint8)))
+        (root / f"{number}.txt").write_text("1 .5 .5 .2 .2 .4 .4 2 .6 .6 1\n" * number)
+    return op(file_root=str(root), keypoints=True, keypoint_shape=[2, 3], partners=1)
+
+
 def _videos(**arguments):
     return lambda op, s: op(
         device="gpu", filenames=[s.data(files.video_path)], sequence_length=2, **arguments
@@ -133,6 +141,7 @@ _MORE_CASES = {
     "readers.parquet": _parquet,
     "readers.video": _videos(),
     "readers.video_resize": _videos(size=[9, 9]),
+    "readers.yolo": _yolo,
     "slice": _padded(start=[-2, 3], shape=[50, 9]),
     "_conditional.validate_logical": CASES["_conditional.not_", "int32"],
     "_subscript_dim_check": lambda op, s: s.image()[:, :],

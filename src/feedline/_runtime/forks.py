@@ -1,10 +1,9 @@
 """Keeps a forked child from inheriting a lock whose holder is not forked with it."""
 
+import importlib._bootstrap
 import os
-import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable
 
 from feedline._compiler.loader import compiling
@@ -21,13 +20,13 @@ def in_each_child(function: Callable[[], None]) -> None:
 
 def _is_importing() -> bool:
     """Return whether another thread of ours holds a module's lock, as codecs load on first use."""
-    stacks = sys._current_frames()
+    # Only importlib's own table says so. Walking those threads' stacks can crash CPython.
+    references = list(getattr(importlib._bootstrap, "_module_locks", {}).values())
+    holders = {getattr(reference(), "owner", None) for reference in references}
     return any(
-        frame.f_code.co_filename == "<frozen importlib._bootstrap>"
+        thread.ident in holders - {threading.get_ident(), None}
         for thread in threading.enumerate()
-        if thread.name.startswith(THREAD_PREFIX) and thread is not threading.current_thread()
-        if thread.ident in stacks
-        for frame, _ in traceback.walk_stack(stacks[thread.ident])
+        if thread.name.startswith(THREAD_PREFIX)
     )
 
 

@@ -63,14 +63,23 @@ def test_boxes_are_lists_even_if_their_counts_agree(tmp_path):
     (tmp_path / "list.json").write_text(json.dumps(listed))
 
     def graph():
-        _, boxes, labels, ids = fn.readers.coco(
-            file_root=tmp_path, annotations_file=tmp_path / "list.json", ratio=True, image_ids=True
-        )
-        return fn.bb_flip(boxes), labels, fn.pad(labels), ids
+        source = {"file_root": tmp_path, "annotations_file": tmp_path / "list.json"}
+        outputs = fn.readers.coco(**source, ratio=True, image_ids=True, partners=1)
+        _, boxes, labels, ids, _, more_boxes, _, more_ids = outputs
+        return fn.cat(fn.bb_flip(boxes), more_boxes), labels, fn.pad(labels), ids, more_ids
 
-    ((boxes, labels, padded, ids),) = Loader(pipeline(graph), train=False)
+    ((boxes, labels, padded, ids, more_ids),) = Loader(pipeline(graph), train=False)
     assert (type(boxes), type(labels), padded.shape, ids.tolist()) == (list, list, (2, 1), [0, 1])
-    assert [box.shape for box in boxes] == [(1, 4)] * 2
+    assert ([box.shape for box in boxes], more_ids.shape) == ([(2, 4)] * 2, (2,))
+
+
+def test_labels_of_mixed_datasets_fit_too():
+    def graph():
+        parts = [fn.readers.file(files=[__file__] * 2, labels=[n, n]) for n in (3, 5)]
+        return fn.readers.mix(parts, weights=[1, 1])[1]
+
+    ((labels,),) = Loader(pipeline(graph, 4), train=True)
+    assert (labels.dtype, sorted(labels.tolist())) == (torch.int64, [3, 3, 5, 5])
 
 
 def test_a_loop_goes_on_after_an_error_and_skips_no_empty_batch(tmp_path):

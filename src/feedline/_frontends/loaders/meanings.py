@@ -5,12 +5,20 @@ from collections.abc import Iterator
 
 from feedline._core.graph.node import Port
 
-_KEEP_SHAPES = {"_arithmetic", "_conditional.merge", "cast", "copy", "lookup_table"}
+_KEEP_SHAPES = {"_arithmetic", "_conditional.merge", "cast", "cat", "copy", "lookup_table"}
 _KEEP_FIRST_SHAPE = {"_conditional.split", "cast_like", "permute_batch"}
 _KEEP_ROWS = {"bb_flip", "bbox_paste", "coord_flip", "coord_transform"}
+_KEEP_ROWS |= {"keypoint_crop", "keypoint_flip", "keypoint_warp"}
 _RESHAPE = {"_subscript_dim_check", "_tensor_subscript", "reshape", "squeeze"}
-_FIRST_ROWS_OUTPUT = {"bbox_rotate": 0, "random_bbox_crop": 2, "ssd_random_crop": 1}
-_OF_ARRAYS = "dataset", "fits", "numpy", "parquet"  # readers whose shapes are the data's own
+_FIRST_ROWS_OUTPUT = {  # of the operators that drop objects
+    "bbox_crop": 0,
+    "bbox_rotate": 0,
+    "bbox_warp": 0,
+    "random_bbox_crop": 2,
+    "segmentation.select_masks": 0,
+    "ssd_random_crop": 1,
+}
+_OF_ARRAYS = ".dataset", ".fits", ".numpy", ".parquet"  # readers whose shapes are the data's own
 
 
 class Meaning(enum.Enum):
@@ -35,8 +43,10 @@ def _origins(port: Port, through: set[str], seen: set[Port]) -> Iterator[Port]:
 def _has_rows(port: Port) -> bool:
     name, arguments, output = port.node.schema.name, port.node.constants, port.output
     if name in ("readers.coco", "readers.yolo"):
-        others = sum(bool(arguments.get(flag)) for flag in ("pixelwise_masks", "image_ids"))
-        return 0 < output < port.node.output_count - others
+        own = port.node.output_count // (1 + arguments["partners"])
+        mask = 3 if arguments.get("pixelwise_masks") else None
+        ids = own - 1 if arguments.get("image_ids") else None
+        return output % own not in (0, mask, ids)
     if name == "readers.tfrecord":
         return not list(arguments["features"].values())[output].is_fixed
     if name == "readers.file":

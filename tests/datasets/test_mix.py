@@ -178,11 +178,14 @@ def test_a_subset_keeps_its_order_and_has_its_own_weights_and_substitutes():
 
 def test_names_that_sort_apart_are_refused(tmp_path):
     def graph(numbers):
-        names = ([tmp_path / f"{n}{end}.png" for n in numbers] for end in ("", "_mask"))
+        names = (
+            [tmp_path / f"{n}{end}.{'jpg' if n % 2 == 0 else 'png'}" for n in numbers]
+            for end in ("", "_mask")
+        )
         return tuple(fn.readers.file(files=sorted(paths))[1] for paths in names)
 
     pipeline(lambda: graph(range(10, 30))).build()
-    with pytest.raises(PipelineError, match=r"/1\.png would be paired with \S+/10_mask\.png"):
+    with pytest.raises(PipelineError, match=r"/1\.png would be paired with \S+/10_mask\.jpg"):
         pipeline(lambda: graph(range(30))).build()
 
 

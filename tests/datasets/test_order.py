@@ -7,8 +7,9 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from feedline._datasets.order.buckets import Bucketed
 from feedline._datasets.order.courses import Share
-from feedline._datasets.order.orders import Packing, Stored
+from feedline._datasets.order.orders import Given, Packing, Stored
 from feedline._datasets.order.permutation import hashed, key_of, permuted
 from feedline._datasets.order.shuffling import shuffled
 from feedline._datasets.order.split import Place, Split, Tail
@@ -130,3 +131,46 @@ def test_whole_files_are_each_read_by_one_rank_or_two():
         assert max(len(np.unique(batch)) for batch in batches) <= 8
         readers.update(set(itertools.chain(*batches)))
     assert sum(readers.values()) < 1010
+
+
+@pytest.mark.parametrize("tail", Tail)
+@pytest.mark.parametrize("kind", ["plain", "sampler", "batch sampler", "buckets"])
+def test_the_ranks_parts_of_the_steps_make_up_the_rest_of_the_epoch(kind, tail):
+    random = np.random.default_rng(0)
+    for _ in range(100):
+        ranks, batch_size = random.integers(1, 5, 2).tolist()
+        sizes = random.integers(1, batch_size + 1, random.integers(1, 20))
+        count, step_size = int(sizes.sum()), int(random.integers(1, 9))
+        order = {
+            "plain": Stored(count),
+            "sampler": Given(Stored(count), np.arange(count)),
+            "batch sampler": Given(Stored(count), np.arange(count), sizes),
+            "buckets": Bucketed(Stored(count), np.arange(count) % 3, False, step_size, 0, False),
+        }[kind]
+        start = Place(0, int(sizes[: random.integers(len(sizes))].sum()))
+        splits = [Split(rank, ranks, batch_size, tail) for rank in range(ranks)]
+        steps, place, read = splits[0].steps(order, start), start, []
+        for _ in range(steps):
+            assert place.epoch == 0
+            place = splits[0].after(order, place)
+        assert place == (1, 0) or not steps
+        for split in splits:
+            batches = list(map(Share(order, split, start).batch, range(steps)))
+            assert np.count_nonzero(list(map(len, batches))) == split.batches(order, start)
+            assert max(map(len, batches), default=0) <= batch_size
+            read += itertools.chain(*batches)
+        rest = epoch_of(order)[start.position :].tolist()
+        if tail is Tail.FILL:
+            assert set(read) >= set(rest)
+        elif (kind, tail) == ("buckets", Tail.DROP):  # whose short steps may be repeated for a rank
+            assert set(read) == set(rest[: len(set(read))])
+        else:
+            assert sorted(read) == sorted(rest[: len(read)])
+            assert len(rest) - len(read) < (ranks * batch_size if tail is Tail.DROP else 1)
+
+
+def test_buckets_that_were_made_for_a_larger_step_repeat_nothing():
+    order = Bucketed(Stored(160), np.arange(160), True, 16, 0, False)
+    splits = [Split(rank, 5, 3, Tail.FILL) for rank in range(5)]
+    read = [split.read(order, Place(0, 0), 0, 20)[0] for split in splits]
+    assert sorted(np.concatenate(read)) == list(range(160))

@@ -4,7 +4,7 @@ import itertools
 import logging
 import os
 import string
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -27,18 +27,18 @@ def _affixes(names: list[str]) -> tuple[str, str]:
     return start.rstrip(string.digits), end.rstrip(string.digits)[::-1]
 
 
-def _some_names(source: RecordSource) -> list[str]:
-    numbers = np.linspace(0, len(source) - 1, _COMPARED).astype(int)
-    return list(map(source.describe, numbers.tolist()))
+def _stems(source: RecordSource, numbers: Iterable[int]) -> list[str]:
+    return [os.path.splitext(source.describe(number))[0] for number in numbers]
 
 
 def _first_mismatch(sources: list[RecordSource]) -> list[str] | None:
     """Two sorted lists of one set of samples can differ in order only if their names end apart."""
     if any(source.file_starts is not None for source in sources):
         return None
-    if len({_affixes(_some_names(source))[1] for source in sources}) == 1:
+    some = np.linspace(0, len(sources[0]) - 1, _COMPARED).astype(int).tolist()
+    if len({_affixes(_stems(source, some))[1] for source in sources}) == 1:
         return None
-    lists = [list(map(source.describe, range(len(source)))) for source in sources]
+    lists = [_stems(source, range(len(source))) for source in sources]
     one, other = (
         [name.removeprefix(start).removesuffix(end) for name in names]
         for names, (start, end) in zip(lists, map(_affixes, lists), strict=True)
@@ -46,7 +46,7 @@ def _first_mismatch(sources: list[RecordSource]) -> list[str] | None:
     if one == other or sorted(one) != sorted(other):
         return None
     place = next(place for place, core in enumerate(one) if core != other[place])
-    return [names[place] for names in lists]
+    return [source.describe(place) for source in sources]
 
 
 def require_paired(readers: Mapping[Node, Reader]) -> None:

@@ -54,14 +54,20 @@ class Split:
         """Return the edges of the order's own steps from a place on, if it has any."""
         if (starts := order.step_starts(place.epoch)) is None:
             return None
+        is_one_run = len(starts) == 2
         starts = np.append(place.position, starts[starts.searchsorted(place.position, "right") :])
         if order.has_whole_batches:
             is_short = (len(starts) - 1) % self._ranks
             edges = np.append(starts[: -1 : self._ranks], starts[-1])
-        else:  # steps that were made for more ranks, or for larger batches, are cut
+        else:
             pieces = -(-np.diff(starts) // self._step_size)
-            edges = starts[:-1].repeat(pieces) + places_of(pieces) * self._step_size
-            edges = np.append(edges, starts[-1])
+            cuts = places_of(pieces)
+            if is_one_run:
+                cuts *= self._step_size
+            else:  # steps that were made for larger batches: no piece must be too small to share
+                each, extra = np.divmod(np.diff(starts).repeat(pieces), pieces.repeat(pieces))
+                cuts = cuts * each + np.minimum(cuts, extra)
+            edges = np.append(starts[:-1].repeat(pieces) + cuts, starts[-1])
             is_short = len(edges) > 1 and edges[-1] - edges[-2] < self._step_size
         return edges[:-1] if is_short and self.tail is Tail.DROP else edges
 
@@ -90,7 +96,10 @@ class Split:
         if order.has_whole_batches:
             last = following + self._ranks - 1
             return int(starts[min(last, len(starts) - 1)]), last >= len(starts)
-        return min(end, int(starts[following])), end > size == starts[following]
+        left = int(starts[following]) - position
+        pieces = -(-left // self._step_size)
+        taken = min(left, self._step_size) if len(starts) == 2 else -(-left // pieces)
+        return position + taken, end > size == starts[following]
 
     def after(self, order: Order, place: Place) -> Place:
         """Return where the next step starts."""

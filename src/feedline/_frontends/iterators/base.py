@@ -8,7 +8,8 @@ from typing import Any, NoReturn, Self
 
 from feedline._core.errors import PipelineError
 from feedline._frontends.graph.tensors import TensorList
-from feedline._frontends.iterators.epochs import Epochs, LastBatchPolicy, ShardEpochs
+from feedline._frontends.iterators.epochs import Epochs, LastBatchPolicy
+from feedline._frontends.iterators.shard_epochs import ShardEpochs
 from feedline._frontends.pipeline.attributes import assignable
 from feedline._frontends.pipeline.dali_names import IteratorNames
 from feedline._frontends.pipeline.lock import SharingLock

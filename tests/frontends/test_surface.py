@@ -28,6 +28,7 @@ NOT_REQUIRED = {"index_path"}
 # DALI lists a default for these, but leaving one out is not the same as giving that value. Ours
 # are None, and the recorded cases check what then happens.
 UNSET_DIFFERS = {"min_filter", "mag_filter", "axes", "axis", "axis_names", "contrast_center"}
+UNSET_DIFFERS |= {("hsv", "dtype")}  # ours keeps the input's type: see the differences page
 
 # What DALI lists here is not what it does.
 MISLISTED = {"pad_mode", ("dl_tensor_python_function", "batch_processing")}
@@ -71,7 +72,7 @@ def faults_of(entry):
         elif (argument.default is REQUIRED) != facts.get("required", False):
             if written not in NOT_REQUIRED:
                 yield f"{written} is required on one side"
-        elif written in UNSET_DIFFERS and argument.default is None:
+        elif UNSET_DIFFERS & {written, (name, written)} and argument.default is None:
             continue
         elif written == "file_filters":  # ours are all that we decode, which must include DALI's
             if left_out := {glob[2:] for glob in facts["default"]}.difference(media_extensions()):

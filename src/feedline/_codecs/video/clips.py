@@ -56,12 +56,16 @@ class Clips(Producer):
         display: Display,
         fill: tuple[int, ...] = (0,),
         as_ycbcr: bool = False,
+        are_fixed: bool = True,
     ) -> None:
-        """`blame` makes the error for a sample and a cause, and `label` names the operator."""
+        """`blame` makes the error for a sample and a cause, and `label` names the operator.
+
+        Unless the samples' frames `are_fixed`, damage to one clip says nothing of a later one.
+        """
         self._clips, self._decoders, self._label, self._blame = clips, decoders, label, blame
         self._fill, self._as_ycbcr = np.array(fill, np.uint8), as_ycbcr
         self._convert = KernelFunction(interleave.convert_window.address())
-        self._display = display
+        self._display, self._are_fixed = display, are_fixed
         shapes = [(len(frames), video.height, video.width, 3) for video, frames in clips]
         for sample, (count, height, width, _) in enumerate(shapes):
             if 3 * count * height * width > LARGEST_SAMPLE:
@@ -147,7 +151,8 @@ class Clips(Producer):
                     self._store(parts[task].video, pictures, starts, job, spans)
             except VideoError as cause:
                 error = self._blame(int(samples[task]), cause)
-                error.operator, error.is_lasting = self._label, cause.__cause__ is None
+                error.operator = self._label
+                error.is_lasting = self._are_fixed and cause.__cause__ is None
                 raise error from cause.__cause__
             for job["target_start"] in starts[PADDING]:
                 self._pad(job, *spans[:2])

@@ -20,7 +20,7 @@ _PACKET = np.dtype(
     [(name, np.int64) for name in ("pts", "dts", "position", "size")]
     + [(name, bool) for name in ("is_key", "is_shown")]
 )
-_KEY = np.dtype([(name, np.int64) for name in ("packet", "frame", "timestamp", "position")])
+KEY = np.dtype([(name, np.int64) for name in ("packet", "frame", "timestamp", "position")])
 
 _KEEP_SHOWING_TIMES = "mov", "matroska", "mpegts", "flv", "nut"
 _A_FRAME_TO_A_PACKET = "h264", "hevc", "vp8", "vp9", "av1", "mpeg4", "mpeg2video"
@@ -131,7 +131,7 @@ def _keys(packets: np.ndarray, frame_of_packet: np.ndarray) -> np.ndarray:
     is_chosen = packets["is_key"] & (frame_of_packet > 0)
     is_chosen[packets["is_key"].argmax()] = True
     chosen = is_chosen.nonzero()[0]
-    keys, found, frames = np.empty(len(chosen), _KEY), packets.take(chosen), frame_of_packet[chosen]
+    keys, found, frames = np.empty(len(chosen), KEY), packets.take(chosen), frame_of_packet[chosen]
     frames[0] = 0
     keys["packet"], keys["position"] = chosen, found["position"]
     keys["frame"] = np.maximum.accumulate(frames)

@@ -23,10 +23,11 @@ class Entry(NamedTuple):
     end: float | None = None
 
 
-def list_videos(root: str) -> list[Entry]:
+def list_videos(root: str) -> tuple[list[Entry], list[str] | None]:
     is_video = listings.name_filter([f"*.{ending}" for ending in _EXTENSIONS.split()], False)
     is_class = listings.name_filter(None, False)
-    return list(map(Entry, *listings.list_folder(os.path.abspath(root), is_video, is_class)[:2]))
+    listing = listings.list_folder(os.path.abspath(root), is_video, is_class)
+    return list(map(Entry, listing.paths, listing.labels)), listing.class_names
 
 
 def _locate(name: str, folder: str) -> str:

@@ -14,7 +14,9 @@ from feedline._core.graph.arguments import Hint
 from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.reader import Reader
-from feedline._datasets.video.dataset import ROUNDINGS, ClipOptions, Cutting, Limits, VideoClips
+from feedline._datasets.video.cutting import ROUNDINGS, Cutting, Limits
+from feedline._datasets.video.dataset import VideoClips, clips_of
+from feedline._datasets.video.options import ClipOptions
 from feedline._imaging.epilogue.operations import Operation
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
@@ -28,16 +30,22 @@ def _count_starts(latest: int, interval: int) -> int:
     return max(latest // interval + 1, 0)
 
 
+def _check_experimental(arguments: Arguments) -> None:
+    check_fill(arguments)
+    if arguments["uniform_sample"] and arguments["clips"] != "all":
+        raise PipelineError("give at most one of `uniform_sample` and `clips`.")
+
+
 @operator(
     "experimental.readers.video",
     Role.SOURCE,
     outputs=ClipOptions.count_outputs,
-    check=check_fill,
+    check=_check_experimental,
     makes_recipe=True,
 )
 def experimental_video(
     *,
-    clips: ClipOptions,
+    options: ClipOptions,
     uniform_sample: bool = False,
     pad_mode: PadMode = "none",
     fill_value: tuple[int, ...] = (0,),
@@ -62,7 +70,7 @@ def experimental_video(
         last. Then `step`, `stride` and `pad_mode` do not apply.
     pad_mode, fill_value
         Unless the mode is "none", one more clip follows a video's whole ones. It is padded as in
-        `decoders.video`.
+        `decoders.video`. With `clips`, they say how a short video is padded.
     file_list_format
         Whether a listed start and end are seconds from the first frame, or frame numbers.
     file_list_rounding
@@ -72,20 +80,21 @@ def experimental_video(
     """
 
     def count_clips(frames: int) -> int:
-        whole = _count_starts(frames - clips.sequence_length * clips.stride, clips.interval)
-        has_rest = pad_mode != "none" and whole * clips.interval < frames
+        whole = _count_starts(frames - options.sequence_length * options.stride, options.interval)
+        has_rest = pad_mode != "none" and whole * options.interval < frames
         return 1 if uniform_sample else whole + has_rest
 
     are_frames = file_list_format == "frames"
     limits = Limits(are_frames, *ROUNDINGS[file_list_rounding], file_list_include_end)
     cutting = Cutting(limits, count_clips, np.float64, pad_mode, fill_value, uniform_sample)
-    return Reader(VideoClips(clips, cutting, display, context), sampling, context)
+    return Reader(clips_of(options, cutting, display, context, sampling.seed), sampling, context)
 
 
 @dataclass(frozen=True)
 class ClassicOptions:
     """pad_sequences
-        Whether to keep the clips that run past a video's end, filled with black frames.
+        Whether to keep the clips that run past a video's end, filled with black frames. With
+        `clips`, whether a short video is padded so.
     file_list_frame_num
         Whether a listed start and end are frame numbers instead of seconds.
     file_list_include_preceding_frame
@@ -113,16 +122,19 @@ class ClassicOptions:
         if arguments["normalized"] and arguments["dtype"] is not DALIDataType.FLOAT:
             raise PipelineError("`normalized` needs `dtype=types.FLOAT`.")
 
-    def source(self, clips: ClipOptions, display: Display, context: Context) -> VideoClips:
-        reach = 1 if self.pad_sequences else (clips.sequence_length - 1) * clips.stride + 1
+    def source(
+        self, options: ClipOptions, display: Display, sampling: Sampling, context: Context
+    ) -> VideoClips:
+        reach = 1 if self.pad_sequences else options.reach
         widens = self.file_list_include_preceding_frame and not self.file_list_frame_num
         rounding = ROUNDINGS["start_down_end_up" if widens else "start_up_end_down"]
         cutting = Cutting(
             Limits(self.file_list_frame_num, *rounding),
-            lambda frames: _count_starts(frames - reach, clips.interval),
+            lambda frames: _count_starts(frames - reach, options.interval),
             np.float32,
+            "constant" if self.pad_sequences else "none",
         )
-        return VideoClips(clips, cutting, display, context)
+        return clips_of(options, cutting, display, context, sampling.seed)
 
     def converted(self, clip: Recipe, dtype: DALIDataType) -> Recipe:
         if self.normalized:
@@ -149,7 +161,7 @@ class _FinishingReader(Reader):
 @operator("readers.video", Role.SOURCE, outputs=ClipOptions.count_outputs, makes_recipe=True)
 def video(
     *,
-    clips: ClipOptions,
+    options: ClipOptions,
     dtype: DALIDataType = DALIDataType.UINT8,
     classic: ClassicOptions,
     display: Display,
@@ -165,7 +177,7 @@ def video(
     dtype
         UINT8 or FLOAT.
     """
-    source = classic.source(clips, display, context)
+    source = classic.source(options, display, sampling, context)
     return _FinishingReader(source, lambda clip: classic.converted(clip, dtype), sampling, context)
 
 
@@ -179,7 +191,7 @@ class _ClipResampling(Resampling):
 @operator("readers.video_resize", Role.SOURCE, outputs=ClipOptions.count_outputs, makes_recipe=True)
 def video_resize(
     *,
-    clips: ClipOptions,
+    options: ClipOptions,
     classic: ClassicOptions,
     size: OutputSize,
     resampling: _ClipResampling,
@@ -194,4 +206,6 @@ def video_resize(
         assert isinstance(resized, Recipe)
         return classic.converted(resized, resampling.dtype)
 
-    return _FinishingReader(classic.source(clips, display, context), finish, sampling, context)
+    return _FinishingReader(
+        classic.source(options, display, sampling, context), finish, sampling, context
+    )

@@ -35,6 +35,7 @@ class Context:
     derived_seed: int  # from the pipeline's seed and the node's place in the graph
     max_batch_size: int
     skips_errors: bool = False  # whether `on_error` is "skip"
+    is_only_described: bool = False  # whether its recipe is asked only for shapes
     batch_size: int = 0
     iteration: int = 0
     # For an operator with a `seed`: each sample's place in the run, on which its draws depend.

@@ -57,17 +57,19 @@ class Clips(Producer):
         fill: tuple[int, ...] = (0,),
         as_ycbcr: bool = False,
         are_fixed: bool = True,
+        must_fit: bool = True,
     ) -> None:
         """`blame` makes the error for a sample and a cause, and `label` names the operator.
 
         Unless the samples' frames `are_fixed`, damage to one clip says nothing of a later one.
+        Clips that are only asked for their shapes need not fit in memory.
         """
         self._clips, self._decoders, self._label, self._blame = clips, decoders, label, blame
         self._fill, self._as_ycbcr = np.array(fill, np.uint8), as_ycbcr
         self._convert = KernelFunction(interleave.convert_window.address())
         self._display, self._are_fixed = display, are_fixed
         shapes = [(len(frames), video.height, video.width, 3) for video, frames in clips]
-        for sample, (count, height, width, _) in enumerate(shapes):
+        for sample, (count, height, width, _) in enumerate(shapes if must_fit else ()):
             if 3 * count * height * width > LARGEST_SAMPLE:
                 raise blame(sample, f"as {count} frames of {width} x {height}, {TOO_LARGE}")
         self.shapes = np.array(shapes, np.int64).reshape(-1, 4)

@@ -69,6 +69,7 @@ class VideoClips(RecordSource):
             self._cutting.fill,
             options.image_type is DALIImageType.YCbCr,
             are_fixed=self._are_fixed,
+            must_fit=not context.is_only_described,
         )
         frames = np.array([clip.frames for clip in clips], np.int32)
         others = [self._labels[entries]] if options.has_labels else []

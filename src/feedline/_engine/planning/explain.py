@@ -11,23 +11,21 @@ _UNCONFIRMED = (
 
 
 def _chain_ending_at(node: Node, plan: Plan) -> list[Node]:
-    before = [port.node for port in node.inputs if port in plan.fused]
+    before = [port.node for port in plan.fused_into(node)]
     return [*(_chain_ending_at(before[0], plan) if before else []), node]
 
 
 def _side_inputs(plan: Plan) -> dict[Node, Node]:
     """Return the nodes that join another's chain beside its first input, and the node they join."""
-    return {
-        port.node: node
-        for node in plan.nodes
-        for port in [port for port in node.inputs if port in plan.fused][1:]
-    }
+    return {port.node: node for node in plan.nodes for port in plan.fused_into(node)[1:]}
 
 
 def _describe(node: Node, plan: Plan, joins: Node | None) -> str:
     notes = []
     if node in plan.constants:
         notes.append("constant: computed once")
+    if Port(node, 0) in plan.unstored:
+        notes.append("its pixels are not used, and so not made")
     if node in plan.on_gpu:
         notes.append(f"runs on GPU {plan.gpu}")
     elif node.device != "cpu":

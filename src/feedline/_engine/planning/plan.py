@@ -2,7 +2,7 @@
 
 import collections
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from feedline._core.graph.node import Node, Port, needed_by
@@ -19,16 +19,21 @@ class Plan:
     outputs: tuple[Port, ...]
     fused: Mapping[Port, Rule]  # outputs that stay recipes, and never get a batch buffer
     constants: frozenset[Node]  # run once, not once for each batch
+    unstored: frozenset[Port] = frozenset()  # of recipes whose shapes are all that anything uses
     gpu: int | None = None  # the number of the GPU that the pipeline uses, if it does
     on_gpu: frozenset[Node] = frozenset()
     gpu_outputs: tuple[bool, ...] = ()  # whether each output is to be in that GPU's memory
+
+    def fused_into(self, node: Node) -> list[Port]:
+        """Return the inputs whose chains a node carries on."""
+        return [port for port, _ in _consumed_by(node, self.unstored) if port in self.fused]
 
     @property
     def first_wait(self) -> int:
         """The place of the first node that has to wait for a chain's pixels, or else the end."""
         heavy: set[Node] = set()
         for place, node in enumerate(self.nodes):
-            for port, _ in _consumed_by(node):
+            for port, _ in _consumed_by(node, self.unstored):
                 if port.node in heavy and port.output == 0 and port not in self.fused:
                     return place
             if node not in self.constants and _is_heavy(node, self.fused, heavy):
@@ -59,17 +64,39 @@ def _is_heavy(node: Node, fused: Mapping[Port, Rule], heavy: set[Node]) -> bool:
     return node.makes_recipe
 
 
-def _consumed_by(node: Node) -> list[tuple[Port, Reads]]:
-    """Return the values whose elements a node uses. Asking for a shape does not count."""
+def _ports_of(node: Node) -> list[Port]:
+    return [Port(node, number) for number in range(node.output_count)]
+
+
+def _consumed_by(node: Node, unstored: Set[Port]) -> list[tuple[Port, Reads]]:
+    """Return the values whose elements a node uses.
+
+    Asking for a shape does not count, and neither does adding to a recipe that is never computed.
+    """
+    unused = [Reads.Shaped]
+    if node.makes_recipe and unstored >= set(_ports_of(node)):
+        unused.append(Reads.Recipe)
     inputs = [(port, node.schema.reads(position)) for position, port in enumerate(node.inputs)]
     arguments = [(port, Reads.Batch) for port in node.tensors.values()]
-    return [(port, reads) for port, reads in inputs if reads is not Reads.Shaped] + arguments
+    return [(port, reads) for port, reads in inputs if reads not in unused] + arguments
 
 
-def _consumers(nodes: Sequence[Node]) -> dict[Port, list[tuple[Node, Reads]]]:
+def _unstored(
+    nodes: Sequence[Node], outputs: Sequence[Port], computed: Set[Node]
+) -> frozenset[Port]:
+    used, found = set(outputs), set[Port]()
+    for node in reversed(nodes):
+        if node.makes_recipe and node not in computed:
+            found |= set(_ports_of(node)) - used
+        used.update(port for port, _ in _consumed_by(node, found))
+        used.update(condition for condition, _ in node.branch)
+    return frozenset(found)
+
+
+def _consumers(nodes: Sequence[Node], unstored: Set[Port]) -> dict[Port, list[tuple[Node, Reads]]]:
     consumers = collections.defaultdict(list)
     for node in nodes:
-        for port, reads in _consumed_by(node):
+        for port, reads in _consumed_by(node, unstored):
             consumers[port].append((node, reads))
     return consumers
 
@@ -84,9 +111,9 @@ def _constants(nodes: Sequence[Node]) -> frozenset[Node]:
 
 
 def _fusions(
-    nodes: Sequence[Node], outputs: Sequence[Port], constants: frozenset[Node]
+    nodes: Sequence[Node], outputs: Sequence[Port], constants: Set[Node], unstored: Set[Port]
 ) -> dict[Port, Rule]:
-    consumers = _consumers(nodes)
+    consumers = _consumers(nodes, unstored)
     fused: dict[Port, Rule] = {}
     lengths: dict[Node, int] = {}  # of the chain that ends at each node
     heavy: set[Node] = set()
@@ -115,4 +142,6 @@ def make_plan(outputs: Sequence[Port], preserved: Sequence[Node], optimize: bool
     if not optimize:
         return Plan(tuple(nodes), tuple(outputs), {}, frozenset())
     constants = _constants(nodes)
-    return Plan(tuple(nodes), tuple(outputs), _fusions(nodes, outputs, constants), constants)
+    unstored = _unstored(nodes, outputs, constants | set(preserved))
+    fused = _fusions(nodes, outputs, constants, unstored)
+    return Plan(tuple(nodes), tuple(outputs), fused, constants, unstored)

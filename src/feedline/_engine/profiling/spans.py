@@ -9,7 +9,6 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from feedline._core.graph.node import Node
-from feedline._core.graph.schema import Reads
 from feedline._engine.planning.plan import Plan
 from feedline._engine.profiling.timeline import Event
 from feedline._operators.flow.external import FED_OPERATORS
@@ -102,12 +101,7 @@ def _name_of(chain: Sequence[Node]) -> str:
 
 def labels_of(plan: Plan) -> dict[Node | Consumer, tuple[str, str]]:
     """Return the name and the kind of the stage that each subject belongs to, in running order."""
-    taken_by = {
-        port.node: node
-        for node in plan.nodes
-        for port in node.inputs
-        if port in plan.fused and node.schema.reads(node.inputs.index(port)) is not Reads.Shaped
-    }
+    taken_by = {port.node: node for node in plan.nodes for port in plan.fused_into(node)}
     chains = collections.defaultdict(list)
     for node in plan.nodes:
         end = node

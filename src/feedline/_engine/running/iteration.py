@@ -26,7 +26,7 @@ def _blame(plan: Plan, step: Step, error: BaseException) -> None:
         return
     chain = [step.node]
     for node in chain:
-        chain += [port.node for port in node.inputs if port in plan.fused]
+        chain += [port.node for port in plan.fused_into(node)]
     shortage = PipelineError(f"there is not enough memory: {str(error) or 'a request failed'}.")
     shortage.operator = ", with ".join(map(repr, chain))
     raise shortage from error
@@ -75,6 +75,8 @@ class Iteration:
             if self._plan.gpu is not None:
                 inputs = transfers.where_read(node, inputs, self._plan)
                 tensors = {name: downloaded(batch) for name, batch in tensors.items()}
+            if self._plan.unstored:
+                step.context.is_only_described = step.ports[0] in self._plan.unstored
             for condition, side in step.random_branch:
                 chosen = sides_of(downloaded(self.batch(condition)))[side]
                 step.context.positions = step.context.positions[chosen]
@@ -85,7 +87,7 @@ class Iteration:
                         require_possible(value.shapes, value.dtype.itemsize)
                     elif step.context.batch_size:
                         step.context.has_stored_output = True
-                elif type(value) is Recipe:
+                elif type(value) is Recipe and port not in self._plan.unstored:
                     stored = value.stored_batch
                     value = self._started(value, port, step) if stored is None else stored
                 values[port] = value

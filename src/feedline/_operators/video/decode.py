@@ -123,7 +123,15 @@ def decode_video(
     are_large = input.volumes.mean() > _WORTH_A_THREAD
     clips = context.threads.map(clip, samples) if are_large else list(map(clip, samples))
     decoders = Decoders(context.threads.size)
-    pixels = Clips(clips, decoders, context.label, input.undecodable, display, selection.fill_value)
+    pixels = Clips(
+        clips,
+        decoders,
+        context.label,
+        input.undecodable,
+        display,
+        selection.fill_value,
+        must_fit=not context.is_only_described,
+    )
     return Recipe.of(pixels, input.origins)
 
 

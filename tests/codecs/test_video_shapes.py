@@ -79,6 +79,32 @@ def test_shapes_beside_the_pixels_leave_only_the_wanted_frames_to_decode(path, d
     assert len(decoded) == 2 + 12
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda clip: clip,
+        lambda clip: fn.resize(clip, size=(20, 30)),
+        lambda clip: fn.flip(fn.brightness(clip, brightness=0.7)),
+        lambda clip: fn.crop(clip, crop=(60, 70), out_of_bounds_policy="pad", fill_values=9),
+        lambda clip: fn.crop_mirror_normalize(clip, std=64, output_layout="FCHW"),
+        lambda clip: fn.rotate(clip, angle=30, fill_value=0),
+        lambda clip: fn.gaussian_blur(clip, sigma=1.0),
+        lambda clip: fn.jpeg_compression_distortion(clip, quality=30),
+        lambda clip: fn.experimental.median_blur(clip, window_size=3),
+        lambda clip: fn.color_space_conversion(clip, image_type=types.RGB, output_type=types.GRAY),
+    ],
+)
+@pytest.mark.parametrize("frames", [slice(5, 9), slice(11, 30), slice(4, 4)], ids=str)
+def test_a_crop_of_frames_gives_those_of_the_whole_clip(path, change, frames):
+    _, (whole,) = first_batch(lambda: change(SOURCES["decoder"](path)))
+    _, part = first_batch(lambda: change(SOURCES["decoder"](path))[frames, 1:])
+    assert_same(part, [whole[frames, 1:]])
+    _, mirrored = first_batch(lambda: fn.flip(change(SOURCES["decoder"](path))[frames]))
+    assert_same(
+        mirrored, first_batch(lambda: fn.flip(change(SOURCES["decoder"](path))))[1][0][None, frames]
+    )
+
+
 def test_a_video_s_length_chooses_its_frames_however_large_it_is(path, decoded, monkeypatch):
     monkeypatch.setattr(clips, "LARGEST_SAMPLE", 5 * 48 * 64 * 3)
 

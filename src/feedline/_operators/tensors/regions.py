@@ -163,13 +163,23 @@ def is_worth_folding(input: Recipe) -> bool:
     return (stored := input.stored_batch) is None or bool(stored.volumes.sum() >= SMALL)
 
 
+def _spares_frames(input: Recipe, box: Box, axis: int, context: Context) -> bool:
+    """Return whether a box keeps some frames of sequences that the CPU has yet to make."""
+    if input.layout[axis] != "F" or input.stored_batch is not None or context.backend:
+        return False
+    first, count = box.start[:, axis], box.shape[:, axis]
+    return bool(((first >= 0) & (count > 0) & (first + count <= input.shapes[:, axis])).all())
+
+
 def windowed(input: Recipe, box: Box, fill: np.ndarray | None, context: Context) -> Recipe | Batch:
     """Keep a box. It may stick out if given `fill`: rows of one value, or of one per channel."""
     changed = ((box.start != 0) | (box.shape != input.shapes)).any(axis=0)
     axes = np.flatnonzero(changed).tolist()
     if not axes:
         return input
-    if is_image(input) and all(input.layout[axis] in "DHW" for axis in axes):
+    if is_image(input) and all(
+        input.layout[axis] in "DHW" or _spares_frames(input, box, axis, context) for axis in axes
+    ):
         if fill is not None:
             fill = as_fill(per_channel("fill_values", fill, input.channels), input.dtype)
         return input.cropped(axes, box.start[:, axes], box.shape[:, axes], fill)

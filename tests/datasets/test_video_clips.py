@@ -159,6 +159,18 @@ def test_a_loader_gives_the_same_clips_on_any_number_of_ranks(paths):
     assert run(1) == run(2) == run(3)
 
 
+def test_a_mix_of_videos_draws_a_start_for_each_of_its_positions(paths):
+    def graph():
+        options = {"sequence_length": 2, "clips": "random", "enable_frame_num": True}
+        parts = [read(filenames=[paths[n]] * 6, labels=[n] * 6, **options)[1:] for n in (2, 3)]
+        return tuple(fn.readers.mix(list(map(tuple, parts))))
+
+    labels, starts = map(np.ravel, wanted := steps(pipeline(graph, 12), 12))
+    assert steps(pipeline(graph, 4), 36) == wanted
+    assert set(starts[labels == 2]) == set(range(6))
+    assert len(set(starts[labels == 3])) > 15
+
+
 def test_weights_and_subsets_count_videos(paths):
     options = {"filenames": paths, "sequence_length": 2, "clips": "random"}
     _, labels = epoch(read, 4, labels=[0, 1, 1, 1], weights="balanced", **options)

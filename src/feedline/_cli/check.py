@@ -38,7 +38,7 @@ def _parts(path: Path, choices: Choices, context: Context, faults: list[str]) ->
         return
     if path.is_dir():
         try:
-            yield datasets.open_folder(path, context)
+            yield from datasets.open_folder(path, context)
             return
         except PipelineError:
             if not (files := record_files_in(path)):
@@ -105,6 +105,13 @@ def _summary(survey: Survey, class_names: Sequence[str] | None) -> Iterator[tupl
         yield "Sounds", f"{len(frames):,}, {(frames / rates).sum() / 3600:,.2f} hours"
         yield "  Seconds", _spread(frames / rates, ",.1f")
         yield from [("  Hertz", _values(rates)), ("  Channels", _values(channels))]
+    if survey.videos:
+        *measures, codecs, _ = zip(*survey.videos, strict=True)
+        heights, widths, frames, seconds = np.array(measures)
+        yield "Videos", f"{len(frames):,}, {seconds.sum() / 3600:,.2f} hours"
+        yield from [("  Width", _spread(widths)), ("  Height", _spread(heights))]
+        yield from [("  Frames", _spread(frames)), ("  Seconds", _spread(seconds, ",.1f"))]
+        yield "  Codecs", _tally(collections.Counter(codecs).most_common())
     if survey.suspect:
         yield "Suspect", f"{survey.suspect:,}"
 
@@ -121,7 +128,7 @@ def _summary(survey: Survey, class_names: Sequence[str] | None) -> Iterator[tupl
 @click.option("--num-labels", default=1, help="How many end a file list's lines; -1 for any.")
 @click.option("--float-labels", is_flag=True, help="A file list's labels are floats.")
 @click.option("--yolo", is_flag=True, help="A folder or list of images has YOLO label files.")
-@click.option("--no-decode", is_flag=True, help="Only read, for data that is not images or sound.")
+@click.option("--no-decode", is_flag=True, help="Only read, for data that no decoder takes.")
 @click.option("--threads", type=click.IntRange(1), help="By default, one for each core.")
 def check(dataset: Sequence[Path], no_decode: bool, threads: int | None, **layout: Any) -> None:
     """Decode all of DATASET, name the damaged samples, and exit with 1 if there are any.

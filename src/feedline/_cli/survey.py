@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from feedline._cli import videos
 from feedline._codecs.audio.extensions import EXTENSIONS as SOUND_EXTENSIONS
 from feedline._codecs.suspects import Suspects
 from feedline._core.data.batch import Batch, Origins
@@ -77,6 +78,8 @@ class Survey:
         self.labels: collections.Counter[Any] = collections.Counter()
         self.images: list[np.ndarray] = []  # rows of height, width and channels
         self.sounds: list[np.ndarray] = []  # rows of frames, channels and rate
+        self.videos: list[videos.Facts] = []
+        self._video_files: dict[str, str | None] = {}  # their faults; a list may name one often
 
     def _decode_images(self, files: Batch, places: np.ndarray) -> np.ndarray:
         decoding = Decoding(output_type=DALIImageType.ANY_DATA)
@@ -86,12 +89,32 @@ class Survey:
         sounds, rates = decode_audio(files.take(places), context=self._context)
         return np.column_stack([sounds.shapes, rates.flat()])
 
+    def _decode_videos(self, files: Batch, places: list[int]) -> dict[int, str]:
+        found = self._context.threads.map(
+            lambda n: videos.examine(files.sample(n).tobytes()), places
+        )
+        self.videos += [facts for facts in found if not isinstance(facts, str)]
+        return {n: fault for n, fault in zip(places, found, strict=True) if isinstance(fault, str)}
+
+    def _examine_video_files(self, paths: dict[int, str]) -> dict[int, str]:
+        known = self._video_files
+        new = [path for path in dict.fromkeys(paths.values()) if path not in known]
+        examine = functools.partial(videos.examine, decodes=self._decodes)
+        for path, found in zip(new, self._context.threads.map(examine, new), strict=True):
+            known[path] = found if isinstance(found, str) else None
+            if not isinstance(found, str):
+                self.videos.append(found)
+                self.size += found.size
+        return {number: fault for number, path in paths.items() if (fault := known[path])}
+
     def _decode(self, files: Batch, wanted: np.ndarray, medium: str) -> dict[int, str]:
         """Decode the wanted samples of a batch, and return the faults by their places in it."""
-        names = (f".{medium}" if medium else files.source_info(i) for i in range(len(files)))
+        names = [f".{medium}" if medium else files.source_info(i) for i in range(len(files))]
         is_sound = np.array(list(map(_is_sound, files.samples(), names)))
+        is_video = np.array(list(map(videos.is_video, files.samples(), names)))
         files = replace(files, origins=Origins(_Places(), np.arange(len(files))))
-        faults: dict[int, str] = {}
+        faults = self._decode_videos(files, np.flatnonzero(wanted & is_video).tolist())
+        wanted = wanted & ~is_video
         for decode, chosen, facts in (
             (self._decode_images, wanted & ~is_sound, self.images),
             (self._decode_sounds, wanted & is_sound, self.sounds),
@@ -104,6 +127,8 @@ class Survey:
         """Count samples that could be read, and return their faults by their numbers."""
         if part.labels_in:
             self.labels.update(part.labels_in(outputs[part.labels_at]))
+        if isinstance(part.source, videos.VideoFiles):
+            return self._examine_video_files({n: part.source.describe(n) for n in numbers.tolist()})
         present = np.ones((len(numbers), len(part.media)), bool)
         if part.present is not None:
             present = part.present[numbers]

@@ -12,6 +12,7 @@ _EXTENSIONS = (
     "3g2 3gp asf avi dv f4v flv gif h264 h265 hevc ivf m2ts m2v m4v mjpeg mkv mov mp4 mpeg mpg mts "
     "mxf nut obu ogv qt rm rmvb ts vob webm wmv y4m 264 265"
 )
+EXTENSIONS = tuple(_EXTENSIONS.split())
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?"
 _LINE = re.compile(rf"(.*?\S)\s+([-+]?\d+)(?:\s+({_NUMBER}))?(?:\s+({_NUMBER}))?")
 
@@ -24,7 +25,7 @@ class Entry(NamedTuple):
 
 
 def list_videos(root: str) -> tuple[list[Entry], list[str] | None]:
-    is_video = listings.name_filter([f"*.{ending}" for ending in _EXTENSIONS.split()], False)
+    is_video = listings.name_filter([f"*.{ending}" for ending in EXTENSIONS], False)
     is_class = listings.name_filter(None, False)
     listing = listings.list_folder(os.path.abspath(root), is_video, is_class)
     return list(map(Entry, listing.paths, listing.labels)), listing.class_names
@@ -36,14 +37,14 @@ def _locate(name: str, folder: str) -> str:
     return os.path.abspath(beside if not os.path.exists(name) and os.path.exists(beside) else name)
 
 
-def read_video_list(path: str) -> list[Entry]:
+def read_video_list(path: str, root: str = "") -> list[Entry]:
     """Read lines of a name, a label, and perhaps a start and an end. The name may have spaces."""
     entries = []
     text = Path(path).read_text("utf-8-sig", "surrogateescape")
     for number, line in enumerate(text.split("\n"), 1):
         if match := _LINE.fullmatch(line.strip()):
             name, label, *limits = filter(None, match.groups())
-            located = _locate(name, os.path.dirname(path))
+            located = os.path.join(root, name) if root else _locate(name, os.path.dirname(path))
             entries.append(Entry(located, int(label), *map(float, limits)))
         elif line.strip():
             raise PipelineError(

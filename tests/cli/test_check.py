@@ -170,7 +170,9 @@ def test_index_writes_every_format_and_goes_on_after_a_bad_file(tmp_path):
     write_files(tmp_path, {"bad.rec": b"damaged"})
     into = tmp_path / "indexes"
     assert "bad.rec" in command("index", tmp_path, "--into", into, exit_code=1).stderr
-    assert sorted(path.name for path in into.iterdir()) == ["a.idx", "b.tfrecord.idx", "c.0.idx"]
+    assert sorted(path.name for path in into.iterdir()) == [
+        *("a.idx", "b.tfrecord.idx", "c.0.idx", "feedline-manifest.json")
+    ]
     assert (into / "a.idx").read_text() == Path(rec["index_path"]).read_text()
     assert (into / "b.tfrecord.idx").read_text() == Path(record["index_path"]).read_text()
     options = {"paths": str(tar), "index_paths": str(into / "c.0.idx"), "ext": "jpg"}

@@ -11,13 +11,15 @@ import numpy as np
 from tqdm import tqdm
 
 from feedline import Pipeline, PipelineError
+from feedline import _storage as storage
 from feedline._cli import datasets, detection
 from feedline._cli.errors import plain_errors
+from feedline._cli.shards import expand
 from feedline._cli.survey import Survey
 from feedline._core.data.buffers import BufferPool
 from feedline._datasets.coco.tables import BACKGROUND
 from feedline._datasets.contents import Choices, Part
-from feedline._datasets.records.formats import FORMATS, format_of, record_files_in
+from feedline._datasets.records.formats import FORMATS, RecordFormat, format_of, record_files_in
 from feedline._operators.context import Context
 from feedline._runtime.threads import ThreadPool
 
@@ -31,31 +33,38 @@ def _say(line: str) -> None:
     tqdm.write(line.encode(encoding, "backslashreplace").decode(encoding))
 
 
-def _parts(path: Path, choices: Choices, context: Context, faults: list[str]) -> Iterator[Part]:
-    """Open what a path holds. A record file or an index that cannot be used is only a fault."""
-    if annotated := detection.open_parts(path, choices, context):
+def _record_parts(
+    path: str, kind: RecordFormat, choices: Choices, faults: list[str]
+) -> Iterator[Part]:
+    """A record file or an index that cannot be used is only a fault."""
+    beside = storage.named(storage.join(storage.parent(path), kind.index_name(path)))
+    for index in [beside, None] if storage.exists(beside) else [None]:
+        try:
+            yield kind.open_part(path, index, choices)
+            return
+        except PipelineError as error:
+            faults.append(error.args[0])
+
+
+def _parts(name: str, choices: Choices, context: Context, faults: list[str]) -> Iterator[Part]:
+    """Open what a path holds."""
+    path, is_url = Path(name), storage.is_url(name)
+    if not is_url and (annotated := detection.open_parts(path, choices, context)):
         yield from annotated
-        return
-    if path.is_dir():
+    elif not is_url and path.is_dir():
         try:
             yield from datasets.open_folder(path, context)
-            return
         except PipelineError:
             if not (files := record_files_in(path)):
                 raise
-    elif kind := format_of(path):
-        files = {path: kind}
+            for file, inside in files.items():
+                yield from _record_parts(str(file), inside, choices, faults)
+    elif kind := format_of(name):
+        yield from _record_parts(name, kind, choices, faults)
+    elif is_url:
+        raise PipelineError(f"{name} is not a record file, and only those are checked at a URL.")
     else:
         yield datasets.open_list(path, choices, context)
-        return
-    for file, kind in files.items():
-        beside = file.with_name(kind.index_name(file))
-        for index in [beside, None] if beside.exists() else [None]:
-            try:
-                yield kind.open_part(str(file), str(index) if index else None, choices)
-                break
-            except PipelineError as error:
-                faults.append(error.args[0])
 
 
 def _go_through(parts: Sequence[Part], survey: Survey, step: int) -> None:
@@ -117,7 +126,7 @@ def _summary(survey: Survey, class_names: Sequence[str] | None) -> Iterator[tupl
 
 
 @click.command(epilog=f"A record file is a {' or '.join(kind.name for kind in FORMATS)} file.")
-@click.argument("dataset", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.argument("dataset", nargs=-1, required=True, callback=expand)
 @click.option("--data", multiple=True, help="A feature, tar extension or column to decode.")
 @click.option("--label", help="The feature, tar extension or column that holds the class.")
 @click.option(
@@ -130,7 +139,7 @@ def _summary(survey: Survey, class_names: Sequence[str] | None) -> Iterator[tupl
 @click.option("--yolo", is_flag=True, help="A folder or list of images has YOLO label files.")
 @click.option("--no-decode", is_flag=True, help="Only read, for data that no decoder takes.")
 @click.option("--threads", type=click.IntRange(1), help="By default, one for each core.")
-def check(dataset: Sequence[Path], no_decode: bool, threads: int | None, **layout: Any) -> None:
+def check(dataset: Sequence[str], no_decode: bool, threads: int | None, **layout: Any) -> None:
     """Decode all of DATASET, name the damaged samples, and exit with 1 if there are any.
 
     Suspect samples, which decode, are named too, but do not change the exit status.

@@ -28,6 +28,7 @@ from feedline._storage.remote.requests import Request
 
 Blame = Callable[[int, object], SampleError]  # a source's `unreadable`
 Call = Callable[[], objects.Contents]
+Wanted = tuple[str, int, Call]  # a file, where to start in it, and the call that fetches that
 
 _PLANS_PER_HORIZON = 8
 _FURTHEST_RERUN = 4  # batches
@@ -40,6 +41,23 @@ class Order(Protocol):
     def batch(self, iteration: int) -> np.ndarray: ...
 
 
+class Places(Protocol):
+    """Where the records of large files are. A file's index may itself have to be fetched."""
+
+    def file_of(self, numbers: np.ndarray | int) -> np.ndarray: ...
+
+    def path_of(self, file: int) -> str: ...
+
+    def mean_size(self) -> float | None:
+        """Return that of the records whose places are known, if any are."""
+
+    def rows(self, numbers: np.ndarray) -> np.ndarray:
+        """Return a row that starts with an offset and a size, for each of some sorted records."""
+
+    def ready(self, numbers: np.ndarray, due: np.ndarray) -> np.ndarray:
+        """Return for which records `rows` need not wait, and ask for the others' indexes."""
+
+
 class Names(Protocol):
     def __len__(self) -> int: ...
 
@@ -50,7 +68,7 @@ class Names(Protocol):
 class _Piece:
     """One request, for the samples `numbers`."""
 
-    numbers: np.ndarray
+    numbers: list[int]
     path: str
     start: int  # in the file
     call: Call
@@ -76,10 +94,11 @@ def _fetch_range(path: str, start: int, stop: int) -> objects.Contents:
 
 
 class ReadAhead(abc.ABC):
-    def __init__(self, count: int) -> None:
+    def __init__(self) -> None:
         self._budget = settings.read_ahead_bytes()
         self._pieces: dict[int, _Piece] = {}
-        self._piece_of, self._keys = np.zeros(count, np.int64), itertools.count(1)  # 0 is none
+        self._piece_of: dict[int, int] = {}  # by sample
+        self._keys = itertools.count()
         self._followed: Order | None = None
         self._batches: collections.deque[np.ndarray] = collections.deque()
         self._first = self._next_plan = 0  # iterations
@@ -89,30 +108,49 @@ class ReadAhead(abc.ABC):
         """Return how many samples fit the budget."""
 
     @abc.abstractmethod
-    def _runs(self, numbers: np.ndarray) -> np.ndarray:
-        """Return the first of each run of these sorted samples that makes one request."""
+    def _runs(self, numbers: np.ndarray) -> tuple[np.ndarray, Callable[[int, int], Wanted]]:
+        """Return the first of each run of these sorted samples that makes one request.
 
-    @abc.abstractmethod
-    def _call_for(self, run: np.ndarray) -> tuple[str, int, Call]:
-        """Return a run's file, where it starts in it, and the call that fetches it."""
+        Also return a function that says what to fetch for a run, given its first and its end.
+        """
 
-    def _ask(self, upcoming: np.ndarray, near: int, ahead: bool) -> None:
-        """Send the requests that the first `near` samples need, in the order of need."""
-        numbers, places = np.unique(upcoming, return_index=True)
-        is_missing = self._piece_of[numbers] == 0
-        if not is_missing.any():
-            return
-        numbers, places = numbers[is_missing], places[is_missing]
-        firsts = self._runs(numbers)
+    def _ready(self, numbers: np.ndarray, due: np.ndarray) -> np.ndarray | None:
+        """Return which of these sorted samples can be asked for yet, if not all can."""
+        return None
+
+    def _ask(self, upcoming: np.ndarray, near: int, ahead: bool) -> bool:
+        """Send the requests that the first `near` samples need, in the order of need.
+
+        Return whether some of those have to wait.
+        """
+        is_known = np.fromiter(map(self._piece_of.__contains__, upcoming.tolist()), bool)
+        if not len(places := np.flatnonzero(~is_known)):
+            return False
+        numbers, firsts = np.unique(upcoming[places], return_index=True)
+        places, must_wait = places[firsts], False
+        if ahead and (ready := self._ready(numbers, places)) is not None:
+            must_wait = bool((places[~ready] < near).any())
+            numbers, places = numbers[ready], places[ready]
+            if not len(numbers):
+                return must_wait
+        firsts, wanted = self._runs(numbers)
         edges, due = [*firsts.tolist(), len(numbers)], np.minimum.reduceat(places, firsts)
         for run in due.argsort()[: np.count_nonzero(due < near)].tolist():
-            members, key = numbers[edges[run] : edges[run + 1]], next(self._keys)
-            path, start, call = self._call_for(members)
+            members, key = numbers[edges[run] : edges[run + 1]].tolist(), next(self._keys)
+            path, start, call = wanted(edges[run], edges[run + 1])
             self._pieces[key] = _Piece(members, path, start, call, Request(call, ahead))
-            self._piece_of[members] = key
+            self._piece_of.update(dict.fromkeys(members, key))
+        return must_wait
 
     def _drop(self, key: int) -> None:
-        self._piece_of[self._pieces.pop(key).numbers] = 0
+        for number in self._pieces.pop(key).numbers:
+            del self._piece_of[number]
+
+    def forget(self) -> None:
+        """Drop all that has been fetched, as a file has changed."""
+        self._pieces.clear()
+        self._piece_of.clear()
+        self._next_plan = 0
 
     def advance(self, order: Order, iteration: int) -> None:
         """Say which batch is about to be read."""
@@ -135,14 +173,15 @@ class ReadAhead(abc.ABC):
             batches.append(self._order.batch(iteration + len(batches)))
         self._next_plan = iteration + max(len(batches) // _PLANS_PER_HORIZON, 1)
         upcoming = np.concatenate(batches)
-        for key in self._pieces.keys() - set(np.unique(self._piece_of[upcoming]).tolist()):
+        for key in self._pieces.keys() - set(map(self._piece_of.get, upcoming.tolist())):
             self._drop(key)
-        self._ask(upcoming, max(len(upcoming) // 2, 2 * size), ahead=True)
+        if self._ask(upcoming, max(len(upcoming) // 2, 2 * size), ahead=True):
+            self._next_plan = iteration + 1
 
     def _fetched(self, numbers: np.ndarray, blame: Blame) -> list[tuple[objects.Contents, int]]:
         """Return, for each sample, the contents of its piece and where they start in the file."""
         self._ask(numbers, len(numbers), ahead=False)
-        keys = self._piece_of[numbers].tolist()
+        keys = list(map(self._piece_of.__getitem__, numbers.tolist()))
         pieces = {key: self._pieces[key] for key in keys}
         for piece in pieces.values():
             if piece.request.fault:  # that may have been long ago
@@ -166,26 +205,27 @@ class ReadAhead(abc.ABC):
 class RemoteRecords(ReadAhead):
     """Records of known places in large files. Neighbours share a request."""
 
-    def __init__(
-        self, paths: Sequence[str], file_starts: np.ndarray, offsets: np.ndarray, sizes: np.ndarray
-    ) -> None:
-        super().__init__(len(offsets))
-        self._paths, self._file_starts = paths, file_starts
-        self._offsets, self._sizes = offsets, sizes
-        self._count = max(min(int(self._budget / (sizes.mean() + 1)), _MOST_RECORDS), 1)
+    def __init__(self, places: Places) -> None:
+        super().__init__()
+        self._places = places
+
+    def _ready(self, numbers: np.ndarray, due: np.ndarray) -> np.ndarray:
+        return self._places.ready(numbers, due)
 
     def _horizon(self) -> int:
-        return self._count
+        size = self._places.mean_size()
+        return 1 if size is None else max(min(int(self._budget / (size + 1)), _MOST_RECORDS), 1)
 
-    def _runs(self, numbers: np.ndarray) -> np.ndarray:
-        files, starts = self._file_starts.searchsorted(numbers, "right"), self._offsets[numbers]
-        gap = min(self._budget // self._count, _LARGEST_GAP)
-        return _joined_runs(files, starts, starts + self._sizes[numbers], gap)
+    def _runs(self, numbers: np.ndarray) -> tuple[np.ndarray, Callable[[int, int], Wanted]]:
+        files, (starts, sizes) = self._places.file_of(numbers), self._places.rows(numbers).T[:2]
 
-    def _call_for(self, run: np.ndarray) -> tuple[str, int, Call]:
-        path = self._paths[self._file_starts.searchsorted(run[0], "right") - 1]
-        start, stop = self._offsets[run[0]], self._offsets[run[-1]] + self._sizes[run[-1]]
-        return path, int(start), functools.partial(_fetch_range, path, int(start), int(stop))
+        def wanted(first: int, end: int) -> Wanted:
+            path, start = self._places.path_of(int(files[first])), int(starts[first])
+            stop = int(starts[end - 1] + sizes[end - 1])
+            return path, start, functools.partial(_fetch_range, path, start, stop)
+
+        gap = min(self._budget // self._horizon(), _LARGEST_GAP)
+        return _joined_runs(files, starts, starts + sizes, gap), wanted
 
     def fill(
         self, parts: Sequence[Batch], offsets: np.ndarray, numbers: np.ndarray, blame: Blame
@@ -204,7 +244,7 @@ class RemoteFiles(ReadAhead):
     """Separate files, whose sizes are known only once they arrive."""
 
     def __init__(self, paths: Names) -> None:
-        super().__init__(len(paths))
+        super().__init__()
         self._paths = paths
         self._files_seen = self._bytes_seen = 0
         self.prefix: int | None = None  # if set, only so many bytes of each file are fetched
@@ -213,12 +253,12 @@ class RemoteFiles(ReadAhead):
         fitting = self._budget * self._files_seen // (self._bytes_seen + 1)
         return min(fitting, 4 * self._files_seen, _MOST_FILES)
 
-    def _runs(self, numbers: np.ndarray) -> np.ndarray:
-        return np.arange(len(numbers))
+    def _runs(self, numbers: np.ndarray) -> tuple[np.ndarray, Callable[[int, int], Wanted]]:
+        def wanted(first: int, _end: int) -> Wanted:
+            path = named(self._paths[int(numbers[first])])
+            return path, 0, functools.partial(objects.read, path, 0, self.prefix, LARGEST_SAMPLE)
 
-    def _call_for(self, run: np.ndarray) -> tuple[str, int, Call]:
-        path = named(self._paths[int(run[0])])
-        return path, 0, functools.partial(objects.read, path, 0, self.prefix, LARGEST_SAMPLE)
+        return np.arange(len(numbers)), wanted
 
     def read_files(self, numbers: np.ndarray, blame: Blame, context: Context) -> Batch:
         """Each sample has its file's size, even if only a prefix is there."""
@@ -239,7 +279,7 @@ class RemoteFiles(ReadAhead):
         starts, stops = ranges["offset"], ranges["offset"] + ranges["size"]
         firsts, requests = _joined_runs(numbers, starts, stops, _LARGEST_GAP).tolist(), []
         for first, end in itertools.pairwise([*firsts, len(ranges)]):
-            path = self._pieces[self._piece_of[numbers[first]]].path  # the version last read
+            path = self._pieces[self._piece_of[int(numbers[first])]].path  # the version last read
             span = int(starts[first]), int(stops[end - 1])
             requests.append((first, end, Request(functools.partial(_fetch_range, path, *span))))
         rest = target.data

@@ -21,7 +21,7 @@ from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
 
 # Past either of these, a rank cannot afford to have all the files open, and dwells on a few.
-_MOST_FILES_MIXED, _MOST_RECORDS_MIXED = 1500, 1 << 22
+_MOST_FILES_MIXED, MOST_RECORDS_MIXED = 1500, 1 << 22
 _WHOLE_FILES_MIXED = 16
 
 
@@ -94,7 +94,7 @@ def _packing(source: RecordSource, options: Sampling) -> Packing | None:
         return None
     if source.reads_whole_files:
         return Packing(1, _WHOLE_FILES_MIXED)
-    is_vast = len(source.file_starts) > _MOST_FILES_MIXED or len(source) > _MOST_RECORDS_MIXED
+    is_vast = len(source.file_starts) > _MOST_FILES_MIXED or len(source) > MOST_RECORDS_MIXED
     return Packing(options.block_size, BLOCKS_MIXED if is_vast else None)
 
 

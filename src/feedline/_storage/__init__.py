@@ -9,6 +9,7 @@ keeps what is worked out from a file. `patterns` expands globs and ranges to nam
 from feedline._storage.files import (
     entries,
     exists,
+    fingerprint,
     identity,
     map_files,
     open_file,
@@ -16,14 +17,25 @@ from feedline._storage.files import (
     real_path,
     status,
 )
-from feedline._storage.names import absolute, has_urls, is_url, join, named, parent, shown
+from feedline._storage.names import (
+    absolute,
+    base_name,
+    has_urls,
+    is_url,
+    join,
+    named,
+    parent,
+    shown,
+)
 from feedline._storage.patterns import expanded, is_folder
 
 __all__ = [
     "absolute",
+    "base_name",
     "entries",
     "exists",
     "expanded",
+    "fingerprint",
     "has_urls",
     "identity",
     "is_folder",

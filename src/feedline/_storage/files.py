@@ -58,6 +58,14 @@ def identity(path: str) -> tuple[str, int, str]:
     return real_path(path), size, version or uuid.uuid4().hex
 
 
+def fingerprint(path: str) -> tuple[object, ...]:
+    """Like `identity`, but with one system call, and the same for all links to a file."""
+    if is_url(path):
+        return identity(path)
+    found = os.stat(path)
+    return found.st_ino or path, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
 def read_bytes(path: str) -> bytes:
     return bytes(_ask(objects.read, path).data) if is_url(path) else Path(path).read_bytes()
 

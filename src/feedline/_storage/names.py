@@ -3,7 +3,7 @@
 import os
 import re
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 _PREFIXES = "s3://", "gs://", "https://", "http://"
 # A password may have been pasted with a "/" in it. What follows its colon is then not a port.
@@ -87,6 +87,13 @@ def parent(path: str) -> str:
         return os.path.dirname(path)
     parts = parts_of(path)
     return str(parts._replace(path=parts.path.rpartition("/")[0]))
+
+
+def base_name(path: str) -> str:
+    if not is_url(path):
+        return os.path.basename(path)
+    name = (parts := parts_of(path)).path.rpartition("/")[2]
+    return unquote(name, errors="surrogateescape") if parts.is_web else name
 
 
 def join(folder: str, name: str) -> str:

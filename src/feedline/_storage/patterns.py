@@ -1,5 +1,6 @@
 """Expands `{000..999}`, `{a,b}`, globs and folders to the files that they stand for."""
 
+import contextlib
 import fnmatch
 import os
 import re
@@ -69,18 +70,30 @@ def _globbed(pattern: str) -> list[str]:
     return found
 
 
+def _is_there(path: str) -> bool:
+    """A server may refuse a name with odd characters in any way."""
+    with contextlib.suppress(PipelineError):
+        return exists(path)
+    return False
+
+
 def is_folder(path: str, ending: str) -> bool:
     if not is_url(path):
         return os.path.isdir(path)
-    is_named_as_file = parts_of(path).is_web or re.search(ending, path, re.IGNORECASE)
-    return not is_named_as_file and (path.endswith("/") or not exists(path))
+    if parts_of(path).is_web or path.endswith("/"):
+        return not parts_of(path).is_web
+    with contextlib.suppress(PipelineError):  # reading it as a file will say what is wrong
+        return not (re.search(ending, path, re.IGNORECASE) or exists(path)) and any(entries(path))
+    return False
 
 
-def _files_of(name: str, ending: str) -> list[str]:
+def _files_of(name: str, ending: str, is_alone: bool) -> list[str]:
     if is_url(name) and parts_of(name).is_web:  # a web server lists nothing
         return [name]
-    if _WILD.search(name) and not os.path.exists(name):
+    if _WILD.search(name) and not _is_there(name):
         return _globbed(name)
+    if is_url(name) and not (is_alone or name.endswith("/")):  # asking after each would be slow
+        return [name]
     if not is_folder(name, ending):
         return [name]
     files = [n for n in _matching(entries(name)[1], "*") if re.search(ending, n, re.IGNORECASE)]
@@ -92,14 +105,19 @@ def _files_of(name: str, ending: str) -> list[str]:
     return [join(name, file) for file in files]
 
 
+def _expanded(pattern: str, ending: str) -> list[str]:
+    if not _BRACES.search(pattern) or _is_there(pattern):
+        return _files_of(absolute(pattern), ending, True)
+    names = map(absolute, _without_braces(pattern))
+    paths = [path for name in names for path in _files_of(name, ending, False)]
+    if not any(is_url(path) or os.path.exists(path) for path in paths):
+        raise PipelineError(f"no file matches {shown(pattern)}.")
+    return paths
+
+
 def expanded(patterns: Sequence[str], ending: str) -> list[str]:
     """Return absolute names, in sorted order for each pattern. A file stands for itself.
 
     A folder stands for those of its own files in whose names the regex `ending` is found.
     """
-    return [
-        path
-        for pattern in patterns
-        for name in ([pattern] if os.path.exists(pattern) else _without_braces(pattern))
-        for path in _files_of(absolute(name), ending)
-    ]
+    return [path for pattern in patterns for path in _expanded(pattern, ending)]

@@ -13,20 +13,26 @@ from feedline import _storage as storage
 from feedline._core.errors import PipelineError
 from feedline._datasets.reader import Loss
 from feedline._datasets.recordio.parser import MAGIC
+from feedline._datasets.records.census import open_dataset
+from feedline._datasets.records.held import Held
 from feedline._datasets.records.indexes import (
     Index,
     Stored,
     bad_line,
     columns_of,
-    existing_indexes,
+    counted_lines,
     fitted,
     index_lines,
     report_subset,
     require_whole,
     scanned,
 )
+from feedline._datasets.records.naming import Names
 from feedline._datasets.records.scanning import Framing
+from feedline._datasets.records.shards import Indexer
 from feedline._operators.context import Context
+
+ENDING = r"\.rec$"
 
 _FRAME, _IMAGE_HEADER = struct.Struct("<II"), struct.Struct("<IfQQ2f")
 _WORD_AS_KEY = re.compile(r"^[^#\s]\S*(?=\t\d+\s*$)")  # MXNet allows those
@@ -122,26 +128,22 @@ def _listed(stored: Stored, listing: Listing) -> tuple[Index, int | None]:
         return index, _first_left_out(file, size, listing, int(ends[-1]) if count else 0)
 
 
-class Records(NamedTuple):
-    samples: Index
-    unproven: str | None = None  # the path of its index, if that may yet prove to be a subset
-
-
 def _samples(index: Index) -> Index:
     unwanted = _insightface_bookkeeping(index.file.path, index.offsets, index.sizes)
     return index.take(~unwanted) if unwanted.any() else index
 
 
-def _records(index: Index, left_out: int | None, index_path: str) -> Records:
+def _records(index: Index, left_out: int | None, index_path: str) -> Index:
+    """The `details` have the path of the index, for as long as it may prove to be a subset."""
     if left_out is not None:
         report_subset(index_path, index.file, f"the record at byte {left_out}, and perhaps more")
-    return Records(_samples(index), index_path if left_out is None else None)
+    return _samples(index)._replace(details=[index_path] if left_out is None else None)
 
 
-def read_index(path: str, index_path: str | None = None) -> Records:
+def read_index(path: str, index_path: str | None = None) -> Index:
     file = Stored.open(path)
     if index_path is None:
-        return Records(_samples(scanned(file, FRAMING)))
+        return _samples(scanned(file, FRAMING))
     return _records(*_listed(file, _read_listing(index_path)), index_path)
 
 
@@ -150,7 +152,7 @@ def _starts_well(index: Index) -> bool:
         return all(_end_of(file, offset) > 0 for offset in index.offsets[:1].tolist())
 
 
-def _after_a_cut(files: Sequence[Stored], listing: Listing) -> list[Records] | None:
+def _after_a_cut(files: Sequence[Stored], listing: Listing) -> list[Index] | None:
     """A cut moves all the later files under a joint index, so only scans can find their records.
 
     Return None if those would add records that the index leaves out.
@@ -165,10 +167,10 @@ def _after_a_cut(files: Sequence[Stored], listing: Listing) -> list[Records] | N
         cause = f"{listing.path} has {lost} more records than {names}, of which one is cut short"
         file = indexes[0].file._replace(loss=Loss(listing.path, cause))
         indexes[0] = indexes[0]._replace(file=file)
-    return [Records(_samples(index)) for index in indexes]
+    return list(map(_samples, indexes))
 
 
-def _read_joint_index(paths: Sequence[str], index_path: str, skips: bool) -> list[Records]:
+def _read_joint_index(paths: Sequence[str], index_path: str, skips: bool) -> list[Index]:
     listing, files = _read_listing(index_path), storage.map_files(Stored.open, paths)
     starts = np.cumsum([0, *(file.size for file in files[:-1])]).tolist()
     parts = [listing.within(*span) for span in itertools.pairwise([*starts, sys.maxsize])]
@@ -181,17 +183,30 @@ def _read_joint_index(paths: Sequence[str], index_path: str, skips: bool) -> lis
     return [_records(index, left_out, index_path) for index, left_out in found]
 
 
-def read_indexes(
-    paths: Sequence[str], index_paths: Sequence[str] | None, context: Context
-) -> list[Records]:
+def _count(path: str, index_path: str) -> int | None:
+    """Trust an index whose last record ends the file, and is no bookkeeping."""
+    if not (found := counted_lines(index_path)):
+        return None
+    count, _, offset = found
+    size = storage.status(path).size
+    if not _FRAME.size + _IMAGE_HEADER.size != size - offset > 0:
+        return None
+    with storage.open_file(path) as file:
+        return count if _end_of(file, offset) == size else None
+
+
+INDEXER = Indexer(FRAMING.name, read_index, _count)
+
+
+def open_files(paths: Sequence[str], index_paths: Sequence[str] | None, context: Context) -> Held:
     """Take an index for each file, or one whose offsets run on through all of them."""
-    if index_paths and len(index_paths) == 1 < len(paths):
-        return _read_joint_index(paths, storage.named(index_paths[0]), context.skips_errors)
-    found = existing_indexes(paths, index_paths)
-    return storage.map_files(read_index, paths, found, threads=context.threads)
+    names = Names(paths, index_paths, ENDING)
+    if names.has_one_index_for_all:
+        return Held.of(_read_joint_index(names.paths, names.indexes[0], context.skips_errors))
+    return open_dataset(names, INDEXER, context)
 
 
 def index_text(path: str) -> bytes:
-    offsets, _, file = scanned(Stored.open(path), FRAMING)
-    require_whole(file)
-    return b"".join(b"%d\t%d\n" % line for line in enumerate(offsets.tolist()))
+    index = scanned(Stored.open(path), FRAMING)
+    require_whole(index.file)
+    return b"".join(b"%d\t%d\n" % line for line in enumerate(index.offsets.tolist()))

@@ -1,17 +1,15 @@
 """The reader of MXNet's RecordIO files."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from feedline import _storage as storage
 from feedline._core.data.batch import Batch
 from feedline._core.graph.schema import Role, operator
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.reader import Reader
 from feedline._datasets.recordio import parser as recordio
-from feedline._datasets.recordio.index import Records, read_indexes
+from feedline._datasets.recordio.index import open_files
 from feedline._datasets.records.files import RecordFiles, part_of
+from feedline._datasets.records.held import OFFSET
 from feedline._datasets.records.indexes import report_subset
 from feedline._operators.context import Context
 
@@ -24,16 +22,12 @@ _COST_OF_PARSING = 50
 
 
 class RecordIO(RecordFiles):
-    def __init__(self, files: Sequence[Records], options: Sampling) -> None:
-        super().__init__([records.samples for records in files], options)
-        self._unproven = {number: r.unproven for number, r in enumerate(files) if r.unproven}
-
     def _report_subsets(self, numbers: np.ndarray, next_starts: np.ndarray) -> None:
         for place in np.flatnonzero(next_starts):
-            file = int(self._file_of(numbers[place]))
-            if index_path := self._unproven.pop(file, None):
-                offset = self._offsets[numbers[place]] + next_starts[place]
-                report_subset(index_path, self._files[file], f"the record at byte {offset}")
+            _, record, shard = self._locate(numbers[place])
+            if shard and shard.details:
+                offset = shard.rows[record, OFFSET] + next_starts[place]
+                report_subset(shard.details.pop(), shard.file, f"the record at byte {offset}")
 
     def read(self, numbers: np.ndarray, context: Context) -> tuple[Batch, Batch]:
         records, found = (
@@ -42,7 +36,7 @@ class RecordIO(RecordFiles):
         )
         costs = np.full(len(numbers), _COST_OF_PARSING)
         self.parse(recordio.parse_record, found, records, numbers, costs, _FAULTS, context)
-        if self._unproven and np.count_nonzero(found["next_start"]):
+        if np.count_nonzero(found["next_start"]):
             self._report_subsets(numbers, found["next_start"])
         payloads = part_of(records, found["payload_start"], found["payload_size"], np.uint8)
         return payloads, part_of(
@@ -63,11 +57,9 @@ def mxnet(
     Parameters
     ----------
     path
-        The .rec files, as paths or URLs.
+        The .rec files, as paths or URLs, or folders or patterns that stand for them.
     index_path
-        An .idx file for each, or one whose offsets run on through all of them. A file without
-        one is scanned.
+        An .idx file for each, given in the same ways, or one whose offsets run on through all of
+        them. A file without one is scanned.
     """
-    paths = list(map(storage.named, path))
-    indexes = read_indexes(paths, index_path, context)
-    return Reader(RecordIO(indexes, sampling), sampling, context)
+    return Reader(RecordIO(open_files(path, index_path, context), sampling), sampling, context)

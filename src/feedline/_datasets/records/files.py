@@ -1,7 +1,7 @@
 """Reads indexed records from large files. A format adds only its parser."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from feedline._datasets.files.paths import Paths
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.read_ahead import RemoteRecords
 from feedline._datasets.reader import RecordSource
-from feedline._datasets.records.indexes import Index, Stored, require_whole
+from feedline._datasets.records.held import OFFSET, SIZE, Held, Shard, Unreadable
+from feedline._datasets.records.indexes import Stored
 from feedline._operators.context import Context
 from feedline._runtime.launch import run_kernel
 from feedline._storage import file_kernels as files
@@ -25,6 +26,8 @@ from feedline._storage import stamps
 _BYTES_PER_TASK = 1 << 19  # each task opens its file once
 _COST_OF_A_READ = 2_000
 _ATTEMPTS = 3
+_MOST_DESCRIBED = 1 << 19  # samples. Checkpoints depend on it.
+_MOST_BLOCKS = 262_139  # a prime
 
 READ_FAULT = "the file has gone, has shrunk or has a read error"
 _CHANGED = "the file has changed since it was opened"
@@ -73,69 +76,82 @@ class RecordFiles(RecordSource):
     file_starts: np.ndarray
     remote: RemoteRecords | None
 
-    def __init__(self, indexes: Sequence[Index], options: Sampling) -> None:
-        self._files = [index.file for index in indexes]
-        self.losses = [file.loss for file in self._files if file.loss]
-        if not sum(len(index.offsets) for index in indexes):
-            for file in self._files:
-                require_whole(file)
-            names = ", ".join(file.name for file in self._files)
-            raise PipelineError(f"there are no records in {names or '`path`'}.")
-        self._names = [storage.absolute(file.name) for file in self._files]
-        self._offsets = np.concatenate([index.offsets for index in indexes])
-        self._sizes = np.concatenate([index.sizes for index in indexes])
-        self.file_starts = np.cumsum([0, *(len(index.offsets) for index in indexes)])
-        self._is_copy = [file.path != file.name for file in self._files]
-        self._files = [
-            file if is_copy else file._replace(path=name)
-            for file, is_copy, name in zip(self._files, self._is_copy, self._names, strict=True)
-        ]
+    def __init__(self, held: Held, options: Sampling) -> None:
+        self._held, self._names, self._file_of = held, held.names, held.file_of
+        self.file_starts, self.losses = held.file_starts, held.losses
+        if not len(self):
+            for loss in self.losses:
+                loss.report()
+            raise PipelineError(
+                f"there are no records in {', '.join(self._names[:8]) or '`path`'}."
+            )
         self._misfits: dict[int, stamps.Stamp] = {}  # files whose records are known to have moved
-        self._point_at_files()
-        self._block_size, self._mixed_at_once = options.block_size, options.mixed_at_once
-        # For each block, the count of records read until which it is taken to be cached.
-        self._cached_until = np.zeros(-(-len(self) // self._block_size), np.int64)
-        self._records_read = 0
-
-    def _point_at_files(self) -> None:
-        paths, status_call = [file.path for file in self._files], stamps.status_call()
-        self._paths = Paths(paths)
-        if self._paths.has_urls:
-            self.remote = RemoteRecords(paths, self.file_starts, self._offsets, self._sizes)
         self._jobs = files.read_ranges.jobs(
-            len(paths),
-            system=files.system_calls(),
-            status_call=status_call or 0,
-            stamp=[file.stamp for file in self._files],
+            len(self._names), system=files.system_calls(), status_call=stamps.status_call() or 0
         )
-        has_local = not all(map(storage.is_url, paths))
-        self._compares_stamps = has_local and (self._paths.has_urls or not status_call)
+        self._paths: dict[int, tuple[Paths, stamps.Stamp]] = {}  # what the jobs now point at
+        self._extents = np.zeros((len(self._names), 2), np.int64)
+        self._in_use: dict[int, Shard] = {}
+        self._compares_stamps = False
+        if held.table is None:
+            has_urls = any(map(storage.is_url, self._names))
+        else:
+            has_urls = any(storage.is_url(shard.file.path) for shard in held.first_shards(0))
+        self.remote = RemoteRecords(held) if has_urls else None
+        for number in range(0 if held.table is None else len(self._names)):
+            self._point_at(number, held.shard(number).file)
+        self._block_size, self._mixed_at_once = options.block_size, options.mixed_at_once
+        # For each block, the count of records read until which it is taken to be cached. In a large
+        # dataset blocks share these, which at worst loses a hint to the system.
+        blocks = min(-(-len(self) // self._block_size), _MOST_BLOCKS)
+        self._cached_until, self._records_read = np.zeros(blocks, np.int64), 0
+
+    def _point_at(self, number: int, file: Stored) -> None:
+        paths = Paths([file.path])
+        self._paths[number] = paths, file.stamp
+        self._extents[number], self._jobs["stamp"][number] = paths.extents[0], file.stamp
+        if not storage.is_url(file.path):
+            self._compares_stamps = bool(self.remote) or not stamps.status_call()
 
     def __len__(self) -> int:
-        return len(self._offsets)
+        return self.file_starts.item(-1)
 
-    def _file_of(self, numbers: np.ndarray | int) -> np.ndarray:
-        return self.file_starts.searchsorted(numbers, "right") - 1
+    def _locate(self, number: int) -> tuple[str, int, Shard | None]:
+        """Return a record's file, its number there, and the shard if that has a row for it."""
+        file = int(self._file_of(number))
+        record, shard = int(number - self.file_starts[file]), self._held.shard_if_readable(file)
+        return self._names[file], record, shard if shard and record < len(shard.rows) else None
 
     def describe(self, number: int) -> str:
+        name, record, shard = self._locate(number)
+        place = f" at byte {shard.rows[record, OFFSET]}" if shard else ""
+        return f"{name}, record {record}{place}"
+
+    def outline(self, number: int) -> str:
+        if len(self) <= _MOST_DESCRIBED:
+            return self.describe(number)
         file = int(self._file_of(number))
-        record = number - self.file_starts[file]
-        return f"{self._names[file]}, record {record} at byte {self._offsets[number]}"
+        return f"{self._names[file]}, record {number - self.file_starts[file]}"
 
     def _ask_for_blocks(self, ranges: np.ndarray, numbers: np.ndarray, in_file: np.ndarray) -> None:
         """Have the first read from each block fetch all of it. `numbers` are sorted."""
         blocks = numbers // self._block_size
-        leads = (self._cached_until[blocks] <= self._records_read) & _starts_a_run(blocks)
+        is_due = self._cached_until.take(blocks, mode="wrap") <= self._records_read
+        leads = is_due & _starts_a_run(blocks)
         self._records_read += len(numbers)
         if not any_of(leads):
             return
         blocks, in_file = blocks[leads], in_file[leads]
-        self._cached_until[blocks] = self._records_read + self._mixed_at_once
+        self._cached_until.put(blocks, self._records_read + self._mixed_at_once, mode="wrap")
         first = np.maximum(blocks * self._block_size, self.file_starts[in_file])
         last = np.minimum((blocks + 1) * self._block_size, self.file_starts[in_file + 1]) - 1
-        ranges["read_ahead_offset"][leads] = self._offsets[first]
-        size = self._offsets[last] + self._sizes[last] - self._offsets[first]
-        most = 2 * self._block_size * self._sizes[last] + (1 << 22)
+        try:
+            starts, ends = self._held.rows(first)[:, OFFSET], self._held.rows(last)
+        except Unreadable:  # the block runs past a cut
+            return
+        ranges["read_ahead_offset"][leads] = starts
+        size = ends[:, OFFSET] + ends[:, SIZE] - starts
+        most = 2 * self._block_size * ends[:, SIZE] + (1 << 22)
         ranges["read_ahead_size"][leads] = np.minimum(np.maximum(size, 0), most)
 
     def still_fits(self, number: int, file: Stored) -> bool:
@@ -147,9 +163,10 @@ class RecordFiles(RecordSource):
 
     def _reopen(self, number: int) -> Stored | None:
         """Return a file as it is now, if that can be read. A damaged copy is unpacked again."""
-        name, is_copy = self._names[number], self._is_copy[number]
+        name = self._names[number]
         try:
-            file = Stored.open(name, is_copy)
+            before = self._held.shard(number).file
+            file = Stored.open(name, before.is_copy)._replace(loss=before.loss)
             if self._misfits.get(number) == file.stamp:
                 return None
             if not self.still_fits(number, file):
@@ -157,27 +174,28 @@ class RecordFiles(RecordSource):
                 return None
         except (OSError, PipelineError):
             return None
-        if not is_copy or file.path != self._files[number].path:
+        if not file.is_copy or file.path != before.path:
             logging.getLogger("feedline").warning("feedline: %s has changed during the run.", name)
         return file
 
     def _follow_changes(self, numbers: np.ndarray) -> bool:
         """Return whether any file of these records has changed. Raise if one cannot be read now."""
         in_file, has_changed = self._file_of(numbers), False
-        try:
-            for number in np.unique(in_file).tolist():
-                try:
-                    if stamps.stamp_of(self._files[number].path) == self._files[number].stamp:
-                        continue
-                    cause = _CHANGED
-                except OSError:
-                    cause = READ_FAULT
-                if not (file := self._reopen(number)):
-                    raise self._all_unreadable(numbers[in_file == number], cause)
-                self._files[number], has_changed = file, True
-        finally:
-            if has_changed:
-                self._point_at_files()
+        for number in np.unique(in_file).tolist():
+            try:
+                before = self._held.shard(number).file
+                if stamps.stamp_of(before.path) == before.stamp:
+                    continue
+                cause = _CHANGED
+            except OSError:
+                cause = READ_FAULT
+            if not (file := self._reopen(number)):
+                raise self._all_unreadable(numbers[in_file == number], cause)
+            self._held.replace_file(number, file)
+            self._point_at(number, file)
+            if self.remote:
+                self.remote.forget()
+            has_changed = True
         return has_changed
 
     def _all_unreadable(self, numbers: np.ndarray, cause: str) -> SampleError:
@@ -185,8 +203,25 @@ class RecordFiles(RecordSource):
         error.samples = [(self, number, cause) for number in numbers.tolist()]
         return error
 
+    def rows_of(self, numbers: np.ndarray) -> np.ndarray:
+        """Return each record's row of its shard's index, opening the shard if need be."""
+        if (table := self._held.table) is not None:
+            return table.take(numbers, 0)
+        order = numbers.argsort()
+        used: dict[int, Shard] = {}
+        try:
+            rows = self._held.rows(numbers[order], used)
+        except Unreadable as error:
+            raise self._all_unreadable(error.numbers, str(error)) from None
+        for number, shard in used.items():
+            if number not in self._paths or self._paths[number][1] != shard.file.stamp:
+                self._point_at(number, shard.file)
+        self._in_use = used  # which keeps their unpacked copies in the cache
+        return rows.take(order.argsort(), 0)
+
     def read_records(self, numbers: np.ndarray, context: Context) -> Batch:
-        offsets, sizes = self._offsets[numbers][:, None], self._sizes[numbers][:, None]
+        rows = self.rows_of(numbers)
+        offsets, sizes = rows[:, OFFSET, None], rows[:, SIZE, None]
         return self.read_parts(numbers, offsets, sizes, ALIGNMENT, context)[0]
 
     def read_parts(
@@ -216,7 +251,7 @@ class RecordFiles(RecordSource):
             if self.remote:
                 self._fetch(parts, offsets, numbers)
             else:
-                failed = read_ranges(ranges, in_file, self._paths.extents, context, self._jobs)
+                failed = read_ranges(ranges, in_file, self._extents, context, self._jobs)
             if failed is None and not self._compares_stamps:
                 return parts
             if not self._follow_changes(numbers):

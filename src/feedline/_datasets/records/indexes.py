@@ -1,8 +1,9 @@
 """Says where the records of a file are: by its index, or else by a scan."""
 
 import logging
+import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from feedline._datasets.records import scanning
 from feedline._storage import cache
 from feedline._storage.stamps import Stamp, stamp_of
 
+_TWO_INTEGERS = re.compile(rb"(\d{1,18})[ \t]+(\d{1,18})\b")
+
 
 class Stored(NamedTuple):
     """A record file, as it was before anything was read of it."""
@@ -21,15 +24,16 @@ class Stored(NamedTuple):
     path: str  # where its bytes are: for a compressed file, in the cache
     stamp: Stamp
     size: int
+    is_copy: bool
     loss: Loss | None = None
 
     @classmethod
     def open(cls, name: str, is_compressed: bool = False) -> "Stored":
-        path, loss = name, None
+        path, loss = storage.absolute(name), None
         if is_compressed:
             path = copy = cache.unpacked(name)
             loss = Loss(name, f"cannot unpack {name}: {copy.fault}") if copy.fault else None
-        return cls(name, path, stamp_of(path), storage.status(path).size, loss)
+        return cls(name, path, stamp_of(path), storage.status(path).size, is_compressed, loss)
 
     def lacking(self, cause: str, is_certain: bool = True) -> "Stored":
         """Note that samples are lost. The first cause is the one to tell."""
@@ -42,6 +46,8 @@ class Index(NamedTuple):
     offsets: np.ndarray
     sizes: np.ndarray
     file: Stored
+    parts: np.ndarray | None = None  # more integers, a row for each record
+    details: Any = None  # whatever else its format keeps
 
     def take(self, kept: np.ndarray) -> "Index":
         return Index(self.offsets[kept], self.sizes[kept], self.file)
@@ -81,7 +87,7 @@ def bad_line(path: str, lines: Sequence[str], meaning: str) -> PipelineError:
 
 def fitted(index: Index, index_path: str) -> Index:
     """Leave out the records that an index puts past the end of its file, and note the loss."""
-    offsets, sizes, file = index
+    offsets, sizes, file = index.offsets, index.sizes, index.file
     if (wrong := (offsets < 0) | (sizes <= 0)).any():
         raise PipelineError(f"{index_path} gives record {wrong.argmax()} a place that cannot be.")
     if not (outside := sizes > file.size - offsets).any():
@@ -116,18 +122,18 @@ def scanned(file: Stored, framing: scanning.Framing) -> Index:
     return Index(edges[:-1], np.diff(edges), file)
 
 
-def existing_indexes(paths: Sequence[str], index_paths: Sequence[str] | None) -> list[str | None]:
-    """Return each file's index, or None if it has to be scanned."""
-    if not index_paths:
-        return [None] * len(paths)
-    if len(paths) != len(index_paths):
-        raise PipelineError(f"there are {len(paths)} files, but {len(index_paths)} indexes.")
-    index_paths = list(map(storage.named, index_paths))
-    found = storage.map_files(lambda path: path if storage.exists(path) else None, index_paths)
-    if None in found:
-        message = "feedline: there is no index %s, or no access to it, so all of %s is read."
-        place = found.index(None)
-        logging.getLogger("feedline").warning(
-            message, index_paths[place], storage.shown(paths[place])
-        )
-    return found
+def counted_lines(index_path: str) -> tuple[int, int, int] | None:
+    """Return the count of an index's lines, and the two integers that start its last.
+
+    This parses no other line, and gives None unless each of them ends with a digit.
+    """
+    text = storage.read_bytes(index_path).rstrip()
+    codes = np.frombuffer(text, np.uint8)
+    is_end = codes == ord("\n")
+    breaks, is_crlf = np.count_nonzero(is_end), b"\r" in text
+    last_codes, is_end = codes[: -1 - is_crlf], is_end[1 + is_crlf :]
+    if np.count_nonzero(is_end & (last_codes >= ord("0"))) != breaks:
+        return None
+    if not (last := _TWO_INTEGERS.match(text, text.rfind(b"\n") + 1)):
+        return None
+    return int(breaks) + 1, int(last[1]), int(last[2])

@@ -4,13 +4,21 @@ import contextlib
 import itertools
 from collections.abc import Iterator
 
+from feedline import _storage as storage
 from feedline._core.wire import Message, WireError
 from feedline._datasets.contents import Choices, Part, number_labels, text_labels
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.records.formats import RecordFormat, declare
+from feedline._datasets.records.held import Held
 from feedline._datasets.records.indexes import Index, require_whole
 from feedline._datasets.tfrecord.features import FeatureType, FixedLenFeature, VarLenFeature
-from feedline._datasets.tfrecord.index import index_text, read_index, starts_a_record
+from feedline._datasets.tfrecord.index import (
+    ENDING,
+    INDEXER,
+    index_text,
+    read_index,
+    starts_a_record,
+)
 from feedline._datasets.tfrecord.reader import KINDS, TFRecords
 
 _RECORDS_TO_GUESS_FROM = 16
@@ -20,7 +28,7 @@ _LABEL_KEYS = "label", "image/class/label"
 def _features(index: Index) -> Iterator[tuple[str, FeatureType, int]]:
     """Yield the key, type and size of each feature in a file's first records."""
     places = zip(index.offsets, index.sizes, strict=True)
-    with open(index.file.path, "rb") as file:
+    with storage.open_file(index.file.path) as file:
         for offset, size in itertools.islice(places, _RECORDS_TO_GUESS_FROM):
             file.seek(offset)
             with contextlib.suppress(WireError):  # the reader will name that record
@@ -46,16 +54,17 @@ def _open_part(path: str, index_path: str | None, choices: Choices) -> Part:
     if label and label not in features:
         features[label] = VarLenFeature(kinds[label], 0)
         labels_in = text_labels if kinds[label] is FeatureType.string else number_labels
-    return Part(TFRecords([index], Sampling(), features), labels_in, media=media)
+    return Part(TFRecords(Held.of([index]), Sampling(), features), labels_in, media=media)
 
 
 TFRECORD = declare(
     RecordFormat(
         "TFRecord",
-        r"\.tfrec(ords?)?([-.]\d+(-of-\d+)?)?(\.gz)?$",
+        ENDING,
         starts_a_record,
         index_text,
         _open_part,
+        INDEXER,
         index_keeps_ending=True,  # it often has the number of the shard
     )
 )

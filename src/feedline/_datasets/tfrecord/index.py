@@ -1,7 +1,6 @@
 """Says where the records of a TFRecord file are. An index has an offset and a size for each."""
 
 import functools
-from collections.abc import Sequence
 from typing import BinaryIO
 
 import numpy as np
@@ -12,7 +11,7 @@ from feedline._datasets.records.indexes import (
     Stored,
     bad_line,
     columns_of,
-    existing_indexes,
+    counted_lines,
     fitted,
     index_lines,
     report_subset,
@@ -20,8 +19,10 @@ from feedline._datasets.records.indexes import (
     scanned,
 )
 from feedline._datasets.records.scanning import Framing
+from feedline._datasets.records.shards import Indexer
 from feedline._datasets.tfrecord.parser import FRAME_SIZE
-from feedline._runtime.threads import ThreadPool
+
+ENDING = r"\.tfrec(ords?)?([-.]\d+(-of-\d+)?)?(\.gz)?$"
 
 
 def _end_of(file: BinaryIO, offset: int) -> int:
@@ -71,14 +72,19 @@ def read_index(path: str, index_path: str | None = None) -> Index:
     return index
 
 
-def read_indexes(
-    paths: Sequence[str], index_paths: Sequence[str] | None, threads: ThreadPool
-) -> list[Index]:
-    found = existing_indexes(paths, index_paths)
-    return storage.map_files(read_index, paths, found, threads=threads)
+def _count(path: str, index_path: str) -> int | None:
+    """Trust an index whose last record ends the file. A compressed one's end is not known yet."""
+    if not (found := counted_lines(index_path)):
+        return None
+    count, offset, size = found
+    return count if offset + size == storage.status(path).size or _is_compressed(path) else None
+
+
+INDEXER = Indexer(FRAMING.name, read_index, _count)
 
 
 def index_text(path: str) -> bytes:
-    offsets, sizes, file = read_index(path)
-    require_whole(file)
+    index = read_index(path)
+    require_whole(index.file)
+    offsets, sizes = index.offsets.tolist(), index.sizes.tolist()
     return b"".join(b"%d %d\n" % line for line in zip(offsets, sizes, strict=True))

@@ -1,11 +1,10 @@
 """The reader of TFRecord files that hold `tf.train.Example` messages."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
-from feedline import _storage as storage
 from feedline._core.data.batch import Batch
 from feedline._core.data.buffers import address_of
 from feedline._core.data.tables import any_of
@@ -15,11 +14,13 @@ from feedline._core.graph.schema import Role, operator
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.reader import Reader
 from feedline._datasets.records import protobuf
+from feedline._datasets.records.census import open_dataset
 from feedline._datasets.records.files import RecordFiles, part_of
-from feedline._datasets.records.indexes import Index
+from feedline._datasets.records.held import Held
+from feedline._datasets.records.naming import Names
 from feedline._datasets.tfrecord import parser as kernels
 from feedline._datasets.tfrecord.features import Feature, FeatureType
-from feedline._datasets.tfrecord.index import read_indexes
+from feedline._datasets.tfrecord.index import ENDING, INDEXER
 from feedline._operators.context import Context
 from feedline._runtime.launch import run_kernel
 
@@ -37,13 +38,8 @@ _TYPE_NAMES = {kind: dtype.name for dtype, kind in KINDS.items()}
 
 
 class TFRecords(RecordFiles):
-    def __init__(
-        self,
-        indexes: Sequence[Index],
-        options: Sampling,
-        features: Mapping[str, Feature],
-    ) -> None:
-        super().__init__(indexes, options)
+    def __init__(self, held: Held, options: Sampling, features: Mapping[str, Feature]) -> None:
+        super().__init__(held, options)
         self._features = dict(features)
         keys = [key.encode() for key in features]
         self._keys = np.frombuffer(b"".join(keys), np.uint8)
@@ -152,16 +148,16 @@ def tfrecord(
     Parameters
     ----------
     path
-        The files, as paths or URLs. One compressed with gzip or zlib is unpacked into the cache
-        folder, once.
+        The files, as paths or URLs, or folders or patterns that stand for them. One compressed
+        with gzip or zlib is unpacked into the cache folder, once.
     index_path
-        For each, a text file with a record's offset and size on every line. A file without
-        one is scanned.
+        For each, a text file with a record's offset and size on every line, given in the same
+        ways. A file without one is scanned.
     features
         A `tfrecord.FixedLenFeature` or `tfrecord.VarLenFeature` for each key.
     """
     if not features or not all(isinstance(feature, Feature) for feature in features.values()):
         raise PipelineError("`features` takes a dict of FixedLenFeature and VarLenFeature values.")
-    paths = list(map(storage.named, path))
-    indexes = read_indexes(paths, index_path, context.threads)
-    return Reader(TFRecords(indexes, sampling, features), sampling, context)
+    names = Names(path, index_path, rf"{ENDING}|-\d+-of-\d+(\.gz)?$")
+    held = open_dataset(names, INDEXER, context)
+    return Reader(TFRecords(held, sampling, features), sampling, context)

@@ -8,9 +8,10 @@ from feedline._datasets.contents import Choices, Part, text_labels
 from feedline._datasets.files.listings import media_extensions
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.records.formats import RecordFormat, declare
+from feedline._datasets.records.held import Held
 from feedline._datasets.records.indexes import require_whole
-from feedline._datasets.webdataset.index import index_text, read_archive
-from feedline._datasets.webdataset.reader import Archives, samples_of
+from feedline._datasets.webdataset.index import ENDING, index_text, member_sets, read_archive
+from feedline._datasets.webdataset.reader import Archives, indexer, samples_of
 
 
 def _recognizes(head: bytes) -> bool:
@@ -31,8 +32,12 @@ def _open_part(path: str, index_path: str | None, choices: Choices) -> Part:
     label = choices.label or ("cls" if "cls" in known else None)
     wanted = [*data, label] if label else data
     samples = samples_of(archive, wanted, True, "empty")
-    source = Archives([samples], wanted, [BYTE] * len(wanted), Sampling())
-    return Part(source, text_labels if label else None, samples.offsets[:, : len(data)] > 0, data)
+    source = Archives(Held.of([samples]), wanted, [BYTE] * len(wanted), Sampling())
+    assert samples.parts is not None
+    return Part(source, text_labels if label else None, samples.parts[:, : len(data)] > 0, data)
 
 
-TAR = declare(RecordFormat("tar", r"\.(tar|tar\.gz|tgz)$", _recognizes, index_text, _open_part))
+_ALL_SAMPLES = indexer([""], True, "empty", False)
+TAR = declare(
+    RecordFormat("tar", ENDING, _recognizes, index_text, _open_part, _ALL_SAMPLES, member_sets)
+)

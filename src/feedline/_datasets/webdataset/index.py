@@ -1,8 +1,10 @@
 """Says where the components of a WebDataset archive are: by its index, or else by a scan."""
 
 import codecs
+import collections
+import itertools
 import re
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -11,12 +13,18 @@ from feedline._compiler.kernel import round_up
 from feedline._core.errors import PipelineError
 from feedline._datasets.files.litter import FILE_ENDINGS, is_litter_file, lies_in_litter
 from feedline._datasets.records.indexes import Stored, report_subset, require_whole
+from feedline._datasets.records.manifest import Members
 from feedline._datasets.webdataset import tar
 from feedline._storage import cache
+
+ENDING = r"\.(tar|tar\.gz|tgz)$"
 
 _LARGEST_IN_A_HEADER = 8**11 - 1
 _MEMBERS_PER_UPDATE = 1024
 _MOST_GAPS = 4  # that are looked into, for members that an index leaves out
+_MOST_MEMBER_SETS = 64  # in a manifest's entry
+_HEAD = re.compile(rb"(v1\.[12])\s+(\d{1,18})")
+_LONGEST_LINE = 1 << 12  # that a quick count looks for
 _DOUBT = "?"  # starts the note of a scan that may have found everything
 _COLUMNS = {b"v1.1": 3, b"v1.2": 4}
 # An entry whose name has spaces can be told apart, as the name ends with the extension.
@@ -31,13 +39,17 @@ class Archive(NamedTuple):
     may_lack_members: bool = False  # whether a scan ended early, perhaps within a sample
 
 
-def _table(rows: list[Row]) -> np.ndarray:
-    extension = max((len(row[1]) for row in rows), default=0)
-    name = max((len(row[4]) for row in rows), default=0)
-    types = "i8", f"S{extension + 1}", "i8", "i8", f"S{name + 1}"
-    names = "sample", "extension", "offset", "size", "name"
-    table = np.array(rows, list(zip(names, types, strict=True)))
+def _table_of(*given: Any) -> np.ndarray:
+    names, types = ("sample", "extension", "offset", "size", "name"), ("i8", "S", "i8", "i8", "S")
+    columns = dict(zip(names, map(np.array, given, types), strict=True))
+    table = np.empty(len(given[0]), [(name, column.dtype) for name, column in columns.items()])
+    for name, column in columns.items():
+        table[name] = column
     return table[table["sample"].argsort(kind="stable")]
+
+
+def _table(rows: list[Row]) -> np.ndarray:
+    return _table_of(*(list(zip(*rows, strict=True)) or [()] * 5))
 
 
 def _split(member: tar.Member) -> tuple[bytes, bytes] | None:
@@ -104,25 +116,43 @@ def _entries(line: bytes, columns: int) -> list[tuple[bytes, int, int, bytes]]:
     return list(zip(extensions, map(int, offsets), map(int, sizes), names, strict=True))
 
 
-def _parse_index(path: str) -> np.ndarray:
-    text = storage.read_bytes(path).removeprefix(codecs.BOM_UTF8)
+def _all_at_once(lines: list[bytes], columns: int) -> np.ndarray | None:
+    """Return the components, unless some line has a name with spaces, or is damaged."""
+    split = list(map(bytes.split, lines))
+    counts, spare = np.divmod(np.fromiter(map(len, split), np.int64), columns)
+    words = list(itertools.chain.from_iterable(split))
+    numbers = words[1::columns] + words[2::columns]
+    if spare.any() or not b"".join(numbers).isdigit() or max(map(len, numbers)) > 18:
+        return None
+    offsets, sizes = np.fromiter(map(int, numbers), np.int64).reshape(2, -1)
+    names = words[3::4] if columns == 4 else [b""] * len(offsets)
+    return _table_of(np.arange(len(lines)).repeat(counts), words[::columns], offsets, sizes, names)
+
+
+def _line_by_line(text: bytes, columns: int, path: str) -> np.ndarray:
     numbered = enumerate(map(bytes.strip, text.splitlines()), 1)
-    (_, head), *lines = [row for row in numbered if row[1]] or [(1, b"")]
-    if not (match := re.fullmatch(rb"(v1\.[12])\s+(\d{1,18})", head)):
-        raise PipelineError(
-            f"the index {path} must start with v1.1 or v1.2 and a count; got {head[:200]!r}."
-        )
     rows: list[Row] = []
-    for sample, (number, line) in enumerate(lines):
+    for sample, (number, line) in enumerate([row for row in numbered if row[1]][1:]):
         try:
-            rows += [(sample, *entry) for entry in _entries(line, _COLUMNS[match[1]])]
+            rows += [(sample, *entry) for entry in _entries(line, columns)]
         except ValueError:
             raise PipelineError(
                 f"the index {path} is damaged at sample {sample}, on line {number}: {line[:200]!r}."
             ) from None
+    return _table(rows)
+
+
+def _parse_index(path: str) -> np.ndarray:
+    text = storage.read_bytes(path).removeprefix(codecs.BOM_UTF8)
+    head, *lines = list(filter(None, map(bytes.strip, text.splitlines()))) or [b""]
+    if not (match := _HEAD.fullmatch(head)):
+        raise PipelineError(
+            f"the index {path} must start with v1.1 or v1.2 and a count; got {head[:200]!r}."
+        )
+    if (components := _all_at_once(lines, _COLUMNS[match[1]])) is None:
+        components = _line_by_line(text, _COLUMNS[match[1]], path)
     if len(lines) < (count := int(match[2])):
         raise PipelineError(f"the index {path} is cut short: it has {len(lines)} of {count} lines.")
-    components = _table(rows)
     return components[components["sample"] < count]
 
 
@@ -171,10 +201,28 @@ def _first_left_out(file: BinaryIO, archive: Archive) -> str | None:
     return None
 
 
-def read_archive(path: str, index_path: str | None = None) -> Archive:
+def _is_compressed(path: str) -> bool:
     with storage.open_file(path) as file:
-        is_compressed = file.read(2) == b"\x1f\x8b" and not tar.header_at(file, 0)
-    stored = Stored.open(path, is_compressed)
+        return file.read(2) == b"\x1f\x8b" and not tar.header_at(file, 0)
+
+
+def count_in_index(path: str, index_path: str) -> int | None:
+    """Trust the count that starts an index, if the sample that ends it fits in the archive."""
+    with storage.open_file(index_path) as file:
+        head = _HEAD.fullmatch(file.readline(_LONGEST_LINE).strip())
+        file.seek(max(storage.status(index_path).size - _LONGEST_LINE, 0))
+        last = file.read().strip().rpartition(b"\n")[2]
+    try:
+        if not head:
+            return None
+        end = max(offset + size for _, offset, size, _ in _entries(last, _COLUMNS[head[1]]))
+    except ValueError:
+        return None
+    return int(head[2]) if end <= storage.status(path).size or _is_compressed(path) else None
+
+
+def read_archive(path: str, index_path: str | None = None) -> Archive:
+    stored = Stored.open(path, _is_compressed(path))
     if index_path is None:
         return scanned(stored)
     archive = _fitted(_parse_index(index_path), stored, index_path)
@@ -183,6 +231,15 @@ def read_archive(path: str, index_path: str | None = None) -> Archive:
         if not archive.file.loss and (left_out := _first_left_out(file, archive)):
             report_subset(index_path, stored, left_out)
     return archive
+
+
+def member_sets(path: str) -> Members | None:
+    """Return the sets of extensions that an archive's samples have, and how many have each."""
+    samples = collections.defaultdict(list)
+    for sample, extension in read_archive(path).components[["sample", "extension"]].tolist():
+        samples[sample].append(extension.decode(errors="surrogateescape"))
+    sets = collections.Counter(tuple(sorted(each)) for each in samples.values())
+    return [(list(each), n) for each, n in sets.items()] if len(sets) <= _MOST_MEMBER_SETS else None
 
 
 def index_text(path: str) -> bytes:

@@ -8,35 +8,47 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feedline import _storage as storage
 from feedline._core.data.batch import Batch
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.reader import Reader
+from feedline._datasets.records.census import open_dataset
 from feedline._datasets.records.files import RecordFiles
-from feedline._datasets.records.indexes import Index, Stored, existing_indexes, require_whole
-from feedline._datasets.webdataset.index import Archive, read_archive, scanned
+from feedline._datasets.records.held import OFFSET, PARTS, Held
+from feedline._datasets.records.indexes import Index, Stored
+from feedline._datasets.records.manifest import Entry
+from feedline._datasets.records.naming import Names
+from feedline._datasets.records.shards import Indexer
+from feedline._datasets.webdataset.index import (
+    ENDING,
+    Archive,
+    count_in_index,
+    read_archive,
+    scanned,
+)
 from feedline._operators.context import Context
 
 _BEHAVIORS = "", "empty", "skip", "error"
+_SHARDS_SEARCHED = 16  # of a large dataset, for a sample with any of the extensions
 
 
-class Samples(NamedTuple):
-    """The samples of an archive, with a column for each output."""
-
-    offsets: np.ndarray  # zero if the component is missing
-    sizes: np.ndarray
+class _Members(NamedTuple):
     names: np.ndarray  # of each sample's first component
-    extensions: np.ndarray
-    file: Stored
+    extensions: np.ndarray  # with a column for each output
 
-    @property
-    def records(self) -> Index:
-        ends = (self.offsets + self.sizes).max(axis=1)
-        starts = np.where(self.offsets > 0, self.offsets, ends[:, None]).min(axis=1)
-        return Index(starts, ends - starts, self.file)
+
+def _index_of(offsets: np.ndarray, sizes: np.ndarray, members: _Members, file: Stored) -> Index:
+    """The parts are each output's offset, which is zero if it is missing, and then their sizes."""
+    ends = (offsets + sizes).max(axis=1)
+    starts = np.where(offsets > 0, offsets, ends[:, None]).min(axis=1)
+    return Index(starts, ends - starts, file, np.hstack([offsets, sizes]), members)
+
+
+def _choices(wanted: str, is_exact: bool) -> list[bytes]:
+    choices = wanted.encode(errors="surrogateescape")
+    return (choices if is_exact else choices.lower()).split(b";")
 
 
 def _fit(components: np.ndarray, file: Stored) -> np.ndarray:
@@ -55,7 +67,7 @@ def _cut_off(archive: Archive, is_complete: np.ndarray) -> np.ndarray:
 
 def samples_of(
     archive: Archive, wanted: Sequence[str], is_exact: bool, behavior: str, skips: bool = False
-) -> Samples:
+) -> Index:
     components, stored, may_lack_members = archive
     owners, extensions = components["sample"], components["extension"]
     count = owners.max(initial=-1) + 1
@@ -64,10 +76,7 @@ def samples_of(
     named = owners.searchsorted(np.arange(count))
     extensions = extensions if is_exact else np.strings.lower(extensions)
     for output in reversed(range(len(wanted))):
-        choices = wanted[output].encode(errors="surrogateescape")
-        rows = np.flatnonzero(
-            np.isin(extensions, (choices if is_exact else choices.lower()).split(b";"))
-        )
+        rows = np.flatnonzero(np.isin(extensions, _choices(wanted[output], is_exact)))
         rows = rows[np.diff(owners[rows], prepend=-1) != 0]  # the first that matches
         offsets[owners[rows], output] = components["offset"][rows]
         sizes[owners[rows], output] = components["size"][rows]
@@ -84,39 +93,61 @@ def samples_of(
             f"sample {sample} of {stored.name} ({name}) "
             f"has no component {wanted[offsets[sample].argmin()]!r}."
         )
-    return Samples(offsets[kept], sizes[kept], names[kept], found[kept], stored)
+    return _index_of(offsets[kept], sizes[kept], _Members(names[kept], found[kept]), stored)
+
+
+def indexer(wanted: Sequence[str], is_exact: bool, behavior: str, skips: bool) -> Indexer:
+    def open_archive(path: str, index_path: str | None) -> Index:
+        return samples_of(read_archive(path, index_path), wanted, is_exact, behavior, skips)
+
+    @functools.cache
+    def is_complete(*extensions: str) -> bool:
+        found = {name.encode(errors="surrogateescape") for name in extensions}
+        found = found if is_exact else set(map(bytes.lower, found))
+        return all(found.intersection(_choices(each, is_exact)) for each in wanted)
+
+    def count_complete(entry: Entry) -> int | None:
+        if entry.members is None:
+            return None
+        return sum(count for extensions, count in entry.members if is_complete(*extensions))
+
+    if behavior != "skip":
+        return Indexer("tar", open_archive, count_in_index)
+    return Indexer("tar", open_archive, lambda *_: None, count_complete, (wanted, is_exact))
+
+
+def _offset_columns(wanted: Sequence[str]) -> slice:
+    return slice(PARTS, PARTS + len(wanted))
 
 
 class Archives(RecordFiles):
     def __init__(
-        self,
-        samples: Sequence[Samples],
-        wanted: Sequence[str],
-        dtypes: Sequence[np.dtype],
-        options: Sampling,
+        self, held: Held, wanted: Sequence[str], dtypes: Sequence[np.dtype], options: Sampling
     ) -> None:
-        super().__init__([part.records for part in samples], options)
-        self._part_offsets = np.concatenate([part.offsets for part in samples])
-        self._part_sizes = np.concatenate([part.sizes for part in samples])
-        self._members, self._dtypes = [part.names for part in samples], dtypes
-        self._extensions, self._wanted = [part.extensions for part in samples], wanted
+        super().__init__(held, options)
+        self._wanted, self._dtypes = wanted, dtypes
         self._item_sizes = np.array([dtype.itemsize for dtype in dtypes])
+        self._offsets, self._sizes = _offset_columns(wanted), slice(PARTS + len(wanted), None)
 
     def describe(self, number: int) -> str:
-        file = int(self._file_of(number))
-        name = self._members[file][number - self.file_starts[file]].decode(errors="replace")
-        place = f"{self._names[file]}:{self._part_offsets[number, 0] or self._offsets[number]}"
+        archive, sample, shard = self._locate(number)
+        if not shard:
+            return f"{archive}, sample {sample}"
+        name, row = shard.details.names[sample].decode(errors="replace"), shard.rows[sample]
+        place = f"{archive}:{row[PARTS] or row[OFFSET]}"
         return f"{place}:{name}" if name else place
 
     def _describe_output(self, output: int, number: int) -> str:
-        file = int(self._file_of(number))
-        archive, place = self._names[file], number - self.file_starts[file]
-        folder, slash, name = self._members[file][place].decode(errors="replace").rpartition("/")
+        archive, place, shard = self._locate(number)
+        if not shard:
+            return self.describe(number)
+        (names, extensions), row = shard.details, shard.rows[place]
+        folder, slash, name = names[place].decode(errors="replace").rpartition("/")
         stem = name and f"{folder}{slash}{name.partition('.')[0]}"
-        if not (offset := self._part_offsets[number, output]):
-            sample = stem or f"<sample at byte {self._offsets[number]}>"
+        if not (offset := row[PARTS + output]):
+            sample = stem or f"<sample at byte {row[OFFSET]}>"
             return f"{archive}:{sample}.{self._wanted[output]} (a missing member)"
-        extension = self._extensions[file][place, output].decode(errors="replace")
+        extension = extensions[place, output].decode(errors="replace")
         return f"{archive}:{offset}:{stem}.{extension}" if stem else f"{archive}:{offset}"
 
     def output_names(self) -> list[Callable[[int], str]]:
@@ -130,8 +161,8 @@ class Archives(RecordFiles):
         owners: dict[tuple, set[int]] = collections.defaultdict(set)  # links share their places
         for sample, *place in components[["sample", "offset", "size", "extension"]].tolist():
             owners[tuple(place)].add(sample)
-        rows = slice(*self.file_starts[number : number + 2])
-        tables = self._part_offsets[rows], self._part_sizes[rows], self._extensions[number]
+        rows, _, members = self._held.shard(number)
+        tables = rows[:, self._offsets], rows[:, self._sizes], members.extensions
         for row in zip(*(table.tolist() for table in tables), strict=True):
             found = [owners[place] for place in zip(*row, strict=True) if place[0]]
             if found and not set.intersection(*found):
@@ -139,7 +170,8 @@ class Archives(RecordFiles):
         return True
 
     def read(self, numbers: np.ndarray, context: Context) -> list[Batch]:
-        offsets, sizes = self._part_offsets.take(numbers, 0), self._part_sizes.take(numbers, 0)
+        rows = self.rows_of(numbers)
+        offsets, sizes = rows[:, self._offsets], rows[:, self._sizes]
         if np.count_nonzero(spare := sizes % self._item_sizes):
             sample, output = np.argwhere(spare)[0]
             cause = f"{sizes[sample, output]} bytes are no whole number of {self._dtypes[output]}"
@@ -188,12 +220,13 @@ def webdataset(
     Parameters
     ----------
     paths
-        The archives, as paths or URLs. One compressed with gzip is unpacked into the cache
-        folder, once.
+        The archives, as paths or URLs, or folders or patterns that stand for them. One compressed
+        with gzip is unpacked into the cache folder, once.
     ext
         For each output, the extension of its member, or several with semicolons between them.
     index_paths
-        For each archive, an index as `wds2idx` writes it. An archive without one is scanned.
+        For each archive, an index as `wds2idx` writes it, given in the same ways. An archive
+        without one is scanned.
     dtypes
         For each output, the type that its bytes are taken as. The default is uint8.
     case_sensitive_extensions
@@ -202,22 +235,15 @@ def webdataset(
         For a sample with no member for an output: "empty" (the default) gives an empty tensor,
         "skip" leaves the sample out, and "error" raises.
     """
-    choice = (
-        ext,
-        case_sensitive_extensions,
-        missing_component_behavior.lower(),
-        context.skips_errors,
-    )
-    paths = tuple(map(storage.named, paths))
-    indexes = existing_indexes(paths, index_paths)
-    samples = storage.map_files(
-        lambda path, index: samples_of(read_archive(path, index), *choice), paths, indexes
-    )
-    if not any(part.offsets.any() for part in samples):
-        for part in samples:
-            require_whole(part.file)
+    choice = ext, case_sensitive_extensions, missing_component_behavior.lower()
+    names = Names(paths, index_paths, ENDING)
+    held = open_dataset(names, indexer(*choice, context.skips_errors), context)
+    shards = held.first_shards(_SHARDS_SEARCHED)
+    if not any(shard.rows[:, _offset_columns(ext)].any() for shard in shards):
+        for loss in held.losses:
+            loss.report()
         raise PipelineError(
-            f"there are no samples with the components {list(ext)} in {', '.join(paths[:3])}."
+            f"there are no samples with the components {list(ext)} in {', '.join(held.names[:3])}."
         )
     types = [dtype.numpy for dtype in dtypes or [DALIDataType.UINT8] * len(ext)]
-    return Reader(Archives(samples, ext, types, sampling), sampling, context)
+    return Reader(Archives(held, ext, types, sampling), sampling, context)

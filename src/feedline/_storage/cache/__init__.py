@@ -1,11 +1,11 @@
 """Keeps what is worked out from a data file, so that the data itself may be read-only.
 
-- `entries` names an entry after its file, and keeps the arrays that scans give.
+- `entries` names an entry after its file, and keeps the arrays that scans and counts give.
 - `unpacking` keeps plain copies of compressed files.
 - `eviction` holds the folder to its bound, and knows which copies are in use.
 """
 
-from feedline._storage.cache.entries import cached_scan, progress_bar
+from feedline._storage.cache.entries import cached_scan, counting_bar, progress_bar, remembered
 from feedline._storage.cache.unpacking import unpacked
 
-__all__ = ["cached_scan", "progress_bar", "unpacked"]
+__all__ = ["cached_scan", "counting_bar", "progress_bar", "remembered", "unpacked"]

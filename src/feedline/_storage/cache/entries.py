@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,23 +15,35 @@ from feedline._storage.cache import eviction
 from feedline._storage.stamps import stamp_of
 
 _VERSION = 2
+_MOST_REMEMBERED = 1 << 20
 
 Scan = tuple[np.ndarray, str]  # what was found, and what is wrong with the file
 
 
+def _place(*facts: object) -> Path:
+    key = hashlib.sha256(ascii((_VERSION, *facts)).encode()).hexdigest()[:32]
+    return cache_folder.data_folder() / key
+
+
 def place_of(path: str, kind: str) -> Path:
     """Return a name, with no suffix, that changes whenever the file does."""
-    facts = _VERSION, kind, storage.identity(path), stamp_of(path)
-    return cache_folder.data_folder() / hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
+    return _place(kind, storage.identity(path), stamp_of(path))
+
+
+def _bar(title: str, total: int, unit: str) -> Any:
+    """Return a bar that shows only if the work takes a while."""
+    from tqdm import tqdm
+
+    title = f"feedline: {title}"
+    return tqdm(desc=title, total=total, unit=unit, unit_scale=True, delay=1, leave=False)
 
 
 def progress_bar(verb: str, path: str) -> Any:
-    """Return a bar over a file's bytes, which shows only if the work takes a while."""
-    from tqdm import tqdm
+    return _bar(f"{verb} {os.path.basename(path)}", storage.status(path).size, "B")
 
-    title = f"feedline: {verb} {os.path.basename(path)}"
-    size = storage.status(path).size
-    return tqdm(desc=title, total=size, unit="B", unit_scale=True, delay=1, leave=False)
+
+def counting_bar(shards: int) -> Any:
+    return _bar("counting samples, which `feedline index` would save", shards, " shards")
 
 
 def _load(place: Path) -> Scan:
@@ -40,6 +52,13 @@ def _load(place: Path) -> Scan:
     with contextlib.suppress(OSError):
         os.utime(place)
     return found
+
+
+def _store(place: Path, array: np.ndarray, note: str) -> None:
+    with contextlib.suppress(OSError):
+        with cache_folder.publishing(place, eviction.PRIVATE) as file:
+            np.savez(file, array=array, note=note)
+        eviction.note_added(place)
 
 
 def cached_scan(path: str, kind: str, scan: Callable[[], Scan]) -> Scan:
@@ -53,8 +72,25 @@ def cached_scan(path: str, kind: str, scan: Callable[[], Scan]) -> Scan:
         with contextlib.suppress(Exception):
             return _load(place)
         array, note = scan()
-        with contextlib.suppress(OSError):
-            with cache_folder.publishing(place, eviction.PRIVATE) as file:
-                np.savez(file, array=array, note=note)
-            eviction.note_added(place)
+        _store(place, array, note)
     return array, note
+
+
+@contextlib.contextmanager
+def remembered(name: object) -> Iterator[dict[int, int]]:
+    """Lend a table of 64-bit integers, and keep what is added to it, even before an error."""
+    table: dict[int, int] = {}
+    try:
+        place = _place("table", name).with_suffix(".npz")
+    except OSError:
+        yield table
+        return
+    with eviction.locked(place.with_suffix(".lock")):  # ranks that start together fill it once
+        with contextlib.suppress(Exception):
+            table.update(zip(*_load(place)[0].T.tolist(), strict=True))
+        before = len(table)
+        try:
+            yield table
+        finally:
+            if len(table) > before:
+                _store(place, np.array(list(table.items())[-_MOST_REMEMBERED:], np.int64), "")

@@ -22,6 +22,7 @@ from feedline._runtime.launch import run_once
 BUDGET = number_setting("FEEDLINE_SEEK_INDEX_MB", 1024, least=0, unit=1 << 20)
 
 _MOST_PER_SAMPLE = 4 << 20
+_LEAST_PER_SAMPLE = 64  # no index is this small, so a larger dataset would use no slot
 
 
 def _untouched(size: int, dtype: np.dtype | type) -> np.ndarray:
@@ -80,7 +81,7 @@ class SeekIndexes:
             self._seen = self._seen or _SeenFiles()
             (numbers, dataset_size), capacity = self._seen.numbers(files), repeated_files.CAPACITY
         if not len(self._slots):
-            self._reserve(capacity)
+            self._reserve(min(capacity, BUDGET // _LEAST_PER_SAMPLE + 1))
         arena, slots, found = self._arena, self._slots, np.empty((2, len(mcus)), np.int64)
         fields = address_of(arena), arena.nbytes, address_of(slots), slots.nbytes
         tables = tasks.rows(numbers), tasks.rows(files.volumes), mcus

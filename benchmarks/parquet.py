@@ -4,10 +4,11 @@
     python parquet.py PHOTOS --need 0.9 4    exit 1 below 90% of RecordIO, or 4x `datasets`
 
 The same 1,000 photographs are stored in each format, and linked to as 24 shards, so that nothing
-that has been decoded can be used again. "parquet" is what `datasets` writes, and "snappy" what the
-Hugging Face hub has long held: groups of 100 rows, with pyarrow's defaults. `datasets` reads its
-own Arrow copy, as after `load_dataset`, with a DataLoader worker for each thread. Each measurement
-is a fresh process. It needs feedline's `test` extra.
+that has been decoded can be used again. A first epoch is timed, and a second, in which JPEGs have
+their seek indexes. "parquet" is what `datasets` writes, and "snappy" what the Hugging Face hub has
+long held: groups of 100 rows, with pyarrow's defaults. `datasets` reads its own Arrow copy, as
+after `load_dataset`, with a DataLoader worker for each thread. Each measurement is a fresh process.
+It needs feedline's `test` extra.
 """
 
 import argparse
@@ -16,7 +17,6 @@ import json
 import math
 import os
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -117,19 +117,26 @@ def datasets_batches(folder, threads):
     return torch.utils.data.DataLoader(data, BATCH, shuffle=True, num_workers=threads)
 
 
-def measure(side, folder, threads):
-    if side == "datasets":
-        batches, skipped, steps = datasets_batches(folder, threads), 4 * threads, 20 * threads
-    else:
-        batches, skipped, steps = feedline_batches(side, folder, threads), 80, 360
-    batches = iter(batches)
+def timed(batches, skipped, steps):
+    """Return images a second, and this process's CPU time for each."""
     for _ in range(skipped):
         next(batches)
     began, spent = time.perf_counter(), time.process_time()
-    for _ in range(steps := min(steps, 360)):
+    for _ in range(steps):
         assert next(batches)["image"].shape == (BATCH, 3, SIDE, SIDE)
     seconds, spent = time.perf_counter() - began, time.process_time() - spent
     return steps * BATCH / seconds, spent / (steps * BATCH)
+
+
+def measure(side, folder, threads):
+    """Return the figures for two epochs. `datasets` keeps nothing, so one serves for both."""
+    steps = SHARDS * race_data.PHOTOS // BATCH
+    if side == "datasets":
+        batches = iter(datasets_batches(folder, threads))
+        return [timed(batches, 2 * threads, min(40 * threads, steps // 2))] * 2
+    loader = feedline_batches(side, folder, threads)
+    batches = itertools.chain(loader, loader)
+    return timed(batches, 20, steps - 20), timed(batches, 0, steps)
 
 
 def main():
@@ -141,8 +148,10 @@ def main():
     )
     parser.add_argument("photos", type=Path)
     parser.add_argument("--threads", type=int, default=os.cpu_count())
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--need", type=float, nargs=2, default=[0, 0])
+    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument(
+        "--need", type=float, nargs=2, default=[0, 0], help="the factor is for epoch 2"
+    )
     args = parser.parse_args()
     runs = {side: [] for side in (*ENDINGS, "datasets")}
     with tempfile.TemporaryDirectory() as folder:
@@ -150,14 +159,18 @@ def main():
         for _, side in itertools.product(range(args.rounds), runs):
             command = [sys.executable, __file__, "--child", side, folder, str(args.threads)]
             runs[side].append(json.loads(subprocess.check_output(command, timeout=600)))
-    rates = {side: statistics.median(rate for rate, _ in runs[side]) for side in runs}
-    for side, rate in rates.items():
-        line = f"{side:10}{rate:8,.0f} images/s{rate / rates['recordio']:6.0%} of RecordIO"
-        line += f"{rate / rates['datasets']:6.1f}x datasets"
-        cpu = statistics.median(spent for _, spent in runs[side]) * 1e6
-        print(line if side == "datasets" else f"{line}{cpu:6.0f} us of CPU an image")
-    slowest, (share, factor) = min(rates["parquet"], rates["snappy"]), args.need
-    sys.exit(slowest < max(share * rates["recordio"], factor * rates["datasets"]))
+    (share, factor), falls_short = args.need, False
+    for epoch in range(2):
+        print(f"Epoch {epoch + 1}")
+        figures = {side: np.median([run[epoch] for run in runs[side]], axis=0) for side in runs}
+        recordio, rival = figures["recordio"][0], figures["datasets"][0]
+        for side, (rate, cpu) in figures.items():
+            line = f"  {side:10}{rate:8,.0f} images/s{rate / recordio:6.0%} of RecordIO"
+            line += f"{rate / rival:6.1f}x datasets"
+            print(line if side == "datasets" else f"{line}{cpu * 1e6:6.0f} us of CPU an image")
+        slowest = min(figures["parquet"][0], figures["snappy"][0])
+        falls_short |= slowest < share * recordio or (epoch > 0 and slowest < factor * rival)
+    sys.exit(int(falls_short))
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from support import assert_same, encode, photo, pipeline, samples
 from feedline import PipelineError, fn
 from feedline._cli.main import main
 from feedline._core.data.text import texts_of
+from feedline._datasets.tables.columns import Column
 from feedline._datasets.tables.files import TableFile
 from feedline._frontends.pipeline.pipeline import built
 
@@ -149,6 +150,25 @@ def test_nulls_are_errors_unless_they_are_filled(tmp_path, kind):
     assert [len(each) for each in column(path, "list", 3, fill_nulls={"list": []})] == [0, 1, 0]
 
 
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("compression", ["none", "snappy", "zstd", "gzip", "brotli", "lz4"])
+def test_large_values_in_pages_of_every_kind(tmp_path, version, compression, monkeypatch):
+    random, through_pyarrow, cells = np.random.default_rng(0), set(), Column.cells
+    monkeypatch.setattr(Column, "cells", lambda c, p: through_pyarrow.add(c.name) or cells(c, p))
+    pool = [random.bytes(size) for size in random.integers(0, 40_000, 40)] + [b""]
+    blobs = [pool[n] for n in random.integers(0, len(pool), 70).repeat(random.choice([1, 9], 70))]
+    blobs, files = blobs[:90], pa.array([{"bytes": blob, "path": None} for blob in blobs[:90]])
+    table = pa.table({"file": files, "required": blobs, "gaps": [*blobs[:80], None, *blobs[81:]]})
+    table = table.cast(table.schema.set(1, table.field(1).with_nullable(False)))
+    options = {"data_page_version": version, "compression": compression, "write_batch_size": 7}
+    options |= {"data_page_size": 50, "write_page_checksum": True}
+    for more in {}, {"use_dictionary": False}, {"dictionary_pagesize_limit": 100_000}:
+        path = write(tmp_path / "a.parquet", table, 90, **options, **more)
+        outputs = reading(path, table.column_names, 90, fill_nulls={"gaps": blobs[80]}).run()
+        assert [list(map(bytes, samples(output))) for output in outputs] == [blobs] * 3
+        assert through_pyarrow == {"gaps"}
+
+
 def test_a_string_that_is_not_utf8(tmp_path):
     path = write(tmp_path / "a.parquet", {"s": pa.array([b"a", b"\xff"]).view(pa.string())})
     with pytest.raises(PipelineError, match="row 1: in its 's', it is not UTF-8"):
@@ -251,6 +271,13 @@ def test_reading_at_random_settles_down(tmp_path, decodes, monkeypatch):
     assert max(decodes.values()) <= 3
 
 
+def test_skipping_in_a_large_table_decodes_no_other_groups(tmp_path, decodes):
+    table = {"n": pa.array(np.arange(70000), mask=np.arange(70000) % 10 == 0)}
+    pipe = reading(write(tmp_path / "a.parquet", table, 1000), "n", 50, on_error="skip")
+    assert all((pipe.run()[0].as_array() % 10).all() for _ in range(10))
+    assert len(decodes) <= 3
+
+
 HUGE = """
 import sys
 from feedline import fn, pipeline_def
@@ -294,8 +321,9 @@ def test_a_file_that_is_cut_short(tmp_path, kind):
     assert [each.source for each in pipe.skipped] == [str(paths[1])]
 
 
-def test_a_damaged_group(tmp_path):
-    path = numbered(tmp_path / "a.parquet", range(30), write_page_checksum=True)
+@pytest.mark.parametrize("size", [40, 8000])
+def test_a_damaged_group(tmp_path, size):
+    path = numbered(tmp_path / "a.parquet", range(30), 3, size, write_page_checksum=True)
     chunk = pq.read_metadata(path).row_group(2).column(1)
     data = bytearray(path.read_bytes())
     data[chunk.data_page_offset - 2] ^= 1
@@ -322,6 +350,26 @@ def test_any_damage_gives_rows_or_an_error_that_names_the_file(tmp_path, kind):
             assert path.name in str(error)
             errors += 1
     assert errors > 10
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("dictionary", [False, True])
+def test_damaged_pages_of_large_values_give_what_pyarrow_gives(tmp_path, version, dictionary):
+    options = {"data_page_version": version, "use_dictionary": dictionary, "compression": "none"}
+    table = {"data": [bytes([200 + n]) * 5000 for n in range(3)]}
+    whole = write(
+        tmp_path / "a.parquet", table, write_statistics=False, store_schema=False, **options
+    ).read_bytes()
+    for place in [n for n in range(4, len(whole)) if not 200 <= whole[n] <= 202]:
+        data, path = bytearray(whole), tmp_path / f"{place}.parquet"
+        data[place] ^= 1 << place % 8
+        path.write_bytes(data)
+        try:
+            got = list(map(bytes, column(path, "data", 3)))
+        except PipelineError as error:
+            assert path.name in str(error)
+        else:
+            assert got == table["data"] or got == pq.read_table(path)["data"].to_pylist()
 
 
 @FORMATS

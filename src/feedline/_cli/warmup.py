@@ -22,6 +22,7 @@ from feedline._compiler.loader import cache_folder
 from feedline._compiler.processor import PROCESSOR
 from feedline._datasets.files import list_kernels as listing
 from feedline._datasets.recordio import parser as recordio
+from feedline._datasets.tables.page_kernel import find_values
 from feedline._datasets.tfrecord import parser as tfrecord
 from feedline._storage import file_kernels as files
 
@@ -64,6 +65,7 @@ def _images(folder: Path) -> Iterator[Any]:
         files.read_ranges,
         recordio.parse_record,
         tfrecord.find_features,
+        find_values,
         tfrecord.copy_numbers,
     ):
         kernel.address()

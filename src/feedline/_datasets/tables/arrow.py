@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from feedline import _storage as storage
-from feedline._datasets.tables.files import PIECE, Outline, TableFile, opened, pyarrow
+from feedline._datasets.tables.columns import Column
+from feedline._datasets.tables.files import PIECE, Outline, Pieces, TableFile, opened
+from feedline._datasets.tables.library import pyarrow
 from feedline._storage.cache.entries import Scan, cached_scan
 
 FILE_MAGIC, CONTINUATION = b"ARROW1", b"\xff" * 4
@@ -151,7 +153,11 @@ class ArrowFile(TableFile):
         parts = [_bytes_of(file, each) for each in (messages[0], *dictionaries, messages[place])]
         return ipc.open_stream(b"".join(parts)).read_next_batch()
 
-    def _decode(self, group: int, columns: Sequence[Sequence[str]]) -> Iterator[Any]:
+    def _decode(self, group: int, columns: Sequence[Column]) -> Pieces:
+        for piece in self._slices(group, [column.path for column in columns]):
+            yield from enumerate(column.cells(piece) for column in columns)
+
+    def _slices(self, group: int, columns: Sequence[Sequence[str]]) -> Iterator[Any]:
         size, memory = int(self.outline.sizes[group]), None
         if size <= _LARGEST_READ or storage.is_url(self.path):
             with opened(self.path) as file:

@@ -8,7 +8,7 @@ import numpy as np
 
 from feedline._core.data.rows import owners_of
 from feedline._core.errors import PipelineError
-from feedline._datasets.tables.files import pyarrow
+from feedline._datasets.tables.library import pyarrow
 
 STATE, ADDRESS, SHAPE = range(3)
 """What a table has for each row. The shape takes the rest."""
@@ -22,8 +22,8 @@ class Cells(NamedTuple):
 
     elements: np.ndarray
     table: np.ndarray
-    is_text: bool
-    has_files: bool
+    is_text: bool = False
+    has_files: bool = False
 
 
 class Kind(NamedTuple):

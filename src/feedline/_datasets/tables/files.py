@@ -13,7 +13,8 @@ import numpy as np
 
 from feedline import _storage as storage
 from feedline._core.errors import PipelineError
-from feedline._core.extras import import_extra
+from feedline._datasets.tables.columns import Cells, Column
+from feedline._datasets.tables.library import pyarrow
 from feedline._storage.remote import objects
 from feedline._storage.remote.faults import Fault
 from feedline._storage.remote.requests import Request
@@ -23,12 +24,8 @@ PIECE = 1 << 23  # bytes to decode at a time
 _LARGEST_REQUEST = 1 << 22
 
 
-@functools.cache
-def pyarrow() -> Any:
-    """Import all that we use of it now, so that no background thread has to."""
-    for part in ("", ".compute", ".ipc", ".parquet"):
-        import_extra(f"pyarrow{part}", "parquet")
-    return import_extra("pyarrow", "parquet")
+Pieces = Iterator[tuple[int, Cells]]
+"""Runs of rows, each with its column's place among those that were asked for."""
 
 
 class Unreadable(Exception):
@@ -98,7 +95,7 @@ class TableFile(abc.ABC):
         """Return the file's schema and its outline."""
 
     @abc.abstractmethod
-    def _decode(self, group: int, columns: Sequence[Sequence[str]]) -> Iterator[Any]: ...
+    def _decode(self, group: int, columns: Sequence[Column]) -> Pieces: ...
 
     def survey(self) -> Any:
         """Count the rows, and return the schema."""
@@ -128,17 +125,16 @@ class TableFile(abc.ABC):
         if stamp_of(self.path) != stamp:
             raise Unreadable("its file changed while it was read", False)
 
-    def pieces(self, group: int, columns: Sequence[Sequence[str]]) -> Iterator[Any]:
-        """Yield a group's rows as record batches, which have at least the fields on these paths."""
+    def pieces(self, group: int, columns: Sequence[Column]) -> Pieces:
         self._accept_change()
-        stamp, rows = self._stamp, 0
+        stamp, rows = self._stamp, [0] * len(columns)
         try:
-            for piece in self._decode(group, columns):
-                rows += len(piece)
-                yield piece
+            for place, cells in self._decode(group, columns):
+                rows[place] += len(cells.table)
+                yield place, cells
         except Exception:
             self._require_stamp(stamp)
             raise
         self._require_stamp(stamp)
-        if rows != self.outline.rows[group]:
-            raise Unreadable(f"its group has {rows} rows, in place of {self.outline.rows[group]}")
+        if set(rows) != {wanted := int(self.outline.rows[group])}:
+            raise Unreadable(f"its group does not have the {wanted} rows that it should")

@@ -9,7 +9,7 @@ import collections
 import functools
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,10 @@ import numpy as np
 from feedline._core.data.buffers import address_of
 from feedline._core.environment import number_setting
 from feedline._core.errors import PipelineError
-from feedline._datasets.tables.columns import ADDRESS, Cells
-from feedline._datasets.tables.files import Unreadable, as_unreadable
+from feedline._datasets.tables.columns import ADDRESS
+from feedline._datasets.tables.files import Pieces, Unreadable, as_unreadable
 from feedline._datasets.tables.shelves import Shelf, Shelves, room_on_disk
 from feedline._runtime.threads import SharedWork, ThreadPool, yield_to_wakers
-
-Decode = Callable[[int], Iterator[Sequence[Cells]]]
-"""Yields a group's pieces, with an entry for each column."""
 
 _LOCAL_HORIZON, _REMOTE_HORIZON = 16, 64  # batches
 _PLANS_PER_HORIZON = 4
@@ -51,7 +48,7 @@ class Groups:
         self,
         starts: np.ndarray,
         sizes: np.ndarray,
-        decode: Decode,
+        decode: Callable[[int], Pieces],
         workers: ThreadPool,
         is_remote: bool,
     ) -> None:
@@ -94,7 +91,8 @@ class Groups:
     def _fill(self, number: int, group: Group, is_shelved: bool) -> None:
         if not group.is_taken.acquire(blocking=False):
             return
-        tables, pieces = [], self._decode(number)
+        tables: dict[int, list[np.ndarray]] = collections.defaultdict(list)
+        pieces = self._decode(number)
         try:
             while True:
                 if not group.is_wanted or self._workers.closed[0] or self._threads.closed[0]:
@@ -102,10 +100,10 @@ class Groups:
                 with as_unreadable():
                     if (piece := next(pieces, None)) is None:
                         break
-                for cells in piece:
-                    cells.table[:, ADDRESS] += self._store(group, cells.elements, is_shelved)
-                tables.append(np.hstack([cells.table for cells in piece]))
-            group.table = np.concatenate(tables)
+                place, cells = piece
+                cells.table[:, ADDRESS] += self._store(group, cells.elements, is_shelved)
+                tables[place].append(cells.table)
+            group.table = np.hstack([np.concatenate(tables[place]) for place in sorted(tables)])
             group.memory += group.table.nbytes
         except Unreadable as error:
             group.fault = Unreadable(str(error), error.is_lasting)  # without its frames

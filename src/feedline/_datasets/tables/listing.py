@@ -10,7 +10,8 @@ from typing import Any
 from feedline import _storage as storage
 from feedline._core.errors import PipelineError
 from feedline._datasets.tables import arrow, parquet
-from feedline._datasets.tables.files import TableFile, Unreadable, as_unreadable, opened, pyarrow
+from feedline._datasets.tables.files import TableFile, Unreadable, as_unreadable, opened
+from feedline._datasets.tables.library import pyarrow
 
 ENDING = r"\.(parquet|parq|pq|arrows?|feather|ipc)$"
 

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,9 @@ from feedline._datasets.files.unlabelled import UnlabelledFiles
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.reader import Loss, Reader, RecordSource
 from feedline._datasets.tables import columns as cells
-from feedline._datasets.tables.columns import ADDRESS, SHAPE, STATE, Cells, Column
+from feedline._datasets.tables.columns import ADDRESS, SHAPE, STATE, Column
 from feedline._datasets.tables.features import class_names_of
-from feedline._datasets.tables.files import TableFile, Unreadable, as_unreadable
+from feedline._datasets.tables.files import Pieces, TableFile, Unreadable, as_unreadable
 from feedline._datasets.tables.groups import Group, Groups
 from feedline._datasets.tables.listing import surveyed, table_paths
 from feedline._imaging.copying.region import copy_region
@@ -35,10 +35,9 @@ _CAUSES = {
 
 def _decoded(
     files: Sequence[TableFile], places: np.ndarray, columns: Sequence[Column], group: int
-) -> Iterator[list[Cells]]:
+) -> Pieces:
     file, number = places[group].tolist()
-    for piece in files[file].pieces(number, [column.path for column in columns]):
-        yield [column.cells(piece) for column in columns]
+    return files[file].pieces(number, columns)
 
 
 def _file_named(name: bytes, table: str) -> str:
@@ -144,7 +143,7 @@ class Tables(RecordSource):
         for group, first in enumerate(self.file_starts[:-1].tolist()):
             try:
                 with as_unreadable():
-                    for (found,) in self._decode([column], group):
+                    for _, found in self._decode([column], group):
                         if (states := found.table[:, STATE]).any():
                             first += int(states.argmax())
                             raise Unreadable(_CAUSES[cells.NULL].format(column.name))

@@ -12,8 +12,9 @@ import textwrap
 import typing
 from pathlib import Path
 
-from feedline._core.graph.arguments import REQUIRED
+from feedline._core.graph.arguments import REQUIRED, Label
 from feedline._core.graph.schema import SCHEMAS
+from feedline._frontends.graph.aliases import LEADING
 from feedline._frontends.graph.surfaces import documentation, public_operators
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -65,6 +66,8 @@ def annotation(kind):
         return f"{annotation(members[0])} | Sequence[{annotation(members[0])}]"
     if origin is typing.Literal:
         return f"Literal[{', '.join(map(repr, members))}]"
+    if kind == Label:
+        return "float | str"
     if kind is str:
         return "str | os.PathLike[str]"
     is_known = kind in (int, float, bool) or getattr(kind, "__name__", "").startswith("DALI")
@@ -105,6 +108,8 @@ def function_stub(name, schema, is_nested):
     named = [each if ":" in each else f"{each}: Any" for each in named]
     rest = named.pop() if named and named[-1].startswith("*") else "*"
     parameters = [*named, *["/"] * bool(named), rest, *keywords(schema)]
+    if schema.name in LEADING:
+        parameters[:2] = parameters[1], rest
     try:
         count = schema.outputs({})
     except KeyError:  # it depends on the arguments

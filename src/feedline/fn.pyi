@@ -317,7 +317,7 @@ class experimental:
         def video(
             *, sequence_length: int,
             filenames: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
-            labels: int | Sequence[int] | None = ...,
+            labels: float | str | Sequence[float | str] | None = ...,
             file_root: str | os.PathLike[str] | None = ...,
             file_list: str | os.PathLike[str] | None = ...,
             clips: Literal['all', 'random', 'uniform'] | None = ..., step: int | None = ...,
@@ -662,12 +662,31 @@ class readers:
         """Read a COCO dataset, returning each image's bytes, float32 boxes and int32 labels."""
 
     @staticmethod
+    def dataset(
+        dataset: Any, *, num_outputs: int | None = ...,
+        keys: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
+        parallel: bool | None = ..., shard_id: int | None = ..., num_shards: int | None = ...,
+        stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
+        random_shuffle: bool | None = ..., initial_fill: int | None = ...,
+        shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
+        weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+        lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+        prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+        skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+        bytes_per_sample_hint: Any = ...,
+    ) -> Any:
+        """Read the items of any object that has a length and indexing, such as a PyTorch
+        dataset."""
+
+    @staticmethod
     def file(
         *, file_root: str | os.PathLike[str] | None = ...,
         file_list: str | os.PathLike[str] | None = ...,
         files: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
-        labels: int | Sequence[int] | None = ..., num_labels: int | None = ...,
-        label_dtype: DALIDataType | None = ...,
+        labels: float | str | Sequence[float | str] | None = ...,
+        classes: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
+        num_labels: int | None = ..., label_dtype: DALIDataType | None = ...,
         file_filters: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
         dir_filters: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
         case_sensitive_filter: bool | None = ..., shard_id: int | None = ...,
@@ -809,7 +828,7 @@ class readers:
     def video(
         *, sequence_length: int,
         filenames: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
-        labels: int | Sequence[int] | None = ...,
+        labels: float | str | Sequence[float | str] | None = ...,
         file_root: str | os.PathLike[str] | None = ...,
         file_list: str | os.PathLike[str] | None = ...,
         clips: Literal['all', 'random', 'uniform'] | None = ..., step: int | None = ...,
@@ -838,7 +857,7 @@ class readers:
     def video_resize(
         *, sequence_length: int,
         filenames: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
-        labels: int | Sequence[int] | None = ...,
+        labels: float | str | Sequence[float | str] | None = ...,
         file_root: str | os.PathLike[str] | None = ...,
         file_list: str | os.PathLike[str] | None = ...,
         clips: Literal['all', 'random', 'uniform'] | None = ..., step: int | None = ...,

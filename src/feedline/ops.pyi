@@ -323,7 +323,7 @@ class experimental:
             def __init__(
                 self, *leading: Any, sequence_length: int | None = ...,
                 filenames: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
-                labels: int | Sequence[int] | None = ...,
+                labels: float | str | Sequence[float | str] | None = ...,
                 file_root: str | os.PathLike[str] | None = ...,
                 file_list: str | os.PathLike[str] | None = ...,
                 clips: Literal['all', 'random', 'uniform'] | None = ..., step: int | None = ...,
@@ -665,14 +665,33 @@ class readers:
             bytes_per_sample_hint: Any = ...,
         ) -> None: ...
 
+    class Dataset(Operator):
+        """Read the items of any object that has a length and indexing, such as a PyTorch
+        dataset."""
+        def __init__(
+            self, *leading: Any, dataset: Any | None = ..., num_outputs: int | None = ...,
+            keys: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
+            parallel: bool | None = ..., shard_id: int | None = ..., num_shards: int | None = ...,
+            stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
+            random_shuffle: bool | None = ..., initial_fill: int | None = ...,
+            shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
+            weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
+            lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
+            prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
+            skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
+            device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+            bytes_per_sample_hint: Any = ...,
+        ) -> None: ...
+
     class File(Operator):
         """Read files, returning each one's bytes and its label."""
         def __init__(
             self, *leading: Any, file_root: str | os.PathLike[str] | None = ...,
             file_list: str | os.PathLike[str] | None = ...,
             files: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
-            labels: int | Sequence[int] | None = ..., num_labels: int | None = ...,
-            label_dtype: DALIDataType | None = ...,
+            labels: float | str | Sequence[float | str] | None = ...,
+            classes: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
+            num_labels: int | None = ..., label_dtype: DALIDataType | None = ...,
             file_filters: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
             dir_filters: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
             case_sensitive_filter: bool | None = ..., shard_id: int | None = ...,
@@ -817,7 +836,7 @@ class readers:
         def __init__(
             self, *leading: Any, sequence_length: int | None = ...,
             filenames: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
-            labels: int | Sequence[int] | None = ...,
+            labels: float | str | Sequence[float | str] | None = ...,
             file_root: str | os.PathLike[str] | None = ...,
             file_list: str | os.PathLike[str] | None = ...,
             clips: Literal['all', 'random', 'uniform'] | None = ..., step: int | None = ...,
@@ -846,7 +865,7 @@ class readers:
         def __init__(
             self, *leading: Any, sequence_length: int | None = ...,
             filenames: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
-            labels: int | Sequence[int] | None = ...,
+            labels: float | str | Sequence[float | str] | None = ...,
             file_root: str | os.PathLike[str] | None = ...,
             file_list: str | os.PathLike[str] | None = ...,
             clips: Literal['all', 'random', 'uniform'] | None = ..., step: int | None = ...,

@@ -8,6 +8,7 @@ import pytest
 from support import assert_same, encode, photo, pipeline, samples
 
 from feedline import PipelineError, fn, types
+from feedline._frontends.pipeline.pipeline import built
 
 
 def make(root, *names):
@@ -167,6 +168,38 @@ def test_undeclared_labels_are_pointed_out(tmp_path):
         listed(file_root=tmp_path, num_labels=2)
 
 
-def test_fractional_labels_are_not_truncated():
-    with pytest.raises(TypeError, match="`labels` takes an int"):
-        fn.readers.file(files=["a", "b"], labels=[1.0, 0.5])
+@pytest.mark.parametrize(
+    ("options", "wanted", "names"),
+    [
+        ({"labels": [1, 0.5, -2]}, np.float32([1, 0.5, -2]), None),
+        ({"labels": np.array([1.0, 0, 2**31 - 1])}, np.int32([1, 0, 2**31 - 1]), None),
+        ({"labels": [1, 0, 2], "label_dtype": types.FLOAT}, np.float32([1, 0, 2]), None),
+        ({"labels": ["10", "2", "10"]}, np.int32([10, 2, 10]), None),
+        ({"labels": np.array(["owl", "7", "cat"])}, np.int32([2, 0, 1]), ["7", "cat", "owl"]),
+        ({"labels": list("212"), "classes": list("321")}, np.int32([1, 2, 1]), list("321")),
+    ],
+)
+def test_labels_are_numbers_or_names(options, wanted, names):
+    pipe = pipeline(lambda: fn.readers.file(files=[__file__] * 3, **options)[1], 3)
+    np.testing.assert_array_equal(pipe.run()[0].as_array(), wanted[:, None], strict=True)
+    (reader,) = built(pipe).executor.readers.values()
+    assert reader.source.class_names() == names
+    if names or wanted.dtype.kind == "f":
+        with pytest.raises(PipelineError, match="cannot be serialized"):
+            pipe.serialize()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"labels": ["cat", np.nan]}, "nan, which is not the name"),
+        ({"labels": [0.5, np.nan]}, "finite"),
+        ({"labels": [0, 2**31]}, "32 bits"),
+        ({"labels": [0, 0.5], "label_dtype": types.INT32}, "fractions"),
+        ({"labels": ["cat", "dog"], "classes": "cat"}, "'dog', which is not"),
+        ({"labels": [0, 1], "classes": "cat"}, "among the 1 `classes`"),
+    ],
+)
+def test_wrong_labels(options, message):
+    with pytest.raises(PipelineError, match=message):
+        pipeline(lambda: fn.readers.file(files=["a", "b"], **options)[1]).build()

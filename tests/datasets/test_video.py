@@ -123,6 +123,13 @@ def test_shards_hold_every_clip_once(path):
     assert sorted(found) == [[label, start] for label in (0, 1) for start in range(0, 10, 2)]
 
 
+@pytest.mark.parametrize(("labels", "wanted"), [([0.5, 2], [0.5, 2]), (["run", "eat"], [1, 0])])
+def test_labels_are_floats_or_names(path, labels, wanted):
+    options = {"filenames": [path] * 2, "labels": labels, "sequence_length": 1, "step": 9999}
+    pipe = pipeline(lambda: fn.readers.video(**options)[1])
+    assert pipe.run()[0].as_array()[:, 0].tolist() == wanted
+
+
 def test_float_clips(path):
     options = {"filenames": path, "sequence_length": 5}
     (plain,) = epoch(fn.readers.video, **options)

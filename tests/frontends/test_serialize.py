@@ -12,6 +12,7 @@ from support import assert_same, pipeline, samples
 
 import feedline
 from feedline import Pipeline, PipelineError, fn, types
+from feedline._core.graph.arguments import Label
 from feedline._core.graph.schema import SCHEMAS
 from feedline._core.wire import encode
 from feedline._frontends.serialization import messages
@@ -152,6 +153,7 @@ def test_every_argument_is_written_with_the_type_that_dali_reads():
     """An argument's declared type decides how it is stored, and DALI converts none."""
 
     def stored_as(kind):
+        kind = int if kind == Label else kind  # other labels are refused
         if typing.get_origin(kind) is tuple:
             return f"list[{stored_as(typing.get_args(kind)[0])}]"
         if typing.get_origin(kind) is typing.Literal:

@@ -13,7 +13,7 @@ The formats:
 - A file for each sample: `files`, and on top of it `npy`, `fits`, `coco`, `yolo`, `nemo` and
   `sequence`.
 - Many records in a file: `recordio`, `tfrecord` and `webdataset`, which share `records`.
-- Rows and columns: `tables`, for Parquet and Arrow.
+- Rows and columns: `tables`, for Parquet and Arrow. `objects` reads what Python can index.
 - `caffe` has the LMDB databases, and `video` cuts clips from video files.
 
 `contents` describes a dataset to `feedline check`.

@@ -28,6 +28,7 @@ Feeds = Mapping[Node, tuple[Batch, ...]]
 Numbers = dict[Dataset, set[int]]
 
 _ENOUGH_TO_JUDGE = 50  # bad samples among the substitutes, which are a fair sample of the data
+_NEAR_TURNS, _FEW_ROWS = 4, 1 << 16
 
 
 class Skipped(NamedTuple):
@@ -68,6 +69,12 @@ def _sources_in(source: RecordSource) -> list[RecordSource]:
     if isinstance(source, Mixture):
         return [each for part in source.sources for each in _sources_in(part)]
     return [source]
+
+
+def _is_costly_afar(dataset: Dataset) -> bool:
+    """Return whether a substitute from outside the next batch could cost a whole group of rows."""
+    sources = _sources_in(dataset) if isinstance(dataset, RecordSource) else []
+    return any(source.reads_whole_files and len(source) > _FEW_ROWS for source in sources)
 
 
 class Skipper:
@@ -174,9 +181,12 @@ class Skipper:
             attempts.drawn += count
             attempts.replaced = attempts.replaced if turn else bad
             key = key_of(self._seed, turn)
+            stays_near = turn < _NEAR_TURNS and any(map(_is_costly_afar, datasets.values()))
             for node, numbers in chosen.items():
                 if feeds:  # what Python fed has no more samples than this batch's
                     numbers[bad] = planned[node][below(size, keys[bad], key)]
+                elif stays_near and len(near := courses[node].batch(iteration + 1)):
+                    numbers[bad] = near[below(len(near), keys[bad], key)]
                 else:
                     numbers[bad] = courses[node].drawn(iteration, keys[bad], key)
         raise self._give_up()

@@ -155,3 +155,47 @@ def test_a_step_of_ray_data(ray):
         np.testing.assert_array_equal(row["corner"], picture[:3, :5], strict=True)
     with pytest.raises(PipelineError, match="no column 'file'"):
         PipelineStep(decode, ["image", "corner"])({"id": np.arange(2)})
+
+
+def test_a_step_takes_hugging_faces_columns_and_drops_bad_rows(ray, tmp_path):
+    import pyarrow.parquet
+
+    files = [encode(photo(9, 9, n), "PNG") for n in range(12)]
+    images = [{"bytes": data, "path": None} for data in files]
+    (tmp_path / "outside").write_bytes(files[1])
+    images[1:3] = {"bytes": None, "path": str(tmp_path / "outside")}, None
+    images[4:8] = [{"bytes": b"junk", "path": "a"}] * 4  # the whole of one of Ray's batches
+    table = pyarrow.table({"id": range(12), "image": images, "text": list("abcdefghijkl")})
+    pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
+
+    @pipeline_def(batch_size=3, num_threads=1, on_error="skip")
+    def decode():
+        return fn.decoders.image(fn.external_source(name="image")), fn.external_source(name="text")
+
+    dataset = ray.data.read_parquet(str(tmp_path / "a.parquet"), override_num_blocks=1).map_batches(
+        PipelineStep,
+        fn_constructor_args=(decode, ["image", "caption"]),
+        batch_size=4,
+        compute=ray.data.ActorPoolStrategy(size=1),
+    )
+    got = sorted(dataset.take_all(), key=lambda row: row["id"])
+    assert [row["id"] for row in got] == [0, 1, 3, 8, 9, 10, 11]
+    for row in got:
+        assert row["caption"] == "abcdefghijkl"[row["id"]]
+        np.testing.assert_array_equal(row["image"], photo(9, 9, int(row["id"])), strict=True)
+    with pytest.raises(PipelineError, match="Too much of the data is bad"):
+        PipelineStep(decode, ["a", "b"])({name: np.array(["x"] * 60) for name in ("image", "text")})
+
+
+def test_steps_with_one_seed_draw_apart(ray):
+    @pipeline_def(batch_size=8, num_threads=1, seed=1)
+    def noisy():
+        return fn.external_source(name="x") + fn.random.uniform(seed=2)
+
+    class Holder:
+        def draws(self):
+            return PipelineStep(noisy, ["x"])({"x": np.zeros(8)})["x"].tolist()
+
+    actors = [ray.remote(Holder).remote() for _ in range(2)]
+    one, other = ray.get([actor.draws.remote() for actor in actors])
+    assert len({*one, *other}) == 16

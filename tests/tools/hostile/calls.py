@@ -131,6 +131,7 @@ _MORE_CASES = {
     "keypoint_warp": lambda op, s: op(_keypoints(s), **_MIRROR),
     "mixup": _mixing,
     "random_bbox_crop": _crop_boxes,
+    "readers.dataset": lambda op, s: op([(1, "a"), (2, "bc"), (3, "")], num_outputs=2),
     "readers.numpy": lambda op, s: op(
         files=s.data(files.array_paths, "uint8"),
         roi_start=[1, 1],

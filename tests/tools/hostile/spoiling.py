@@ -7,6 +7,7 @@ import typing
 import numpy as np
 
 from feedline._core.data.batch import Batch
+from feedline._core.graph.arguments import Label
 from feedline._core.graph.schema import SCHEMAS
 
 NUMBERS = (
@@ -27,7 +28,7 @@ def _item_kind(argument):
 def _is_numeric(argument):
     kind = _item_kind(argument)
     is_enum = isinstance(kind, type) and issubclass(kind, enum.Enum)
-    return not argument.hint and (kind in (int, float) or (is_enum and argument.per_sample))
+    return not argument.hint and (kind in (int, float, Label) or (is_enum and argument.per_sample))
 
 
 def spoilers(calls):

@@ -10,6 +10,7 @@ import numpy as np
 from feedline._core.data import buffers
 from feedline._core.data.batch import Allocator, Batch, volumes_of
 from feedline._core.data.device import downloaded
+from feedline._core.data.text import from_texts
 from feedline._core.errors import PipelineError
 
 _DLPACK_CPU = 1, 0
@@ -93,13 +94,17 @@ def copy_as_batch(data: Any, allocate: Allocator = buffers.allocate) -> Batch:
     """
     if hasattr(allocate, "copy_in") and (batch := allocate.copy_in(data)) is not None:
         return batch
+    if type(data) is np.ndarray and data.dtype.kind in "OUT" and data.ndim == 1:
+        data = data.tolist()
     if isinstance(data, list | tuple):
         if (batch := _copy_plain_arrays(data, allocate)) is not None:
             return batch
+        if data and all(map(isinstance, data, itertools.repeat(str))):
+            return from_texts(data, allocate)
         layout = layout_of(data[0]) if data else ""
         return Batch.from_samples([as_array(sample) for sample in data], layout, allocate)
     if isinstance(batch := getattr(data, "_batch", None), Batch):
-        return downloaded(batch).copy(allocate)
+        return downloaded(batch).copy(allocate).as_text(batch.is_text)
     array = as_array(data)
     if array.ndim == 0:
         raise PipelineError(
@@ -113,6 +118,11 @@ def require_one_kind(*kinds: tuple[np.dtype, int]) -> None:
     if len(found := {f"{ndim}-D {dtype.name}" for dtype, ndim in kinds}) > 1:
         listed = ", ".join(sorted(found))
         raise PipelineError(f"a batch needs samples of one type and rank; got {listed}.")
+
+
+def _require_text_or_none(*are_text: bool) -> None:
+    if len(set(are_text)) > 1:
+        raise PipelineError("a batch cannot have both strings and other samples.")
 
 
 class Stack:
@@ -134,14 +144,16 @@ class Stack:
     def __len__(self) -> int:
         return len(self._shapes)
 
-    def add(self, sample: Any) -> None:
-        array, start = as_array(sample), self._size
+    def add(self, sample: Any, layout: str = "") -> None:
+        is_text = isinstance(sample, str)
+        array, start = as_array(sample.encode() if is_text else sample), self._size
         end = start + array.nbytes
         if not self._shapes:
             self._dtype, self._ndim = array.dtype.newbyteorder("="), array.ndim
-            self._layout = layout_of(sample)
+            self._layout, self._is_text = layout or layout_of(sample), is_text
             self._buffer = self._allocate(max(end, self._room))
-        elif array.dtype != self._dtype or array.ndim != self._ndim:
+        elif array.dtype != self._dtype or array.ndim != self._ndim or is_text != self._is_text:
+            _require_text_or_none(is_text, self._is_text)
             require_one_kind((self._dtype, self._ndim), (array.dtype, array.ndim))
         if end > len(self._buffer):
             smaller, self._buffer = self._buffer, self._allocate(2 * end)
@@ -156,6 +168,7 @@ class Stack:
         shapes = _shape_table(self._shapes, len(self), self._ndim)
         offsets = np.array(self._offsets, np.int64)
         batch = Batch(self._buffer[: self._size], offsets, shapes, self._dtype, self._layout)
+        batch.is_text = self._is_text
         self._room = self._size + self._size // 4
         self.clear()
         return batch
@@ -163,8 +176,10 @@ class Stack:
 
 def joined(parts: Sequence[Batch], allocate: Allocator = buffers.allocate) -> Batch:
     """Copy the samples of packed batches into one."""
+    _require_text_or_none(*[part.is_text for part in parts])
     require_one_kind(*{(part.dtype, part.ndim) for part in parts})
     shapes = np.concatenate([part.shapes for part in parts])
     batch = Batch.empty(shapes, parts[0].dtype, parts[0].layout, allocate)
     np.concatenate([part.buffer for part in parts], out=batch.buffer)
+    batch.is_text = parts[0].is_text
     return batch

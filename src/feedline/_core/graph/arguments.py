@@ -45,10 +45,6 @@ _HINT = "a tuning hint"
 Hint = Annotated[T, _HINT]
 """Accepted as DALI accepts it, but without effect: it never changes an operator's results."""
 
-_EXACT = "not to be truncated"
-Exact = Annotated[T, _EXACT]
-"""Integers that are data. Other integer arguments drop a fraction, with a warning."""
-
 _ELEMENT = "a value for a tensor"
 Element = Annotated[T, _ELEMENT]
 """Any number, as a fill value may be. Other floats must be finite, and integers fit in int64."""
@@ -57,7 +53,10 @@ _LIMIT = "a limit"
 Limit = Annotated[T, _LIMIT]
 """A float that may be infinite, though not NaN."""
 
-_MARKERS = {_HINT: "hint", _EXACT: "exact", _ELEMENT: "element", _LIMIT: "limit"}
+Label = int | float | str
+"""A number, which is an int if it is whole, or the name of a class."""
+
+_MARKERS = {_HINT: "hint", _ELEMENT: "element", _LIMIT: "limit"}
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 REQUIRED: Any = object()
@@ -82,6 +81,13 @@ def _to_float32(value: Any) -> float:
 def _are_integers(value: Any) -> bool:
     is_plain = isinstance(value, numbers.Integral | Sequence | np.ndarray)
     return is_plain and np.asarray(value).dtype.kind in "iu"
+
+
+def _to_label(value: Any) -> Label:
+    if isinstance(value, str):
+        return str(value)
+    number = _number(value)
+    return int(number) if abs(number) <= 2**53 and number == int(number) else float(number)
 
 
 def _to_enum(kind: type[enum.Enum]) -> Callable[[Any], Any]:
@@ -110,6 +116,7 @@ _SCALARS: dict[Any, tuple[str, Callable[[Any], Any]]] = {
     float: ("a number", _to_float32),
     bool: ("a bool", lambda value: bool(_number(value))),
     str: ("a string", os.fsdecode),
+    Label: ("a number or a class name", _to_label),
 }
 
 
@@ -149,7 +156,6 @@ class Argument:
     per_frame: bool = False
     uneven: bool = False
     hint: bool = False
-    exact: bool = False
     element: bool = False
     limit: bool = False
 
@@ -199,6 +205,10 @@ class Argument:
         items = converted if self.is_list else (converted,)
         if not items or self.hint or self.element or self.name.endswith("seed"):
             return converted
+        if (
+            self.kind == tuple[Label, ...]
+        ):  # they may be of several types, so the reader checks them
+            return converted
         if type(items[0]) is float:
             self.require_usable(np.array(items))
         elif type(items[0]) is int and not -(2**63) <= min(items) <= max(items) < 2**63:
@@ -209,9 +219,6 @@ class Argument:
         description, convert = _converter(self.kind)
         try:
             converted = convert(value)
-            is_listed = self.exact and isinstance(value, Sequence | np.ndarray)
-            if is_listed and not np.array_equal(converted, np.ravel(value)):
-                raise ValueError
             is_whole = self.element and self.dtype.kind == "f" and _are_integers(value)
             if is_whole:  # float32 would change the id that pads a mask
                 exact = tuple(np.ravel(value).astype(float).tolist())

@@ -14,9 +14,10 @@ from feedline._core.data.sizes import LARGEST_SAMPLE, TOO_LARGE
 from feedline._core.data.tables import filled
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import Exact
+from feedline._core.graph.arguments import Label
 from feedline._core.graph.schema import Arguments, Role, operator, require_one_of
 from feedline._datasets.files import listings
+from feedline._datasets.files.labels import numbered
 from feedline._datasets.files.list_kernels import ANY_NUMBER
 from feedline._datasets.files.paths import Labels, ListedPaths, Paths
 from feedline._datasets.order.sampler import Sampling
@@ -121,10 +122,13 @@ def _check_listing(arguments: Arguments) -> None:
     count, dtype = arguments["num_labels"], arguments["label_dtype"]
     if count < 1 and count != ANY_NUMBER:
         raise PipelineError(f"`num_labels` must be positive, or -1 for any number; got {count}.")
-    if dtype not in (DALIDataType.INT32, DALIDataType.FLOAT):
+    if dtype not in (None, DALIDataType.INT32, DALIDataType.FLOAT):
         raise PipelineError(f"`label_dtype` must be INT32 or FLOAT; got {dtype.name}.")
-    if (count, dtype) != (1, DALIDataType.INT32) and arguments["file_list"] is None:
+    is_described = count != 1 or (dtype is DALIDataType.FLOAT and labels is None)
+    if is_described and arguments["file_list"] is None:
         raise PipelineError("`num_labels` and `label_dtype` describe a `file_list`; there is none.")
+    if arguments["classes"] is not None and labels is None:
+        raise PipelineError("`classes` describes `labels`; there are none.")
 
 
 @operator("readers.file", Role.SOURCE, devices=("cpu",), outputs=2, check=_check_listing)
@@ -133,9 +137,10 @@ def file(
     file_root: str | None = None,
     file_list: str | None = None,
     files: tuple[str, ...] | None = None,
-    labels: Exact[tuple[int, ...]] | None = None,
+    labels: tuple[Label, ...] | None = None,
+    classes: tuple[str, ...] | None = None,
     num_labels: int = 1,
-    label_dtype: DALIDataType = DALIDataType.INT32,
+    label_dtype: DALIDataType | None = None,
     file_filters: tuple[str, ...] | None = None,
     dir_filters: tuple[str, ...] | None = None,
     case_sensitive_filter: bool = False,
@@ -157,9 +162,13 @@ def file(
         How many labels end each of its lines. All that comes before them is the name. With -1,
         lines may have any number of them, and every name must have an extension.
     label_dtype
-        Whether those labels are INT32 or FLOAT.
+        Whether labels are INT32 or FLOAT. By default they are INT32, unless `labels` has fractions.
     files, labels
-        The names and labels themselves. The default label is the position in the list.
+        The names and labels themselves: numbers, or the names of classes. The default label is the
+        position in the list.
+    classes
+        The names of the classes, in the order of their numbers. By default they are those in
+        `labels`, sorted.
     file_filters, dir_filters
         Glob patterns for the files and the class folders to take from `file_root`. By default,
         the files are all the images and sounds that feedline decodes. Litter such as `__MACOSX` is
@@ -168,13 +177,16 @@ def file(
         Whether letter case matters to those.
     """
     root = storage.absolute(file_root or storage.parent(file_list or ""))
+    are_floats = label_dtype is DALIDataType.FLOAT
     if file_list is not None:
-        are_floats = label_dtype is DALIDataType.FLOAT
         listed = ListedPaths(file_list, root, context.threads, num_labels, are_floats)
         source, place = _LabelledFiles(listed, listed.labels), storage.shown(file_list)
     elif files is not None:
         paths = [storage.join(root, name) for name in files]
-        source, place = _LabelledFiles(paths, list(labels or range(len(files)))), "`files`"
+        values, names = numbered(labels or range(len(files)), classes, are_floats)
+        if label_dtype is DALIDataType.INT32 and values.dtype.kind == "f":
+            raise PipelineError("`labels` has fractions, which cannot be INT32.")
+        source, place = _LabelledFiles(paths, Labels(values[:, None]), names), "`files`"
     else:
         usual = [f"*.{extension}" for extension in listings.media_extensions()]
         patterns = usual if file_filters is None else file_filters

@@ -16,6 +16,7 @@ from feedline._codecs.video.passes import Decoders
 from feedline._core.data.batch import Batch, starts_of
 from feedline._core.enums import DALIImageType
 from feedline._core.errors import PipelineError
+from feedline._datasets.files.labels import numbered
 from feedline._datasets.reader import RecordSource
 from feedline._datasets.video.cutting import Cutting, spaced, spread
 from feedline._datasets.video.options import ClipOptions
@@ -35,10 +36,7 @@ class VideoClips(RecordSource):
         self._entries, self._class_names = options.entries()
         if not self._entries:
             raise PipelineError(f"there are no videos in {options.file_root or options.file_list}.")
-        try:
-            self._labels = np.array([[entry.label] for entry in self._entries], np.int32)
-        except OverflowError as error:
-            raise PipelineError(f"labels must fit 32 bits: {error}.") from None
+        self._labels = numbered([entry.label for entry in self._entries])[0][:, None]
         self._decoders = Decoders(context.threads.size)
 
     @abc.abstractmethod
@@ -48,7 +46,7 @@ class VideoClips(RecordSource):
     def _clips(self, numbers: np.ndarray, entries: np.ndarray, context: Context) -> list[Clip]: ...
 
     def classes(self) -> np.ndarray | None:
-        has_labels = self._options.has_labels
+        has_labels = self._options.has_labels and self._labels.dtype.kind == "i"
         return self._labels[self._entry_of(np.arange(len(self))), 0] if has_labels else None
 
     def class_names(self) -> list[str] | None:

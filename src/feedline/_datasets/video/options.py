@@ -6,8 +6,9 @@ from typing import Literal
 
 from feedline._core.enums import DALIImageType
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import Exact
+from feedline._core.graph.arguments import Label
 from feedline._core.graph.schema import Arguments, require_one_of
+from feedline._datasets.files.labels import numbered
 from feedline._datasets.video.listing import Entry, list_videos, read_video_list
 from feedline._operators.video.padding import check_spacing
 
@@ -17,8 +18,9 @@ class ClipOptions:
     """sequence_length
         The number of frames in a clip.
     filenames, labels
-        The videos, and an int32 label for each. Without `labels` there is no label output, and an
-        empty list numbers the videos.
+        The videos, and a label for each: an integer, a float or the name of a class, as in
+        `readers.file`. Without `labels` there is no label output, and an empty list numbers the
+        videos.
     file_root
         In their place, a folder whose sorted subfolders are the classes.
     file_list
@@ -46,7 +48,7 @@ class ClipOptions:
 
     sequence_length: int
     filenames: tuple[str, ...] = ()
-    labels: Exact[tuple[int, ...]] | None = None
+    labels: tuple[Label, ...] | None = None
     file_root: str = ""
     file_list: str = ""
     clips: Literal["all", "random", "uniform"] = "all"
@@ -101,5 +103,5 @@ class ClipOptions:
             return list_videos(self.file_root)
         if self.file_list:
             return read_video_list(self.file_list), None
-        labels = self.labels or range(len(self.filenames))
-        return list(map(Entry, map(os.path.abspath, self.filenames), labels)), None
+        labels, names = numbered(self.labels or range(len(self.filenames)))
+        return list(map(Entry, map(os.path.abspath, self.filenames), labels.tolist())), names

@@ -11,6 +11,9 @@ class Alias(NamedTuple):
     defaults: tuple[tuple[str, object], ...] = ()  # where they differ from the current ones
 
 
+LEADING = {"readers.dataset": "dataset"}
+"""For operators with no inputs, the argument that may also be given by position."""
+
 OPERATORS = {
     "coin_flip": Alias("random.coin_flip"),
     "normal_distribution": Alias("random.normal"),

@@ -1,7 +1,7 @@
 """`fn.external_source` and `ops.ExternalSource`: declare data that comes from Python."""
 
 import inspect
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +44,7 @@ class Source:
     gives_batches: bool = True
     batch_info: bool = False
     gives_tuples: bool = False
+    keys: tuple[Any, ...] | None = None  # if it gives dicts
     repeat_last: bool = False
     blocking: bool = False
     parallel: bool = False
@@ -71,7 +72,13 @@ class Source:
         return self.takes_info or self.is_stored or restarts
 
 
-def _for_each_output(name: str, value: Any, count: int) -> list[Any]:
+def _for_each_output(
+    name: str, value: Any, count: int, keys: Sequence[Any] | None = None
+) -> list[Any]:
+    if keys and isinstance(value, Mapping):
+        if unknown := value.keys() - set(keys):
+            raise ValueError(f"`{name}` has {unknown.pop()!r}, which is not among `keys`.")
+        value = list(map(value.get, keys))
     values = list(value) if isinstance(value, list | tuple) else [value] * count
     if len(values) > count:
         raise ValueError(f"`{name}` has {len(values)} entries, for {count} outputs.")
@@ -86,6 +93,7 @@ def _check(source: Source) -> None:
     if source.origin is None:
         for name, is_set in (
             ("num_outputs", source.gives_tuples),
+            ("keys", source.keys),
             ("cycle", source.cycle != "no"),
             ("parallel", source.parallel),
         ):
@@ -93,6 +101,10 @@ def _check(source: Source) -> None:
                 raise ValueError(f"`{name}` needs a `source`.")
     elif source.repeat_last:
         raise ValueError("`repeat_last` is for `feed_input`, and cannot go with a `source`.")
+    if (keys := source.keys) is not None and (
+        source.gives_tuples or not 0 < len(set(keys)) == len(keys)
+    ):
+        raise ValueError("`keys` takes one or more different keys, in place of `num_outputs`.")
     if source.outputs < 1:
         raise ValueError("`num_outputs` must be at least 1.")
     if (depth := source.queue_depth) is not None and not (
@@ -141,12 +153,13 @@ def external_source(
     source: Any = None,
     num_outputs: int | None = None,
     *,
+    keys: Sequence[str] | None = None,
     cycle: bool | str | None = None,
     name: str | None = None,
     device: str = "cpu",
-    layout: str | Sequence[str] | None = None,
-    dtype: DALIDataType | Sequence[DALIDataType] | None = None,
-    ndim: int | Sequence[int] | None = None,
+    layout: str | Sequence[str] | Mapping[str, str] | None = None,
+    dtype: DALIDataType | Sequence[DALIDataType] | Mapping[str, DALIDataType] | None = None,
+    ndim: int | Sequence[int] | Mapping[str, int] | None = None,
     batch: bool | None = True,
     batch_info: bool | None = None,
     repeat_last: bool = False,
@@ -158,7 +171,7 @@ def external_source(
     cuda_stream: Any = None,
     use_copy_kernel: bool | None = None,
     preserve: bool = False,
-) -> DataNode | list[DataNode]:
+) -> Any:
     """Bring in data from Python. It is copied, so the source may reuse its arrays.
 
     Parameters
@@ -169,10 +182,14 @@ def external_source(
         StopIteration. Without a source, use `Pipeline.feed_input`.
     num_outputs
         If set, the source gives tuples of this length, and a list of nodes is returned.
+    keys
+        If set, the source gives dicts, and a dict is returned with a node for each of these keys.
+        A batch is a dict of batches, or a list of dicts.
     cycle
         At an iterable's end: True or "quiet" starts it again, and "raise" first ends the epoch.
     layout, dtype, ndim
-        The layout to give the data, and the type and rank to insist on; or a list of each.
+        The layout to give the data, and the type and rank to insist on; or a list of each, or
+        with `keys` a dict.
     batch
         Whether the source gives whole batches, or single samples.
     batch_info
@@ -192,7 +209,8 @@ def external_source(
     no_copy, bytes_per_sample_hint, use_copy_kernel
         Tuning hints for DALI. They have no effect here.
     """
-    count = 1 if num_outputs is None else num_outputs
+    named = None if keys is None else (keys,) if isinstance(keys, str) else tuple(keys)
+    count = len(named) if named else 1 if num_outputs is None else num_outputs
     try:
         if cycle not in _CYCLES:
             raise ValueError(f'`cycle` must be a bool, "no", "quiet" or "raise"; got {cycle!r}.')
@@ -203,14 +221,15 @@ def external_source(
             gives_batches=batch is None or batch,
             batch_info=bool(batch_info),
             gives_tuples=num_outputs is not None,
+            keys=named,
             repeat_last=repeat_last,
             blocking=bool(blocking),
             parallel=bool(parallel),
             queue_depth=prefetch_queue_depth,
             cuda_stream=None if parallel else cuda_stream,
-            layouts=_for_each_output("layout", layout, count),
-            dtypes=list(map(_declared_type, _for_each_output("dtype", dtype, count))),
-            ndims=_for_each_output("ndim", ndim, count),
+            layouts=_for_each_output("layout", layout, count, named),
+            dtypes=list(map(_declared_type, _for_each_output("dtype", dtype, count, named))),
+            ndims=_for_each_output("ndim", ndim, count, named),
         )
         _check(declared)
     except (TypeError, ValueError) as error:

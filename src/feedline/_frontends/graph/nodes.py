@@ -300,6 +300,8 @@ def invoke(
 ) -> Any:
     """Add an operator to the graph. Every spelling of every operator comes through here."""
     try:
+        if len(inputs) == 1 and (leading := aliases.LEADING.get(schema.name)):
+            keywords, inputs = dict(**{leading: inputs[0]}, **keywords), []
         if scope.is_eager() and schema.role is not Role.SOURCE:
             inputs, keywords = scope.current()._arguments_with_nodes(schema, inputs, keywords)
         sets = _input_sets(inputs)

@@ -98,6 +98,8 @@ def _signature(schema: Schema) -> inspect.Signature:
     ]
     declared = inspect.signature(schema.body).parameters.values()
     inputs = [p.replace(annotation=p.empty) for p in declared if p.kind is not p.KEYWORD_ONLY]
+    if schema.name in aliases.LEADING:
+        keywords[0] = keywords[0].replace(kind=parameter.POSITIONAL_OR_KEYWORD)
     return inspect.Signature([*inputs, *keywords])
 
 

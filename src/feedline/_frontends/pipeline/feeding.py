@@ -15,6 +15,7 @@ from feedline._core.enums import to_dali_type
 from feedline._core.errors import PipelineError
 from feedline._core.graph.node import Node
 from feedline._core.graph.schema import SCHEMAS
+from feedline._datasets.objects.reader import Workers, items_of
 from feedline._engine.running.step import blamed_on
 from feedline._frontends.graph.external_source import Source
 from feedline._frontends.pipeline.lock import LONGEST_WAIT
@@ -91,7 +92,7 @@ class Feed:
         if not (layout := layout or source.layouts[output]):
             return batch
         check_layout(layout, batch.ndim)
-        return replace(batch, layout=layout)
+        return replace(batch, layout=layout).as_text(batch.is_text)
 
     def prepared(self, data: Any, layout: str | None = None, stream: Any = None) -> list[Batch]:
         """Return a checked copy of what was given to `feed_input`, as a batch for each run."""
@@ -174,21 +175,45 @@ class Feed:
         self._epoch, self._iteration, self.ran_out = place
 
 
-def _start_workers(
-    feeds: Sequence[Feed], batch_size: int, settings: Settings, allocate: Allocator
+def _start_pool(
+    sources: Sequence[tuple[Source, str]], batch_size: int, settings: Settings
 ) -> "WorkerPool":
     # Most pipelines have no use for multiprocessing and cloudpickle, which are slow to import.
-    from feedline._frontends.workers.pool import Assignment, ParallelSupply, WorkerPool
+    from feedline._frontends.workers.pool import Assignment, WorkerPool
 
     size = settings.py_num_workers
     if not hasattr(size, "__index__") or size < 1:
         raise PipelineError(
-            f"{feeds[0].label}: `parallel=True` needs a positive `py_num_workers`; got {size!r}."
+            f"{sources[0][1]}: `parallel=True` needs a positive `py_num_workers`; got {size!r}."
         )
-    assignments = [Assignment(feed.source, feed.label, batch_size) for feed in feeds]
-    pool = WorkerPool(
+    assignments = [Assignment(source, label, batch_size) for source, label in sources]
+    return WorkerPool(
         assignments, int(size), settings.py_start_method, settings.py_callback_pickler
     )
+
+
+def start_item_workers(
+    nodes: Sequence[Node], batch_size: int, settings: Settings
+) -> dict[Node, Workers]:
+    """Give each parallel `readers.dataset` processes of its own: another thread talks to them."""
+    started: dict[Node, Workers] = {}
+    for node in nodes:
+        if node.schema.name == "readers.dataset" and node.constants["parallel"]:
+            from feedline._frontends.workers.items import ParallelItems
+
+            items = items_of(node.constants)
+            source = Source(items, is_called=True, takes_info=True, layouts=[None] * items.outputs)
+            pool = _start_pool([(source, repr(node))], batch_size, settings)
+            started[node] = ParallelItems(pool, BufferPool().allocate)
+    return started
+
+
+def _start_workers(
+    feeds: Sequence[Feed], batch_size: int, settings: Settings, allocate: Allocator
+) -> "WorkerPool":
+    from feedline._frontends.workers.pool import ParallelSupply
+
+    pool = _start_pool([(feed.source, feed.label) for feed in feeds], batch_size, settings)
     for number, feed in enumerate(feeds):
         feed.supply = ParallelSupply(pool, number, allocate)
     return pool

@@ -4,13 +4,14 @@ import collections
 import functools
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from feedline._core.data.batch import Batch
 from feedline._core.enums import to_dali_type
 from feedline._core.errors import PipelineError
 from feedline._core.graph.node import Node, Port
 from feedline._datasets.mix import mix_of
+from feedline._datasets.objects.reader import Indexed
 from feedline._datasets.order import version1
 from feedline._datasets.order.courses import Pace, Stream
 from feedline._engine.planning.placement import placed
@@ -19,7 +20,7 @@ from feedline._engine.running.executor import Executor
 from feedline._frontends.graph.nodes import DataNode
 from feedline._frontends.graph.tensors import TensorList, TensorListCPU, TensorListGPU
 from feedline._frontends.pipeline.checkpoint import Checkpoint, describe
-from feedline._frontends.pipeline.feeding import Feed, open_feeds
+from feedline._frontends.pipeline.feeding import Feed, open_feeds, start_item_workers
 from feedline._frontends.pipeline.schedule import Schedule
 from feedline._frontends.pipeline.settings import DeclaredOutput, Settings
 
@@ -89,6 +90,7 @@ class Runtime:
         self._batch_size = batch_size
         # Workers are forked before the readers' tables exist, which they would keep a copy of.
         feeds, self._workers = open_feeds(plan.nodes, batch_size, settings)
+        item_workers = start_item_workers(plan.nodes, batch_size, settings)
         gpu_outputs = [node.device != "cpu" for node in outputs]
         plan = placed(plan, settings.device_id, gpu_outputs)  # CUDA too must start after the fork
         self.executor = Executor(
@@ -99,6 +101,8 @@ class Runtime:
             settings.exec_async,
             skips=settings.on_error == "skip",
         )
+        for node, workers in item_workers.items():
+            cast(Indexed, self.executor.readers[node].source).remote = workers
         for feed in feeds:
             if (backend := self.executor.backend) and feed.node in plan.on_gpu:
                 feed.keep_on_gpu(backend.copy_in)

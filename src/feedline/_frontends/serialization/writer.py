@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from feedline._core.errors import PipelineError
-from feedline._core.graph.arguments import Argument
+from feedline._core.graph.arguments import Argument, Label
 from feedline._core.graph.node import Node, Port
 from feedline._core.graph.schema import SCHEMAS, Role
 from feedline._frontends.graph.nodes import DataNode
@@ -54,6 +54,8 @@ def _stored_value(argument: Argument, value: Any) -> Any:
     kind = typing.get_args(argument.kind)[0]
     if typing.get_origin(kind) is typing.Literal:
         kind = str
+    if kind == Label:
+        kind = int
     return Items(int if isinstance(kind, enum.EnumType) else kind, list(value))
 
 
@@ -68,11 +70,15 @@ def _chosen_arguments(node: Node) -> dict[str, Any]:
 
 
 def _refuse_what_dali_would_ignore(node: Node, given: Collection[str]) -> None:
-    if node.schema.name == "_mix":
+    if node.schema.name in ("_mix", "readers.dataset", "readers.parquet"):
         raise ValueError("DALI has no such operator.")
     ours = ["weights", "subset"] if node.schema.role is Role.SOURCE else []
-    ours += ["num_labels", "label_dtype"] if node.schema.name == "readers.file" else []
+    ours += ["num_labels", "label_dtype", "classes"] if node.schema.name == "readers.file" else []
     ours += ["keypoints", "partners"] if node.schema.name == "readers.coco" else []
+    if node.schema.role is Role.SOURCE and set(map(type, node.constants.get("labels") or ())) - {
+        int
+    }:
+        raise ValueError("DALI has only integer `labels`.")
     for argument in ours:
         if argument in given:
             raise ValueError(f"DALI has no `{argument}`, and would ignore it.")

@@ -10,7 +10,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -39,7 +39,7 @@ class Request(NamedTuple):
     slot: int  # which of the source's segments to fill; the parent has finished with them
     epoch: int
     iteration: int
-    places: range
+    places: Sequence[int]  # in the batch or, for a dataset, its items' numbers
 
 
 class Parcel(NamedTuple):
@@ -48,6 +48,7 @@ class Parcel(NamedTuple):
     shapes: list[list[int]]
     dtype: str
     layout: str
+    is_text: bool
     inline: bytes | None
     new_segment: int  # the size of a segment that follows the reply and replaces the slot's, or 0
 
@@ -73,7 +74,9 @@ class _Shelf:
         return self._segments[self.slot].bytes[:size]
 
     def wrap(self, batch: Batch, unsent: list[Segment]) -> Parcel:
-        parcel = functools.partial(Parcel, batch.shapes.tolist(), batch.dtype.str, batch.layout)
+        parcel = functools.partial(
+            Parcel, batch.shapes.tolist(), batch.dtype.str, batch.layout, batch.is_text
+        )
         if len(batch.buffer) <= _INLINE_LIMIT:
             return parcel(batch.buffer.tobytes(), 0)
         if not np.may_share_memory(place := self.allocate(len(batch.buffer)), batch.buffer):

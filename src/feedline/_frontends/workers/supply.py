@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from feedline._core.data.batch import Allocator, Batch
+from feedline._core.data.fields import Fields
 from feedline._core.data.foreign import Stack, copy_as_batch
 from feedline._core.errors import PipelineError
+from feedline._datasets.objects.items import Items
 from feedline._engine.running.step import blamed_on
 from feedline._frontends.graph.external_source import BatchInfo, SampleInfo, Source, makes_generator
 
@@ -25,6 +27,8 @@ class Supply:
         self._source, self._label, self._batch_size = source, label, batch_size
         self._allocators = allocators
         self._stacks = [Stack(allocate) for allocate in allocators]
+        fields = Fields(source.outputs if source.gives_tuples else None, source.keys)
+        self._fields_of = fields.of_batch if source.gives_batches else fields.of
         self._iterator: Iterator[Any] | None = None
         self._may_resume = source.can_resume and not source.is_called
 
@@ -62,19 +66,17 @@ class Supply:
             item = self._next_of_iterable()
         else:
             item = source.origin(info) if source.takes_info else source.origin()
-        if not source.gives_tuples:
-            return (item,)
-        if not hasattr(item, "__len__") or len(item) != source.outputs:
-            raise PipelineError(
-                f"{self._label}: the source must give {source.outputs} outputs at a time."
-            )
-        return item
+        try:
+            return self._fields_of(item)
+        except PipelineError as error:
+            error.operator = self._label
+            raise
 
     def _clear(self) -> None:
         for stack in self._stacks:
             stack.clear()
 
-    def _samples(self, epoch: int, iteration: int, places: range) -> Delivery:
+    def _samples(self, epoch: int, iteration: int, places: Sequence[int]) -> Delivery:
         stacks, first = self._stacks, iteration * self._batch_size
         if self._source.takes_info:  # other sources cannot give again what preceded an exception
             self._clear()
@@ -95,9 +97,11 @@ class Supply:
         ran_out = len(stacks[0]) < len(places)
         return Delivery([stack.take() for stack in stacks], ran_out)
 
-    def produce(self, epoch: int, iteration: int, places: range | None = None) -> Delivery:
+    def produce(self, epoch: int, iteration: int, places: Sequence[int] | None = None) -> Delivery:
         """Return a batch. A source of samples may be asked for only some `places` in it."""
         source = self._source
+        if isinstance(source.origin, Items):
+            return Delivery(source.origin.read(places or (), self._allocators))
         if self._may_resume:
             self._may_resume = False
             self._skip(iteration)

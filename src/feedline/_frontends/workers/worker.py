@@ -90,7 +90,7 @@ class Worker:
         if failure:
             raise failure.error()
 
-    def ask(self, source: int, epoch: int, iteration: int, places: range) -> Ticket:
+    def ask(self, source: int, epoch: int, iteration: int, places: Sequence[int]) -> Ticket:
         self._holding = [t for t in self._holding if t.is_wanted or t.reply is None]
         taken = {t.request.slot for t in self._holding if t.request.source == source}
         slot = next(slot for slot in itertools.count() if slot not in taken)
@@ -116,14 +116,14 @@ class Worker:
 
     def view(self, ticket: Ticket, output: int) -> Batch:
         """Return an output of a reply, in memory that is valid while the ticket is wanted."""
-        listed, type_code, layout, inline, _ = self.reply_to(ticket).parcels[output]
+        listed, type_code, layout, is_text, inline, _ = self.reply_to(ticket).parcels[output]
         shapes, dtype = np.array(listed, np.int64), np.dtype(type_code)
         sizes = shapes.prod(axis=1) * dtype.itemsize
         if inline is None:
             data = self.segments[ticket.request.source, ticket.request.slot, output][: sizes.sum()]
         else:
             data = np.frombuffer(inline, np.uint8)
-        return Batch(data, starts_of(sizes), shapes, dtype, layout)
+        return Batch(data, starts_of(sizes), shapes, dtype, layout).as_text(is_text)
 
     def disconnect(self, reason: str) -> None:
         self._fault = reason

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from feedline._core.data.batch import Batch, Origins
+from feedline._core.data.foreign import joined
 from feedline._core.data.outputs import whole_of
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Ragged
@@ -97,4 +98,7 @@ def merge(one: Recipe, other: Recipe, /, *, predicate: Ragged[bool], context: Co
     if len(batches) == 2 and not batches[0].ndim:  # far quicker than a kernel
         scalars = Batch.from_dense(np.concatenate([batch.flat() for batch in batches])[order])
         return Recipe.of(replace(scalars, origins=origins) if origins else scalars)
+    if len(batches) == 2 and batches[0].is_text and batches[1].is_text:  # a recipe has no mark
+        texts = joined([batch.packed() for batch in batches]).take(order)
+        return Recipe.of(texts.with_origins(origins))
     return Recipe.of(Gathered(stored, order, layout), origins)

@@ -13,7 +13,9 @@ FED_OPERATORS: dict[str, Callable[[Batch, Mapping[str, Any], int], list[Batch]]]
 node's constants and the batch size, which returns its `context.fed` for one or more iterations."""
 
 
-@operator("_external_source", Role.SOURCE, outputs=lambda arguments: arguments["source"].outputs)
+@operator(
+    "_external_source", Role.SOURCE, outputs=lambda a: a["source"].keys or a["source"].outputs
+)
 @device_form(SAME_CODE, when=lambda node: node.device == "gpu", is_entry=True)
 def external_source(*, source: Any) -> Callable[[Context], tuple[Batch, ...]]:
     """Pass on what the pipeline gathered from `source` on the user's thread."""

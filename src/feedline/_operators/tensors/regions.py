@@ -175,8 +175,9 @@ def windowed(input: Recipe, box: Box, fill: np.ndarray | None, context: Context)
     """Keep a box. It may stick out if given `fill`: rows of one value, or of one per channel."""
     changed = ((box.start != 0) | (box.shape != input.shapes)).any(axis=0)
     axes = np.flatnonzero(changed).tolist()
-    if not axes:
-        return input
+    if not axes:  # whether the result is text must not depend on the data
+        stored = input.stored_batch
+        return stored.as_text(False) if stored is not None and stored.is_text else input
     if is_image(input) and all(
         input.layout[axis] in "DHW" or _spares_frames(input, box, axis, context) for axis in axes
     ):

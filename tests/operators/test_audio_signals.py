@@ -163,6 +163,11 @@ def test_decibels_from_the_peak_stop_at_the_cutoff():
 
 @pytest.mark.parametrize(("border", "before"), [("zero", None), ("clamp", 0), ("reflect", 1)])
 def test_preemphasis(border, before):
+    sounds = [np.random.default_rng(n).random((40, n), np.float32) for n in (1, 2, 6)]
+    whole = run(lambda x: fn.preemphasis_filter(x, border=border), sounds)
+    for sound, filtered in zip(sounds, whole, strict=True):
+        channels = run(lambda x: fn.preemphasis_filter(x, border=border), list(sound.T))
+        np.testing.assert_array_equal(filtered.T, channels)
     signals = noise(100, 17, 2)
     got = run(lambda x: fn.preemphasis_filter(x, preemph_coeff=0.5, border=border), signals)
     assert_close(got, [s - np.r_[0 if before is None else s[before], s[:-1]] / 2 for s in signals])

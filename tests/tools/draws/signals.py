@@ -67,8 +67,8 @@ def to_decibels(d, x):
 
 
 @draw(
-    "preemphasis_filter",
-    Takes(("1", "1", "2"), ("float32", "float32", "int16", "uint8", "float64"), least=2),
+    "preemphasis_filter",  # DALI mixes the channels of a 2-D sample
+    Takes(("1", "1", "3"), ("float32", "float32", "int16", "uint8", "float64"), least=2),
 )
 def preemphasis_filter(d, x):
     options = d.some(

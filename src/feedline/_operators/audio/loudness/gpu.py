@@ -6,7 +6,7 @@ from feedline._core.data.batch import Batch
 from feedline._core.enums import DALIDataType
 from feedline._core.graph.device_forms import DECLINED, Declined
 from feedline._operators.audio.loudness import gpu_kernels as kernels
-from feedline._operators.audio.loudness.operators import BORDERS, decibel_fields
+from feedline._operators.audio.loudness.operators import BORDERS, channels_of, decibel_fields
 from feedline._operators.audio.signals import FLOAT, as_type
 from feedline._operators.context import Context
 from feedline._operators.gpu import Arrays
@@ -26,6 +26,7 @@ def preemphasis_filter(
         arrays.view_of(input).memory,
         input.shapes,
         input.layout,
+        channels=channels_of(input),
         coefficient=preemph_coeff,
         border=BORDERS[border],
     )

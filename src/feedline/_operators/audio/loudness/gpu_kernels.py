@@ -7,7 +7,7 @@ from feedline._cuda.kernel import EXTENT, device_kernel, elements, sample_job
 from feedline._operators.audio.loudness.kernels import DECIBELS, emphasize_one, one_in_decibels
 
 
-@device_kernel(sample_job(coefficient=np.float32, border=np.int64))
+@device_kernel(sample_job(channels=np.int64, coefficient=np.float32, border=np.int64))
 def preemphasize(job: Record, index: int) -> None:
     emphasize_one(job, elements(job.source, np.float32), elements(job.target, np.float32), index)
 

@@ -38,6 +38,7 @@ _LEAP = 256
 _SLACK = 1 - 1e-9  # so that the loudest window reaches its own level, however it is summed
 
 PREEMPHASIS = record(
+    channels=np.int64,
     coefficient=np.float64,
     border=np.int64,  # the index of the value that stands before the first, or -1 for zero
 )
@@ -57,7 +58,9 @@ def _emphasized(values: Vector, earlier: Vector, coefficient: float) -> Vector:
 @inline
 def emphasize_one(job: Record, source: Span, target: Span, index: int) -> None:
     value = load(source, index, 1)
-    before = index - 1 if index else min(job.border, len(source) - 1)
+    before = index - job.channels
+    if before < 0:
+        before = index + min(job.border * job.channels, len(source) - job.channels)
     if before >= 0:
         value = _emphasized(value, load(source, before, 1), job.coefficient)
     store(target, index, value)
@@ -67,10 +70,12 @@ def emphasize_one(job: Record, source: Span, target: Span, index: int) -> None:
 def preemphasize(job: Record, source: Span, target: Span, _work: Span) -> int:
     if not len(source):
         return DONE
-    emphasize_one(job, source, target, 0)
-    coefficient, place = job.coefficient, 1
+    coefficient, channels = job.coefficient, job.channels
+    for index in range(channels):
+        emphasize_one(job, source, target, index)
+    place = channels
     while place + LANES <= len(source):
-        earlier, values = load(source, place - 1, LANES), load(source, place, LANES)
+        earlier, values = load(source, place - channels, LANES), load(source, place, LANES)
         store(target, place, _emphasized(values, earlier, coefficient))
         place += LANES
     for index in range(place, len(source)):

@@ -78,6 +78,14 @@ def nonsilent_region(
     return Batch.from_dense(regions[:, 0]), Batch.from_dense(regions[:, 1])
 
 
+def channels_of(sound: Batch) -> np.ndarray | int:
+    """Return how many channels are interleaved. A sample that is wider than long has no such."""
+    if sound.ndim != 2:
+        return 1
+    frames, channels = sound.shapes.T
+    return np.where(channels <= frames, channels, 1)
+
+
 @operator("preemphasis_filter")
 @device_form(".gpu.preemphasis_filter", self_test="arrays")
 def preemphasis_filter(
@@ -91,7 +99,8 @@ def preemphasis_filter(
 ) -> Batch:
     """Boost high frequencies by subtracting from each value a share of the one before it.
 
-    A sample is taken as one run of values whatever its shape, so it should have one channel.
+    Each channel of a sample of shape `(frames, channels)` is filtered alone. Any other sample is
+    one run of values.
 
     Parameters
     ----------
@@ -109,6 +118,7 @@ def preemphasis_filter(
         as_type(input, exact, context),
         context,
         input.volumes // 4,
+        channels=channels_of(input),
         coefficient=preemph_coeff,
         border=BORDERS[border],
     )

@@ -1,6 +1,8 @@
 """`feedline check` decodes every frame of the videos in folders, lists and record files."""
 
+import io
 import shutil
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -83,3 +85,15 @@ def test_records_are_known_for_videos_by_their_bytes(root, tmp_path):
     (fault,), summary = check(np.ravel(written["path"])[0])
     assert "frame 15" in fault
     assert summary["Codecs"] == "h264 (1), vp9 (1)"
+
+
+def test_a_tar_file_s_videos_are_decoded_and_its_other_members_are_not(root, tmp_path):
+    with tarfile.open(tmp_path / "a.tar", "w") as archive:
+        for number, name in enumerate(NAMES[::2]):
+            for extension, data in ("mp4", (root / name).read_bytes()), ("json", b"{}"):
+                member = tarfile.TarInfo(f"{number}.{extension}")
+                member.size = len(data)
+                archive.addfile(member, io.BytesIO(data))
+    (fault,), summary = check(tmp_path / "a.tar")
+    assert "frame 15" in fault
+    assert summary["Frames"] == "10"

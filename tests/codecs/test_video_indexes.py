@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import pipeline
+from support import pipeline, run
 from videos import assert_shows, epoch, reference, write
 
 from feedline import fn
@@ -53,6 +53,16 @@ def test_a_second_build_opens_no_video_and_has_the_same_index(tmp_path, opened, 
         assert type(one) is type(other)
         np.testing.assert_array_equal(one, other, strict=True)
     assert_reads(path)
+
+
+def test_bytes_whose_order_takes_a_decode_are_decoded_for_it_once(tmp_path, monkeypatch, entries):
+    paths = [write(tmp_path / name, n) for name, n in [("a.avi", 12), ("b.avi", 9), ("c.mp4", 7)]]
+    files = [np.fromfile(path, np.uint8) for path in paths]
+    run(lambda file: fn.decoders.video(file).shape(), files, **IN_STEP)
+    assert len(entries()) == 2
+    monkeypatch.delattr(index, "_order_by_decoding")
+    for clip, path in zip(run(fn.decoders.video, files), paths, strict=True):
+        assert_shows(clip, reference(path))
 
 
 def test_one_clip_of_each_needs_no_index_before_a_video_is_read(tmp_path, opened, entries):

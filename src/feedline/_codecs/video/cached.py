@@ -11,14 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from feedline._codecs.ffmpeg import ffmpeg
 from feedline._codecs.video.container import VideoError
 from feedline._codecs.video.display import Tags
-from feedline._codecs.video.index import KEY, Video, index_video
+from feedline._codecs.video.index import KEY, Video, index_video, indexer
 from feedline._runtime.threads import ThreadPool
 from feedline._storage import cache
 
-_VERSION = 1  # raise it if a file would get another index
 _FACTS = "size", "codec", "needs_probe", "reorder_depth", "height", "width"
 
 _MOST_FRAMES_KEPT = 1 << 21  # about 50 MB
@@ -52,10 +50,11 @@ def _unpacked(path: str, data: np.ndarray, note: str) -> Video:
 
 def index_file(path: str) -> Video:
     """Return a file's index. Faults are not cached, since storage may recover."""
-    kind = f"video {_VERSION} {ffmpeg().library_versions}"
+    kind = f"video index by {indexer()}"
     # The cache's checksums guard the values, but not against an entry that was made for another.
     with contextlib.suppress(OSError, ValueError, TypeError):
-        video = _unpacked(path, *cache.cached_scan(path, kind, lambda: _packed(index_video(path))))
+        entry = cache.cached_scan(path, kind, lambda: _packed(index_video(path)), waits=False)
+        video = _unpacked(path, *entry)
         if video.size == os.stat(path).st_size:
             return video
     return index_video(path)

@@ -14,6 +14,9 @@ import numpy as np
 from feedline._codecs.ffmpeg import ffmpeg, missing_packets
 from feedline._codecs.video.container import Container, Encoded, VideoError, as_video_errors
 from feedline._codecs.video.display import Tags
+from feedline._storage import cache
+
+_VERSION = 1  # of what is cached; raise it if a video would get another index
 
 _MISSING = np.iinfo(np.int64).min
 _PACKET = np.dtype(
@@ -55,6 +58,11 @@ class Video:
 
     def key_before(self, frames: list[int] | int) -> Any:
         return self.keys["frame"].searchsorted(frames, "right") - 1
+
+
+def indexer() -> str:
+    """Name all that an index depends on, besides its video."""
+    return f"{_VERSION} {ffmpeg().library_versions}"
 
 
 def _read_packets(container: Container) -> np.ndarray:
@@ -118,6 +126,16 @@ def _order_by_decoding(encoded: Encoded, packets: np.ndarray) -> np.ndarray:
     return np.array(order, np.int64)
 
 
+def _order_by_decoding_once(encoded: Encoded, packets: np.ndarray) -> np.ndarray:
+    """A file's whole index is cached. For bytes, only this part is worth the hashing."""
+    if isinstance(encoded, str):
+        return _order_by_decoding(encoded, packets)
+    kind = f"order of frames by {indexer()}"
+    return cache.cached_scan_of_bytes(
+        encoded, kind, lambda: (_order_by_decoding(encoded, packets), "")
+    )[0]
+
+
 def _seconds(container: Container, shown: np.ndarray) -> np.ndarray:
     base = container.stream.time_base
     for timestamps in shown["pts"], shown["dts"]:
@@ -170,7 +188,7 @@ def index_video(encoded: Encoded) -> Video:
             raise VideoError("its frames are damaged, or too large for a real file of its size")
         order = _order_by_timestamps(container, packets)
         if order is None:
-            order = _order_by_decoding(encoded, packets)
+            order = _order_by_decoding_once(encoded, packets)
         if not len(order):
             raise VideoError("it has no frame that can be decoded")
         frame_of_packet = np.full(len(packets), -1, np.int32)

@@ -10,6 +10,7 @@ from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.records.formats import RecordFormat, declare
 from feedline._datasets.records.held import Held
 from feedline._datasets.records.indexes import require_whole
+from feedline._datasets.video.listing import EXTENSIONS as VIDEO_EXTENSIONS
 from feedline._datasets.webdataset.index import ENDING, index_text, member_sets, read_archive
 from feedline._datasets.webdataset.reader import Archives, indexer, samples_of
 
@@ -25,7 +26,7 @@ def _open_part(path: str, index_path: str | None, choices: Choices) -> Part:
     extensions = np.unique(archive.components["extension"])
     known = [name.decode(errors="surrogateescape") for name in extensions]
     choices.require_among(known, "extension", path)
-    media = media_extensions()
+    media = *media_extensions(), *VIDEO_EXTENSIONS
     data = choices.data or [name for name in known if name.rpartition(".")[2].lower() in media]
     if not (data := list(data or known)):
         raise PipelineError(f"there are no samples in {path}.")

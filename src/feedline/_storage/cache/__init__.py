@@ -5,7 +5,20 @@
 - `eviction` holds the folder to its bound, and knows which copies are in use.
 """
 
-from feedline._storage.cache.entries import cached_scan, counting_bar, progress_bar, remembered
+from feedline._storage.cache.entries import (
+    cached_scan,
+    cached_scan_of_bytes,
+    counting_bar,
+    progress_bar,
+    remembered,
+)
 from feedline._storage.cache.unpacking import unpacked
 
-__all__ = ["cached_scan", "counting_bar", "progress_bar", "remembered", "unpacked"]
+__all__ = [
+    "cached_scan",
+    "cached_scan_of_bytes",
+    "counting_bar",
+    "progress_bar",
+    "remembered",
+    "unpacked",
+]

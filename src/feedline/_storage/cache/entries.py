@@ -61,19 +61,35 @@ def _store(place: Path, array: np.ndarray, note: str) -> None:
         eviction.note_added(place)
 
 
-def cached_scan(path: str, kind: str, scan: Callable[[], Scan]) -> Scan:
-    """Return `scan()`, which depends only on the file. It runs again if the cache fails."""
+def _loaded_or_made(place: Path, scan: Callable[[], Scan]) -> Scan:
+    # A damaged zip file raises nearly anything. Its checksums guard the values.
+    with contextlib.suppress(Exception):
+        return _load(place)
+    array, note = scan()
+    _store(place, array, note)
+    return array, note
+
+
+def cached_scan(path: str, kind: str, scan: Callable[[], Scan], waits: bool = True) -> Scan:
+    """Return `scan()`, which depends only on the file. It runs again if the cache fails.
+
+    If it `waits`, ranks that start together scan once. A quick scan is not worth that lock.
+    """
     try:
         place = place_of(path, kind).with_suffix(".npz")
     except OSError:
         return scan()
-    with eviction.locked(place.with_suffix(".lock")):  # ranks that start together scan once
-        # A damaged zip file raises nearly anything. Its checksums guard the values.
-        with contextlib.suppress(Exception):
-            return _load(place)
-        array, note = scan()
-        _store(place, array, note)
-    return array, note
+    with eviction.locked(place.with_suffix(".lock")) if waits else contextlib.nullcontext():
+        return _loaded_or_made(place, scan)
+
+
+def cached_scan_of_bytes(data: bytes, kind: str, scan: Callable[[], Scan]) -> Scan:
+    """As `cached_scan`, for a file that is known only by its contents."""
+    try:
+        place = _place(kind, hashlib.sha256(data).hexdigest()).with_suffix(".npz")
+    except OSError:
+        return scan()
+    return _loaded_or_made(place, scan)
 
 
 @contextlib.contextmanager

@@ -30,7 +30,7 @@ def inverted(squares: np.ndarray) -> np.ndarray:
         return np.linalg.inv(squares)
     except np.linalg.LinAlgError:
         flat = squares[np.abs(np.linalg.det(squares)).argmin()].tolist()
-        raise PipelineError(f"this needs the map's inverse, and {flat} has none.") from None
+        raise PipelineError(f"the map needs an inverse here, and {flat} has none.") from None
 
 
 def between_corners(homographies: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from support import assert_same, photo, pipeline, samples
 
 from feedline import PipelineError, fn, types
 from feedline._core.data.text import texts_of
+from feedline.plugin.pytorch import Loader
 
 EITHER_WAY = pytest.mark.parametrize("parallel", [False, True])
 
@@ -81,6 +82,23 @@ def test_workers_give_the_same_shuffled_shards_and_resume(start):
         assert len(set(map(int, processes)) - {os.getpid()}) == 3
 
 
+def test_a_parallel_part_of_a_mix():
+    def graph():
+        parts = [fn.readers.dataset(Made(lambda _: os.getpid()), parallel=p) for p in (True, False)]
+        return fn.readers.mix(parts)
+
+    processes = np.array(values(pipeline(graph, 20))[0])
+    assert (processes == os.getpid()).sum() == 10
+
+
+def test_the_classes_of_a_hugging_face_dataset():
+    datasets = pytest.importorskip("datasets")
+    features = datasets.Features(kind=datasets.ClassLabel(names=["common", "rare"]))
+    data = datasets.Dataset.from_dict({"kind": [0] * 18 + [1] * 2}, features)
+    loader = Loader(reading(data, 20, keys="kind", weights="balanced"), train=True)
+    assert loader.classes == ["common", "rare"] and [kinds.sum() for (kinds,) in loader] == [10]
+
+
 @EITHER_WAY
 def test_a_bad_item_is_named_or_skipped(parallel):
     dataset = Made(lambda n: None if n == 7 else n + 0 // (n - 2))
@@ -99,7 +117,7 @@ def test_workers_end_with_their_pipeline_and_a_dead_one_is_reported():
     pipe = reading(Made(lambda n: os._exit(3) if n == 5 else n), parallel=True)
     with pytest.raises(PipelineError, match="exited with status 3"):
         pipe.run(), pipe.run()
-    pipe = reading(range(10), parallel=True)
+    pipe = reading(range(10), 4, {"on_error": "skip"}, parallel=True)
     pipe.run()
     workers = set(multiprocessing.active_children()) - before
     del pipe

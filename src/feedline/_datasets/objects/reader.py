@@ -21,6 +21,8 @@ class Workers(Protocol):
 
     def read(self, numbers: list[int]) -> list[Batch]: ...
 
+    def close(self) -> None: ...
+
 
 def items_of(arguments: Arguments) -> Items:
     return Items(arguments["dataset"], arguments["num_outputs"], arguments["keys"])
@@ -39,20 +41,24 @@ class Indexed(RecordSource):
     def describe(self, number: int) -> str:
         return f"item {number} of {type(self._dataset).__name__}"
 
+    def _class_key(self) -> str | None:
+        """Return the first key that Hugging Face's `features` give as a class label."""
+        features = getattr(self._dataset, "features", None)
+        keys = self._keys if isinstance(features, Mapping) else ()
+        return next(
+            (key for key in keys if hasattr(self._dataset.features.get(key), "names")), None
+        )
+
     def classes(self) -> np.ndarray | None:
-        """torchvision's datasets have `targets`."""
-        labels = np.asarray(getattr(self._dataset, "targets", ()))
+        """torchvision's datasets have `targets`, and Hugging Face's can give a whole column."""
+        key = self._class_key()
+        labels = np.asarray(self._dataset[key][:] if key else getattr(self._dataset, "targets", ()))
         return labels if labels.shape == (len(self),) and labels.dtype.kind in "iu" else None
 
     def class_names(self) -> list[str] | None:
-        """torchvision's datasets have `classes`, and Hugging Face's `features`."""
-        features = getattr(self._dataset, "features", None)
-        wanted = [features.get(key) for key in self._keys] if isinstance(features, Mapping) else []
-        found = [
-            getattr(self._dataset, "classes", None),
-            *(getattr(f, "names", None) for f in wanted),
-        ]
-        return next((list(map(str, n)) for n in found if isinstance(n, list | tuple)), None)
+        dataset, key = self._dataset, self._class_key()
+        names = dataset.features[key].names if key else getattr(dataset, "classes", None)
+        return list(map(str, names)) if isinstance(names, list | tuple) else None
 
     def read(self, numbers: np.ndarray, context: Context) -> Sequence[Batch]:
         try:

@@ -56,8 +56,7 @@ class ParquetFile(TableFile):
         rows, sizes = np.fromiter(itertools.chain(*counts), np.int64).reshape(-1, 2).T
         if (rows < 0).any() or rows.sum() != footer.num_rows:
             raise ValueError("the counts of rows in its footer disagree")
-        with opened(self.path) as file:
-            return self._open(file).schema_arrow, Outline(rows, sizes)
+        return footer.schema.to_arrow_schema(), Outline(rows, sizes)
 
     def _leaf_for_pages(self, group: int, column: Column) -> tuple[int, Any] | None:
         """Return the place and the description of a column that may have large values."""

@@ -3,15 +3,15 @@
 import collections
 import functools
 import warnings
+import weakref
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from typing import Any
 
 from feedline._core.data.batch import Batch
 from feedline._core.enums import to_dali_type
 from feedline._core.errors import PipelineError
 from feedline._core.graph.node import Node, Port
 from feedline._datasets.mix import mix_of
-from feedline._datasets.objects.reader import Indexed
 from feedline._datasets.order import version1
 from feedline._datasets.order.courses import Pace, Stream
 from feedline._engine.planning.placement import placed
@@ -102,7 +102,8 @@ class Runtime:
             skips=settings.on_error == "skip",
         )
         for node, workers in item_workers.items():
-            cast(Indexed, self.executor.readers[node].source).remote = workers
+            next(s for s in self.executor._steps if s.node is node).source.source.remote = workers
+            weakref.finalize(self, workers.close)  # a source may be left to the collector
         for feed in feeds:
             if (backend := self.executor.backend) and feed.node in plan.on_gpu:
                 feed.keep_on_gpu(backend.copy_in)

@@ -25,6 +25,9 @@ class ParallelItems:
         self._now = 0
         self._asked: dict[int, tuple[list[int], list[Ticket]]] = {}  # by iteration
 
+    def close(self) -> None:
+        self._pool.close()
+
     def _ask(self, numbers: list[int]) -> list[Ticket]:
         count = min(len(self._pool.workers), len(numbers))
         edges = [len(numbers) * piece // max(count, 1) for piece in range(count + 1)]

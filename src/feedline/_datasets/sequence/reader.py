@@ -88,7 +88,7 @@ def sequence(
     image_type
         The colour space to decode to.
     """
-    is_visible = listings.is_visible
+    is_visible = listings.visible()
     paths = listings.list_folder(os.path.abspath(file_root), is_visible, is_visible).paths
     folders = np.array([os.path.dirname(path) for path in paths], object)
     edges = [0, *(np.flatnonzero(folders[1:] != folders[:-1]) + 1).tolist(), len(paths)]

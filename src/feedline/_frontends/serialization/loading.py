@@ -16,7 +16,7 @@ from feedline._core.graph.arguments import REQUIRED
 from feedline._core.graph.schema import SCHEMAS, Schema, class_name_for
 from feedline._frontends.graph import aliases
 from feedline._frontends.graph.nodes import INPUT_LIST, DataNode, input_lists, invoke
-from feedline._frontends.serialization import special
+from feedline._frontends.serialization import special, version1
 from feedline._frontends.serialization.messages import (
     Edge,
     StoredOperator,
@@ -51,7 +51,7 @@ def _takes_python_object(schema: Schema) -> bool:
     )
 
 
-def _rules() -> dict[str, _Rule]:
+def _rules(call: Callable[..., Any]) -> dict[str, _Rule]:
     schemas = {
         schema.class_name: schema
         for name, schema in SCHEMAS.items()
@@ -64,7 +64,7 @@ def _rules() -> dict[str, _Rule]:
     renamed = {theirs: ours for ours, theirs in special.RENAMED.items()}
     schemas |= {k: SCHEMAS[name] for k, name in (old_names | renamed).items() if name in SCHEMAS}
     rules: dict[str, _Rule] = {
-        name: functools.partial(invoke, schema)
+        name: functools.partial(call, schema)
         for name, schema in schemas.items()
         if not _takes_python_object(schema)
     }
@@ -73,7 +73,7 @@ def _rules() -> dict[str, _Rule]:
 
 def define(stored: StoredPipeline) -> list[DataNode]:
     """Add the stored operators to the current pipeline, and return its outputs."""
-    rules = _rules()
+    rules = _rules(version1.invoke_as_then if version1.wrote(stored) else invoke)
     made: dict[str, DataNode] = {}
     uses = collections.Counter((each.operator, each.call) for each in stored.operators)
     lists = {key: next(input_lists) for key, count in uses.items() if count > 1 and key[1] >= 0}

@@ -17,6 +17,7 @@ _SCALARS: dict[type, tuple[str, int]] = {
 _FEATURE = "TFRecord"
 _MEMBERS, _IS_LIST = 7, 8
 _DEFAULT_TYPES = {FeatureType.int64: int, FeatureType.float32: float, FeatureType.string: str}
+_VERSION_FIELD, _VERSION = 1000, 2  # our own, which DALI passes over
 _NO_DEVICE = -99999
 _DYNAMIC_EXECUTOR = 11  # DALI's default, and the only one that lets data return from the GPU
 _MOST_THREADS = _DEEPEST_QUEUE = 4096
@@ -68,6 +69,7 @@ class StoredPipeline:
     operators: list[StoredOperator]
     outputs: list[Edge]
     settings: StoredSettings
+    version: int | None = None
 
 
 def _encode_values(name: str, kind: type, values: list[Any]) -> bytes:
@@ -187,6 +189,7 @@ def encode_pipeline(operators: list[bytes], outputs: list[Edge], settings: Store
             10: settings.enable_checkpointing,
             11: _DYNAMIC_EXECUTOR,
             **dict.fromkeys((13, 14), settings.prefetch_queue_depth),
+            _VERSION_FIELD: _VERSION,
         }
     )
 
@@ -218,4 +221,5 @@ def decode_pipeline(data: bytes) -> StoredPipeline:
         list(map(_decode_operator, message.all(5, Message))),
         list(map(_decode_edge, outputs)),
         settings,
+        message.get(_VERSION_FIELD, int),
     )

@@ -43,7 +43,13 @@ def as_rows(lists: Batch) -> np.ndarray:
     return lists.flat()[starts_of(lengths)[:, None] + columns]
 
 
+OR_FIRST_TWO = "?"
+"""After names, it means axes 1 and 0 if there is no layout, as old serialized pipelines need."""
+
+
 def named(names: str, layout: str) -> list[int]:
+    if names.endswith(OR_FIRST_TWO):
+        return named(names[:-1], layout) if layout else [1, 0]
     if not set(names) <= set(layout):
         raise PipelineError(f"the layout {layout!r} does not have the axes {names!r}.")
     return numbered([layout.index(name) for name in names], len(layout))

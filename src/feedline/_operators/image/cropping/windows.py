@@ -19,7 +19,7 @@ from feedline._operators.context import Context
 from feedline._operators.image.cropping.random_window_kernel import draw_windows
 from feedline._operators.image.layouts import usual_layout
 from feedline._operators.random.streams import WORK_SIZE
-from feedline._operators.tensors.axes import as_rows, named, numbered_rows
+from feedline._operators.tensors.axes import OR_FIRST_TWO, as_rows, named, numbered_rows
 from feedline._runtime.launch import run_once
 
 _MOST_ATTEMPTS = 100_000  # after which a search is hopeless, however many are allowed
@@ -129,7 +129,9 @@ class SlicedWindow:
             return numbered_rows(self.axes, ndim)
         if self.axes is not None or self.axis_names == "":
             return np.arange(ndim)[None]
-        return np.array([named(self.axis_names or "WH", layout or usual_layout(ndim, "DHWC"))])
+        if not (layout or OR_FIRST_TWO in (self.axis_names or "")):
+            layout = usual_layout(ndim, "DHWC")
+        return np.array([named(self.axis_names or "WH", layout)])
 
     def box(
         self, sizes: np.ndarray, layout: str, anchor: Batch | None, extent: Batch | None

@@ -13,5 +13,6 @@ Two ways to share an order among ranks:
 - `dali_view` is that of `shard_id`: each rank has one run of the epoch.
 
 `courses` turns either into the records of each iteration, which is all that the engine sees.
-`version1` keeps the order of old checkpoints, until their epochs end.
+`version1` keeps the order of old checkpoints, until their epochs end, and `relisted` goes on from
+there if the dataset is now listed with other samples.
 """

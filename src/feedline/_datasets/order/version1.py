@@ -18,6 +18,9 @@ from feedline._datasets.order.weights import copies_in_turn, rounded
 
 _WITHIN_SHARD, _EACH_EPOCH, _ONCE = range(3)
 
+GONE = -1
+"""In place of the number of a sample that is no longer listed."""
+
 
 def _generator(seed: int, epoch: int, use: int) -> np.random.Generator:
     return np.random.Generator(np.random.Philox(key=seed % 2**64, counter=[0, epoch, use, 0]))
@@ -35,6 +38,10 @@ class OldReader:
     seed: int
     file_starts: np.ndarray | None
     expected: np.ndarray | None  # from its weights
+    new_numbers: np.ndarray | None = None  # of its samples, if they are now listed in another way
+
+    def renumbered(self, numbers: np.ndarray) -> np.ndarray:
+        return numbers if self.new_numbers is None else self.new_numbers[numbers]
 
     def _by_blocks(self, numbers: np.ndarray, random: np.random.Generator) -> np.ndarray:
         starts = np.append(np.arange(0, len(numbers), self.options.block_size), len(numbers))
@@ -71,20 +78,19 @@ class OldReader:
 
 def _shard(old: OldReader, shards: Shards, epoch: int) -> np.ndarray:
     span = shards.span(shards.of(epoch))
-    return old.within_shard(old.whole(epoch)[span.start : span.stop], epoch)
+    return old.renumbered(old.within_shard(old.whole(epoch)[span.start : span.stop], epoch))
 
 
 class _Finishing(Order):
     def __init__(self, old: OldReader, new: Stream, old_epochs: int) -> None:
         self._new, self._old_epochs = new.order, old_epochs
-        self._old = functools.lru_cache(2)(lambda epoch: _shard(old, new.shards, epoch))
+        self._old = _OldShards(old, new.shards)
 
     def size(self, epoch: int) -> int:
         return self._new.size(epoch)
 
     def at(self, epoch: int, positions: np.ndarray) -> np.ndarray:
-        is_old = epoch < self._old_epochs
-        return self._old(epoch)[positions] if is_old else self._new.at(epoch, positions)
+        return (self._old if epoch < self._old_epochs else self._new).at(epoch, positions)
 
 
 def epochs_begun(stream: Stream, iterations: int) -> int:
@@ -100,6 +106,23 @@ def epochs_begun(stream: Stream, iterations: int) -> int:
 def finishing(old: OldReader, stream: Stream, iterations: int) -> Order:
     """Return a reader's order, but the old one in the epochs that so many iterations began."""
     return _Finishing(old, stream, epochs_begun(stream, iterations))
+
+
+class _OldShards(Order):
+    def __init__(self, old: OldReader, shards: Shards) -> None:
+        self._listed = functools.lru_cache(2)(lambda epoch: _shard(old, shards, epoch))
+
+    def size(self, epoch: int) -> int:
+        return len(self._listed(epoch))
+
+    def at(self, epoch: int, positions: np.ndarray) -> np.ndarray:
+        return self._listed(epoch)[positions]
+
+
+def stream_of(old: OldReader, new: Stream) -> Stream:
+    """Return all that a reader would have gone on to read."""
+    shards = new.shards._replace(samples=old.count)
+    return Stream(_OldShards(old, shards), shards, new.batch_size, new.pads)
 
 
 class _Rest(Listing):
@@ -135,8 +158,8 @@ def rest_of_loader_epoch(old: OldReader, state: Mapping[str, Any]) -> Order:
     table = np.empty((len(places) // size, shards.shards, size), np.int64)
     for shard in range(shards.shards):
         span = shards.span(shard)
-        numbers = old.within_shard(whole[span.start : span.stop], epoch)
+        numbers = old.renumbered(old.within_shard(whole[span.start : span.stop], epoch))
         # What filled the last batches is left out. Whoever reads the rest fills them anew.
-        own = np.where(places < len(numbers), numbers.take(places, mode="clip"), -1)
+        own = np.where(places < len(numbers), numbers.take(places, mode="clip"), GONE)
         table[:, shard] = own.reshape(-1, size)
-    return _Rest(old.count, table[table >= 0])
+    return _Rest(old.count, table[table != GONE])

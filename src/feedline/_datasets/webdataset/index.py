@@ -52,18 +52,18 @@ def _table(rows: list[Row]) -> np.ndarray:
     return _table_of(*(list(zip(*rows, strict=True)) or [()] * 5))
 
 
-def _split(member: tar.Member) -> tuple[bytes, bytes] | None:
+def _split(member: tar.Member, keeps_litter: bool = False) -> tuple[bytes, bytes] | None:
     """Return the sample's name and the extension, unless the member is not a component."""
     folder, slash, name = member.name.rpartition(b"/")
     stem, _, extension = name.partition(b".")
-    if not (stem and extension) or lies_in_litter(folder):
+    if not (stem and extension):
         return None
-    if extension.endswith(FILE_ENDINGS) and is_litter_file(name):
-        return None
+    if lies_in_litter(folder) or (extension.endswith(FILE_ENDINGS) and is_litter_file(name)):
+        return (folder + slash + stem, extension) if keeps_litter else None
     return folder + slash + stem, extension
 
 
-def _scan(stored: Stored) -> tuple[np.ndarray, str]:
+def _scan(stored: Stored, keeps_litter: bool = False) -> tuple[np.ndarray, str]:
     """Return the components, and any damage that ended the scan."""
     rows: list[Row] = []
     places: dict[bytes, tuple[int, int] | None] = {}
@@ -75,7 +75,7 @@ def _scan(stored: Stored) -> tuple[np.ndarray, str]:
                 if len(rows) % _MEMBERS_PER_UPDATE == 0:
                     bar.update(file.tell() - bar.n)
                 place = places[member.name] = member.place or places.get(member.link)
-                if not (parts := _split(member)):
+                if not (parts := _split(member, keeps_litter)):
                     continue
                 if place is None:
                     raise PipelineError(
@@ -231,6 +231,14 @@ def read_archive(path: str, index_path: str | None = None) -> Archive:
         if not archive.file.loss and (left_out := _first_left_out(file, archive)):
             report_subset(index_path, stored, left_out)
     return archive
+
+
+def with_litter(path: str, index_path: str | None) -> Archive:
+    """Return an archive as version 1 checkpoints knew it. An index is followed now as then."""
+    if index_path is not None:
+        return read_archive(path, index_path)
+    stored = Stored.open(path, _is_compressed(path))
+    return Archive(_scan(stored, keeps_litter=True)[0], stored)
 
 
 def member_sets(path: str) -> Members | None:

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from feedline import _storage as storage
 from feedline._core.data.batch import Batch
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.schema import Arguments, Role, operator
+from feedline._datasets.files import listings
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.reader import Reader
 from feedline._datasets.records.census import open_dataset
@@ -27,6 +29,7 @@ from feedline._datasets.webdataset.index import (
     count_in_index,
     read_archive,
     scanned,
+    with_litter,
 )
 from feedline._operators.context import Context
 
@@ -237,7 +240,11 @@ def webdataset(
     """
     choice = ext, case_sensitive_extensions, missing_component_behavior.lower()
     names = Names(paths, index_paths, ENDING)
-    held = open_dataset(names, indexer(*choice, context.skips_errors), context)
+    if listings.keeps_litter():
+        archives = storage.map_files(with_litter, names.paths, names.paired())
+        held = Held.of([samples_of(archive, *choice) for archive in archives])
+    else:
+        held = open_dataset(names, indexer(*choice, context.skips_errors), context)
     shards = held.first_shards(_SHARDS_SEARCHED)
     if not any(shard.rows[:, _offset_columns(ext)].any() for shard in shards):
         for loss in held.losses:

@@ -157,6 +157,10 @@ class Executor:
         fused = {port: rule for port, rule in self._plan.fused.items() if port not in stored}
         return replace(self._plan, fused=fused)
 
+    def open_again(self, node: Node) -> Reader:
+        """Return another reader with a node's arguments."""
+        return next(step for step in self._steps if step.node is node).open_again()
+
     def reader_meta(self) -> dict[Node, dict[str, Any]]:
         return {step.node: step.source.meta for step in self._steps if hasattr(step.source, "meta")}
 

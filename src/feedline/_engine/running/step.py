@@ -122,6 +122,7 @@ class Step:
             self._is_part = given.pop(SCOPE, None) is not None
             arguments = schema.bundle(given)
             opening = functools.partial(_open_source, self._body, arguments, self.blame)
+            self.open_again = opening
             self.source = LazyReader(opening) if node.constants.get("lazy_init") else opening()
 
     def _constants_for(self, count: int) -> tuple[dict[str, Any], dict[str, Any]]:

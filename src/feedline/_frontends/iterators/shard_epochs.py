@@ -3,10 +3,11 @@
 It sets the readers' pace, so that each epoch starts at the start of its shard.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from feedline._compiler.kernel import round_up
-from feedline._datasets.order import version1
+from feedline._datasets.order import relisted, version1
 from feedline._datasets.order.courses import Pace
 from feedline._datasets.order.split import Place
 from feedline._frontends.iterators.epochs import Epochs, LastBatchPolicy
@@ -73,7 +74,7 @@ class ShardEpochs(Epochs):
 
     def _run_out(self, steps: int, own: Sequence[int], following: int) -> None:
         """End an epoch that had no pace with so many steps, which hold so many of its samples."""
-        steps = min(max(steps, 0), self._steps)
+        steps = max(steps, 0)  # an epoch over an old listing may have more than the others
         self._set_pace(following, steps)
         self._epoch, self.counted = following - 1, (self._steps - steps) * self._batch_size
         self.own_sizes = [self.counted + count for count in own]
@@ -97,23 +98,35 @@ class ShardEpochs(Epochs):
         # A look at a batch costs nothing, but an epoch that an iterator broke off is over.
         self._enter(epoch + (stream.pace is not None and position > self._batch_size))
 
+    def _resume_version_1(self, checkpoint: Checkpoint, state: Mapping[str, Any]) -> None:
+        streams = [runtime.stream(self._name) for runtime in self._runtimes]
+        own = [
+            relisted.rest_of_iterator_epoch(stream, checkpoint.iteration, shard, state["counted"])
+            for stream, shard in zip(streams, state["shard_ids"], strict=True)
+        ]
+        left = state["size"] - state["counted"]
+        if isinstance(streams[0], relisted.Relisted):
+            following = streams[0].change.epoch
+            left = min(left, own[0]) if self._shards.shards == 1 else left  # no rank waits for it
+        else:
+            following = version1.epochs_begun(streams[0], checkpoint.old_iterations)
+        self._run_out(self._steps_in(left), own, following)
+
     def resume(self, checkpoint: Checkpoint) -> None:
         stream, state = self._runtimes[0].stream(self._name), checkpoint.iterator
         places = self._places()
         epoch, position = places[0]
         if state and "borrowed" in state:  # of version 1, whose epochs strayed from the shards
-            sizes, counted = self.shard_sizes, state["counted"]
-            own = [sizes[shard] - counted for shard in state["shard_ids"]]
-            following = version1.epochs_begun(stream, checkpoint.old_iterations)
-            self._run_out(self._steps_in(state["size"] - counted), own, following)
+            self._resume_version_1(checkpoint, state)
             return
         if state:
             self._require_own_kind(state)
+        is_old = isinstance(stream, relisted.Relisted) and stream.is_old(checkpoint.iteration)
         if stream.pace and checkpoint.iteration < stream.pace.first and state:  # while running out
             own = [size - state["counted"] for size in state["own_sizes"]]
             self._run_out(stream.pace.first - checkpoint.iteration, own, stream.pace.epoch)
-        elif position % self._batch_size == 0 and len(set(places)) == 1:  # as under any iterator
-            self._enter(epoch, min(position // self._batch_size, self._steps))
+        elif position % self._batch_size == 0 and len(set(places)) == 1 and not is_old:
+            self._enter(epoch, min(position // self._batch_size, self._steps))  # as any iterator
         else:  # saved under `run`, whose batches go on from one epoch into the next
             sizes = [r.stream(self._name).order.size(epoch) for r in self._runtimes]
             own = [size - place.position for size, place in zip(sizes, places, strict=True)]

@@ -243,7 +243,13 @@ class BaseLoader(abc.ABC):
         """Go on from a saved place, with any number of ranks and any batch size."""
         loaded = states.from_dict(state)
         with self._progress.lock:
-            loaded.require_fit(self._state())
+            old_state, own = loaded.bookmark.old_state, self._state()
+            if old_state and own.dataset != loaded.dataset == old_state["dataset"]:
+                # The dataset may only be listed in another way. If not, its order is refused.
+                ordering = replace(self._plain_ordering(0), old_state=old_state)
+                self._batches_in(ordering, loaded.bookmark.epoch, self._split(0, 1))
+                loaded = loaded._replace(dataset=own.dataset)
+            loaded.require_fit(own)
             self._seed, self._pipeline_seed = loaded.seed, loaded.pipeline_seed
             self._orderings, self._counts = LatestTwo(), LatestTwo()
             self._progress.go_to(loaded.bookmark)

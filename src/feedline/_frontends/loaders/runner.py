@@ -15,6 +15,7 @@ from feedline._datasets.order.shuffling import shuffled
 from feedline._datasets.order.split import Place, Split, Tail
 from feedline._datasets.reader import Reader
 from feedline._frontends.graph.tensors import TensorList
+from feedline._frontends.pipeline.old_listings import old_reader
 from feedline._frontends.pipeline.pipeline import Pipeline, built, copy_of
 
 
@@ -99,7 +100,14 @@ class Runner:
 
     def rest_of_old_epoch(self, state: Mapping[str, Any]) -> Order:
         """Return, as an epoch, what all ranks had left when a state with no version was saved."""
-        return version1.rest_of_loader_epoch(self.leader.as_in_version_1(), state)
+        executor, stored = built(self.pipeline).executor, state["dataset"]
+        if not isinstance(stored, list) or len(stored) != len(self.dataset):
+            raise PipelineError(f"The state is for dataset={stored!r}; this has {self.dataset!r}.")
+        olds = {
+            reader: old_reader(executor, node, facts)
+            for (node, reader), facts in zip(self._readers.items(), stored, strict=True)
+        }
+        return version1.rest_of_loader_epoch(olds[self.leader], state)
 
     def batch(
         self, order: Order, split: Split, place: Place, following: Place | None = None

@@ -28,7 +28,7 @@ def _checksum(value: Any) -> int:
     return zlib.crc32(json.dumps(value, sort_keys=True).encode())
 
 
-def _dataset_facts(node: Node, reader: Reader) -> dict[str, Any]:
+def dataset_facts(node: Node, reader: Reader) -> dict[str, Any]:
     """Folders are left out of the names, so that a dataset may move between runs."""
     numbers = np.linspace(0, len(reader.source) - 1, _NAMES_CHECKED).astype(int).tolist()
     names = [os.path.basename(reader.source.describe(number)) for number in numbers]
@@ -43,7 +43,7 @@ def describe(nodes: Sequence[Node], readers: Mapping[Node, Reader]) -> dict[str,
         "random operators' seeds": [
             [node.schema.name, node.constants["seed"]] for node in nodes if node.schema.is_random
         ],
-        "datasets": [_dataset_facts(node, reader) for node, reader in readers.items()],
+        "datasets": [dataset_facts(node, reader) for node, reader in readers.items()],
     }
 
 
@@ -62,6 +62,8 @@ class Checkpoint:
     # What version 2 added:
     paced: list[Any] | None = None  # the name of an iterator's reader, and then its `Pace`
     old_iterations: int = 0  # the epochs that so many began are in the order of version 1
+    relisted: list[Any] | None = None  # for each reader, any old listing's facts and its `Change`
+    version: int = VERSION  # that it was stored in
 
     def to_bytes(self) -> bytes:
         fields = {"format": FORMAT, "version": VERSION, **dataclasses.asdict(self)}
@@ -76,6 +78,8 @@ class Checkpoint:
             name, first, epoch, steps = self.paced
             kinds += ((name, str),)
             counts += (abs(first), epoch, steps - 1, epoch + self.iteration)
+        for _, saved_at, epoch, start in filter(None, self.relisted or ()):
+            counts += (saved_at, self.iteration - saved_at, epoch, start)
         return all(map(_is_count, counts)) and all(isinstance(*pair) for pair in kinds)
 
     def _upgraded(self) -> "Checkpoint":
@@ -93,7 +97,7 @@ class Checkpoint:
                 raise PipelineError(
                     f"This feedline reads checkpoints up to version {VERSION}, not {version}."
                 )
-            checkpoint = cls(**fields)
+            checkpoint = cls(**fields, version=version)
             if version == 1:
                 checkpoint = checkpoint._upgraded()
             if is_whole and _is_count(checkpoint.batch_size) and checkpoint._is_well_formed:

@@ -14,6 +14,7 @@ from feedline._core.graph.node import Node, Port
 from feedline._datasets.mix import mix_of
 from feedline._datasets.order import version1
 from feedline._datasets.order.courses import Pace, Stream
+from feedline._datasets.order.relisted import Relisted
 from feedline._engine.planning.placement import placed
 from feedline._engine.planning.plan import Plan
 from feedline._engine.running.executor import Executor
@@ -21,6 +22,7 @@ from feedline._frontends.graph.nodes import DataNode
 from feedline._frontends.graph.tensors import TensorList, TensorListCPU, TensorListGPU
 from feedline._frontends.pipeline.checkpoint import Checkpoint, describe
 from feedline._frontends.pipeline.feeding import Feed, open_feeds, start_item_workers
+from feedline._frontends.pipeline.old_listings import relisted
 from feedline._frontends.pipeline.schedule import Schedule
 from feedline._frontends.pipeline.settings import DeclaredOutput, Settings
 
@@ -121,12 +123,21 @@ class Runtime:
         )
         self._paced: tuple[str, Pace] | None = None
         self._old_iterations = self.restored.old_iterations if self.restored else 0
+        self._relisted: dict[Node, tuple[Relisted, Any]] = {}
         if self.restored:
-            self.restored.require_same_pipeline(self.checkpoint())
+            self._require_same_pipeline(self.restored)
             if paced := self.restored.paced:
                 self.set_pace(paced[0], Pace(*paced[1:]))
-            elif self._old_iterations and self.executor.readers:
+            elif (self._old_iterations or self._relisted) and self.executor.readers:
                 self.schedule.follow(self._streams)
+
+    def _require_same_pipeline(self, saved: Checkpoint) -> None:
+        own = self.checkpoint()
+        stored, found = saved.graph.get("datasets"), own.graph["datasets"]
+        if saved.version == 1 and isinstance(stored, list) and len(stored) == len(found):
+            own.graph["datasets"] = stored  # `relisted` compares them
+        saved.require_same_pipeline(own)
+        self._relisted = relisted(self.executor, saved)
 
     @property
     def is_just_restored(self) -> bool:
@@ -139,7 +150,7 @@ class Runtime:
         for node, stream in streams.items() if self._old_iterations else ():
             old = self.executor.readers[node].as_in_version_1()
             streams[node] = stream.through(version1.finishing(old, stream, self._old_iterations))
-        return streams
+        return streams | {node: stream for node, (stream, _) in self._relisted.items()}
 
     def stream(self, name: str) -> Stream:
         """Return the course that a reader follows now, or the mix that it is a part of."""
@@ -163,6 +174,7 @@ class Runtime:
         graph = describe(list(self._names), self.executor.readers)
         consumed, places = self.schedule.consumed, list(self.schedule.places)
         paced = [self._paced[0], *self._paced[1]] if self._paced else None
+        changes = {node: [facts, *s.change] for node, (s, facts) in self._relisted.items()}
         return Checkpoint(
             self.seed,
             consumed,
@@ -172,6 +184,7 @@ class Runtime:
             places,
             paced,
             self._old_iterations,
+            list(map(changes.get, self.executor.readers)) if changes else None,
         )
 
     def stored_checkpoint(self, iterator: dict[str, Any] | None = None) -> bytes:

@@ -43,6 +43,9 @@ class Endpoint(socketserver.StreamRequestHandler):
         time.sleep(self.server.latency)
         method, target = head.split()[:2]
         path = self.server.stem.with_suffix(Path(target).suffix)
+        if not path.exists():  # the manifest
+            self.wfile.write(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
+            return
         size, status, extra = path.stat().st_size, "200 OK", ""
         start, count = 0, size
         if wanted := re.search(r"range: bytes=(\d+)-(\d+)", head, re.IGNORECASE):

@@ -380,5 +380,6 @@ def test_check_takes_patterns(tmp_path, served):
     dataset(tmp_path, "tfrecord", 3)
     for pattern in tmp_path / "00[01]*", f"{served[1]}/{{000..001}}.tfrecord":
         assert "Samples     9 " in command("check", pattern, "--no-decode")
+    assert "lists nothing" in command("check", f"{served[1]}/*.tfrecord", exit_code=1)
     assert "no file matches" in command("check", tmp_path / "x*", exit_code=1)
     assert "does not exist" in command("check", tmp_path / "x", exit_code=2)

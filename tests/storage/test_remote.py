@@ -121,6 +121,10 @@ READERS = {
         path=[f"{root}/t0.gz", f"{root}/t1.tfrecord"], features=FEATURES, **SHUFFLED
     )["x"],
     "tar": lambda root: tar(root, index_paths=pair(root, "w{}.idx"), **SHUFFLED),
+    "tar folder": lambda root: fn.readers.webdataset(paths=root, index_paths=f"{root}/", ext="jpg"),
+    "recordio folder glob": lambda root: fn.readers.mxnet(
+        path=f"{root}/r*", index_path=f"{root}/r{{0..1}}.idx"
+    ),
     "tar scan": lambda root: tar(root, pad_last_batch=True),
     "fits": lambda root: fn.experimental.readers.fits(files=[f"{root}/sky.fits"], hdu_indices=[1]),
     "array list": lambda root: fn.readers.numpy(file_list=f"{root}/arrays/list.txt"),

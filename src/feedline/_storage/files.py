@@ -66,8 +66,10 @@ def fingerprint(path: str) -> tuple[object, ...]:
     return found.st_ino or path, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
-def read_bytes(path: str) -> bytes:
-    return bytes(_ask(objects.read, path).data) if is_url(path) else Path(path).read_bytes()
+def read_bytes(path: str, attempts: int = 0) -> bytes:
+    if not is_url(path):
+        return Path(path).read_bytes()
+    return bytes(_ask(objects.read, path, attempts).data)
 
 
 def open_file(path: str) -> BinaryIO:

@@ -88,7 +88,12 @@ def is_folder(path: str, ending: str) -> bool:
 
 
 def _files_of(name: str, ending: str, is_alone: bool) -> list[str]:
-    if is_url(name) and parts_of(name).is_web:  # a web server lists nothing
+    if is_url(name) and parts_of(name).is_web:
+        if "*" in parts_of(name).path and not _is_there(name):
+            raise PipelineError(
+                f"{shown(name)} cannot be matched, as a web server lists nothing. Give a range, "
+                "such as {000..999}."
+            )
         return [name]
     if _WILD.search(name) and not _is_there(name):
         return _globbed(name)

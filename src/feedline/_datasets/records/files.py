@@ -1,7 +1,8 @@
 """Reads indexed records from large files. A format adds only its parser."""
 
+import functools
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -79,6 +80,7 @@ class RecordFiles(RecordSource):
     def __init__(self, held: Held, options: Sampling) -> None:
         self._held, self._names, self._file_of = held, held.names, held.file_of
         self.file_starts, self.losses = held.file_starts, held.losses
+        self._file_ends = self.file_starts[1:]
         if not len(self):
             for loss in self.losses:
                 loss.report()
@@ -93,9 +95,11 @@ class RecordFiles(RecordSource):
         self._extents = np.zeros((len(self._names), 2), np.int64)
         self._in_use: dict[int, Shard] = {}
         self._compares_stamps = False
+        self._sorted_rows: Callable[[np.ndarray], np.ndarray] = held.rows
         if held.table is None:
             has_urls = any(map(storage.is_url, self._names))
         else:
+            self._sorted_rows = functools.partial(held.table.take, axis=0)
             has_urls = any(storage.is_url(shard.file.path) for shard in held.first_shards(0))
         self.remote = RemoteRecords(held) if has_urls else None
         for number in range(0 if held.table is None else len(self._names)):
@@ -143,15 +147,16 @@ class RecordFiles(RecordSource):
             return
         blocks, in_file = blocks[leads], in_file[leads]
         self._cached_until.put(blocks, self._records_read + self._mixed_at_once, mode="wrap")
-        first = np.maximum(blocks * self._block_size, self.file_starts[in_file])
-        last = np.minimum((blocks + 1) * self._block_size, self.file_starts[in_file + 1]) - 1
+        first = blocks * self._block_size
+        last = np.minimum(first + self._block_size, self._file_ends[in_file]) - 1
+        first = np.maximum(first, self.file_starts[in_file])
         try:
-            starts, ends = self._held.rows(first)[:, OFFSET], self._held.rows(last)
+            starts, ends = self._sorted_rows(first)[:, OFFSET], self._sorted_rows(last)
         except Unreadable:  # the block runs past a cut
             return
-        ranges["read_ahead_offset"][leads] = starts
-        size = ends[:, OFFSET] + ends[:, SIZE] - starts
-        most = 2 * self._block_size * ends[:, SIZE] + (1 << 22)
+        ranges["read_ahead_offset"][leads], sizes = starts, ends[:, SIZE]
+        most = 2 * self._block_size * sizes + (1 << 22)
+        size = ends[:, OFFSET] + sizes - starts
         ranges["read_ahead_size"][leads] = np.minimum(np.maximum(size, 0), most)
 
     def still_fits(self, number: int, file: Stored) -> bool:
@@ -220,8 +225,8 @@ class RecordFiles(RecordSource):
         return rows.take(order.argsort(), 0)
 
     def read_records(self, numbers: np.ndarray, context: Context) -> Batch:
-        rows = self.rows_of(numbers)
-        offsets, sizes = rows[:, OFFSET, None], rows[:, SIZE, None]
+        rows = self.rows_of(numbers).T.copy()  # NumPy is quicker on whole rows
+        offsets, sizes = rows[OFFSET, :, None], rows[SIZE, :, None]
         return self.read_parts(numbers, offsets, sizes, ALIGNMENT, context)[0]
 
     def read_parts(
@@ -244,7 +249,7 @@ class RecordFiles(RecordSource):
             parts.append(Batch(buffer, starts, shapes, BYTE, is_packed=alignment == 1))
         in_order, failed = numbers[order], None
         if not self.remote:
-            in_file = self._file_of(in_order)
+            in_file = self._file_ends.searchsorted(in_order, "right")
             self._ask_for_blocks(ranges[:, 0], in_order, in_file)
             in_file, ranges = in_file.repeat(len(parts)), ranges.ravel()
         for _ in range(_ATTEMPTS):

@@ -4,6 +4,7 @@ This is a stored format, so every version of it must stay readable. It names no 
 dataset may move. Nothing in it is believed blindly: `shards` compares each shard as it is opened.
 """
 
+import functools
 import json
 import zlib
 from collections.abc import Mapping, Sequence
@@ -18,6 +19,7 @@ NAME = "feedline-manifest.json"
 FORMAT, VERSION = "feedline manifest", 1
 
 _END = 1 << 14  # a tar file may end with 10 KiB of zeros
+_FEW_SHARDS = 256  # which are counted sooner than a failing server is tried again
 
 Count = Annotated[int, msgspec.Meta(ge=0, lt=1 << 48)]
 Members = list[tuple[list[str], Count]]  # sets of extensions, and how many samples have just those
@@ -85,11 +87,11 @@ def from_bytes(stored: bytes, path: str) -> dict[str, Entry]:
     )
 
 
-def in_folder(folder: str) -> dict[str, Entry]:
+def in_folder(folder: str, attempts: int = 0) -> dict[str, Entry]:
     """A manifest only saves time, so one that cannot be fetched is as good as none."""
     path = storage.named(storage.join(folder, NAME))
     try:
-        stored = storage.read_bytes(path)
+        stored = storage.read_bytes(path, attempts)
     except (OSError, PipelineError):
         return {}
     return from_bytes(stored, path)
@@ -103,7 +105,8 @@ def _beside(
     new = [folder for folder in dict.fromkeys(folders) if folder not in manifests]
     if 2 * len(new) > len(places):  # a lone URL is not worth another request
         new = [folder for folder in new if not storage.is_url(folder)]
-    manifests.update(zip(new, storage.map_files(in_folder, new), strict=True))
+    fetch = functools.partial(in_folder, attempts=int(len(paths) <= _FEW_SHARDS))
+    manifests.update(zip(new, storage.map_files(fetch, new), strict=True))
     found: list[Listed | None] = []
     for path, folder in zip(paths, folders, strict=True):
         entry = manifests[folder].get(storage.base_name(path)) if manifests.get(folder) else None

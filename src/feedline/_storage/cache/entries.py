@@ -30,12 +30,14 @@ def place_of(path: str, kind: str) -> Path:
     return _place(kind, storage.identity(path), stamp_of(path))
 
 
-def _bar(title: str, total: int, unit: str) -> Any:
+def _bar(title: str, total: int, unit: str, **options: Any) -> Any:
     """Return a bar that shows only if the work takes a while."""
     from tqdm import tqdm
 
     title = f"feedline: {title}"
-    return tqdm(desc=title, total=total, unit=unit, unit_scale=True, delay=1, leave=False)
+    return tqdm(
+        desc=title, total=total, unit=unit, unit_scale=True, delay=1, leave=False, **options
+    )
 
 
 def progress_bar(verb: str, path: str) -> Any:
@@ -43,7 +45,9 @@ def progress_bar(verb: str, path: str) -> Any:
 
 
 def counting_bar(shards: int) -> Any:
-    return _bar("counting samples, which `feedline index` would save", shards, " shards")
+    """Every rank counts at every start, so this one is kept out of logs."""
+    title = "counting samples, which `feedline index` would save"
+    return _bar(title, shards, " shards", disable=None)
 
 
 def _load(place: Path) -> Scan:

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import shutil
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -196,7 +197,27 @@ def test_thousands_of_links_are_indexed_counted_and_resumed(tmp_path, opened):
     assert batches(pipe, 2) == payloads(0, 300)[150:158]
     resumed = pipeline(graph, 4, checkpoint=pipe.checkpoint())
     assert batches(resumed, 1) == payloads(0, 300)[158:162]
-    assert len(set(opened)) <= 65
+    assert set(opened) == {1312}
+
+    # Version 1 named 64 samples with their offsets, which takes their shards' indexes.
+    fields = json.loads(pipeline(graph, 4, enable_checkpointing=True).checkpoint())
+    starts = np.cumsum([0, *(32 + len(data) + -len(data) % 4 for data in payloads(0, 300))])
+    places = [divmod(int(number), 300) for number in np.linspace(0, 629_999, 64)]
+    names = [f"{shard:04}.rec, record {n} at byte {starts[n]}" for shard, n in places]
+    fields = {key: fields[key] for key in ("format", "seed", "batch_size", "graph", "sources")}
+    fields |= {"version": 1, "iteration": 3, "iterator": None}
+
+    def version_1(names):
+        fields["graph"]["datasets"][0]["names"] = checksum(names)
+        return pipeline(graph, 4, checkpoint=json.dumps(fields | {"checksum": checksum(fields)}))
+
+    assert batches(version_1(names), 1) == payloads(0, 300)[162:166]
+    with pytest.raises(PipelineError, match="saved for the dataset"):
+        version_1(names[::-1]).build()
+
+
+def checksum(value):
+    return zlib.crc32(json.dumps(value, sort_keys=True).encode())
 
 
 @every_kind

@@ -130,6 +130,7 @@ class Archives(RecordFiles):
         super().__init__(held, options)
         self._wanted, self._dtypes = wanted, dtypes
         self._item_sizes = np.array([dtype.itemsize for dtype in dtypes])
+        self._has_wide_items = self._item_sizes.max() > 1
         self._offsets, self._sizes = _offset_columns(wanted), slice(PARTS + len(wanted), None)
 
     def describe(self, number: int) -> str:
@@ -174,8 +175,8 @@ class Archives(RecordFiles):
 
     def read(self, numbers: np.ndarray, context: Context) -> list[Batch]:
         rows = self.rows_of(numbers)
-        offsets, sizes = rows[:, self._offsets], rows[:, self._sizes]
-        if np.count_nonzero(spare := sizes % self._item_sizes):
+        offsets, sizes = rows[:, self._offsets].copy(), rows[:, self._sizes].copy()
+        if self._has_wide_items and np.count_nonzero(spare := sizes % self._item_sizes):
             sample, output = np.argwhere(spare)[0]
             cause = f"{sizes[sample, output]} bytes are no whole number of {self._dtypes[output]}"
             raise self.unreadable(numbers[sample], cause)

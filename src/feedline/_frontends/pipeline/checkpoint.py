@@ -28,10 +28,11 @@ def _checksum(value: Any) -> int:
     return zlib.crc32(json.dumps(value, sort_keys=True).encode())
 
 
-def dataset_facts(node: Node, reader: Reader) -> dict[str, Any]:
+def dataset_facts(node: Node, reader: Reader, version: int = VERSION) -> dict[str, Any]:
     """Folders are left out of the names, so that a dataset may move between runs."""
+    name_of = reader.source.describe if version == 1 else reader.source.outline
     numbers = np.linspace(0, len(reader.source) - 1, _NAMES_CHECKED).astype(int).tolist()
-    names = [os.path.basename(reader.source.describe(number)) for number in numbers]
+    names = [os.path.basename(name_of(number)) for number in numbers]
     ordering = {name: node.constants.get(name) for name in _ORDERING}
     return {**reader.meta, **ordering, "names": _checksum(names)}
 

@@ -30,7 +30,7 @@ def _keys(source: RecordSource) -> Iterator[tuple[str, int]]:
 def old_reader(executor: Executor, node: Node, facts: Any) -> version1.OldReader:
     """Return a reader as version 1 listed its samples, which must give the stored facts."""
     reader = executor.readers[node]
-    if (own := dataset_facts(node, reader)) == facts:
+    if (own := dataset_facts(node, reader, 1)) == facts:
         return reader.as_in_version_1()
     if isinstance(reader.selection, Selection):  # version 1 had no mixes
         with listings.as_in_version_1():
@@ -38,7 +38,7 @@ def old_reader(executor: Executor, node: Node, facts: Any) -> version1.OldReader
                 old = executor.open_again(node)
             except PipelineError:  # it had no samples, then
                 old = reader
-        if dataset_facts(node, old) == facts:
+        if dataset_facts(node, old, 1) == facts:
             numbers = {key: number for number, key in enumerate(_keys(reader.source))}
             found = np.array([numbers.get(key, version1.GONE) for key in _keys(old.source)])
             return replace(old.as_in_version_1(), new_numbers=found)
@@ -51,7 +51,7 @@ def relisted(executor: Executor, saved: Checkpoint) -> dict[Node, tuple[Relisted
     if saved.version == 1:
         stored = [[facts] for facts in saved.graph["datasets"]]
     for (node, reader), entry in zip(executor.readers.items(), stored or (), strict=False):
-        if not entry or entry[0] == dataset_facts(node, reader):
+        if not entry or entry[0] == dataset_facts(node, reader, 1):
             continue
         facts, change, old = entry[0], Change(*entry[1:]) if entry[1:] else None, None
         is_paced = saved.paced and Pace(*saved.paced[1:]).first <= saved.iteration

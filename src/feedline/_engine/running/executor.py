@@ -111,6 +111,7 @@ class Executor:
         )
         self.timeline: Timeline | None = None  # set while a profile is taken
         readers = [step for step in self._steps if isinstance(step.source, Reader)]
+        self.all_readers = {step.node: step.source for step in readers}  # a mix's parts too
         self.readers = mix.leaders({s.node: mix.Part(s.source, s.context) for s in readers})
         self._was_lazy = not all(reader.is_open for reader in self.readers.values())
         if not self._was_lazy:

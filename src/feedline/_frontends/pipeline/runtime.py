@@ -104,7 +104,7 @@ class Runtime:
             skips=settings.on_error == "skip",
         )
         for node, workers in item_workers.items():
-            next(s for s in self.executor._steps if s.node is node).source.source.remote = workers
+            self.executor.all_readers[node].source.remote = workers
             weakref.finalize(self, workers.close)  # a source may be left to the collector
         for feed in feeds:
             if (backend := self.executor.backend) and feed.node in plan.on_gpu:

@@ -80,7 +80,7 @@ def test_epochs(tmp_path, policy, pad, stick):
                 auto_reset=count % 2 == 0,
             )
             return [
-                ([[part["id"].tolist() for part in step] for step in loader], len(loader))
+                (len(loader), [[part["id"].tolist() for part in step] for step in loader])
                 for _ in range(
                     6 if pad else 1
                 )  # unpadded, DALI's later epochs stray from the shards

@@ -170,7 +170,8 @@ def rows(root, kind, args):
                     os.utime(folder / f"{shard:05}.{kind}")
             for start in "fresh", "resumed":
                 case = {"counts": counts, "through": through, "start": start}
-                yield case.values(), run(common | case)
+                steps = args.steps if start == "fresh" else args.steps // 10 + 1
+                yield case.values(), run(common | case | {"steps": steps})
     shutil.rmtree(folder)
 
 
@@ -183,10 +184,10 @@ def main():
     parser.add_argument("--shards", type=int, default=40_000)
     parser.add_argument("--samples", type=int, default=10_000, help="in each shard")
     parser.add_argument("--ranks", type=int, default=1024)
-    parser.add_argument("--steps", type=int, default=300)
+    parser.add_argument("--steps", type=int, default=400, help="a resumed row takes a tenth")
     parser.add_argument("--distinct", action="store_true", help="copy the indexes, not link them")
     args, has_failed = parser.parse_args(), False
-    print(f"{'':38}first batch     CPU  memory  after {args.steps} steps  samples/s")
+    print(f"{'':38}first batch     CPU  memory  after the steps  samples/s")
     with tempfile.TemporaryDirectory() as root:
         for kind in args.formats:
             for names, row in rows(Path(root), kind, args):

@@ -291,6 +291,19 @@ def test_a_stale_manifest_names_the_shard(tmp_path, kind, change, on_error, size
     assert epoch(reading(kind, tmp_path))[15:-5] == contents.get(change, payloads(3))
 
 
+def test_a_shard_that_is_gone_from_its_folder_is_missed(tmp_path, size):
+    wanted = dataset(tmp_path, "rec", 3)[:9]
+    command("index", tmp_path)
+    (tmp_path / "002.rec").unlink()
+    with pytest.raises(PipelineError, match=r"manifest\.json lists .*002\.rec, which is gone"):
+        reading("rec", f"{tmp_path}/").build()
+    assert epoch(pipe := reading("rec", tmp_path, on_error="skip")) == wanted
+    assert [source for source, _ in pipe.skipped] == [str(tmp_path / "002.rec")]
+    assert epoch(reading("rec", tmp_path / "*.rec")) == wanted
+    command("index", tmp_path)
+    assert epoch(reading("rec", tmp_path)) == wanted
+
+
 def test_a_stale_index_of_the_manifest_is_not_followed(tmp_path, size):
     contents = [bytes(20000), *(bytes([n]) * 600 * n for n in (1, 2, 3, 4, 5, 6)), bytes(20000)]
     for shard in range(2):

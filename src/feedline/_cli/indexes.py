@@ -60,6 +60,8 @@ def _index_folder(
         if not force:
             raise
         entries = {}
+    if any(os.path.exists(folder / name) for name in entries):  # it is beside the shards
+        entries = {name: entry for name, entry in entries.items() if os.path.exists(folder / name)}
     for target, path in owners.items():
         entries.pop(name := storage.base_name(path), None)
         keeps = target.exists() and not force

@@ -119,4 +119,5 @@ def open_dataset(names: Names, indexer: Indexer, context: Context) -> Held:
     census = _Census(shards, context)
     census.take()
     losses = [census.losses[number] for number in sorted(census.losses)]
+    losses += shards.gone_from(names.folders)
     return Held(names.paths, census.counts, census.opened, losses, shards, context.skips_errors)

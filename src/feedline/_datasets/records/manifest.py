@@ -45,6 +45,7 @@ class Listed(msgspec.Struct, gc=False):
 
     entry: Entry
     folder: str
+    entries: dict[str, Entry]  # of the whole manifest
 
     @property
     def index_path(self) -> str | None:
@@ -110,7 +111,7 @@ def _beside(
     found: list[Listed | None] = []
     for path, folder in zip(paths, folders, strict=True):
         entry = manifests[folder].get(storage.base_name(path)) if manifests.get(folder) else None
-        found.append(Listed(entry, folder) if entry else None)
+        found.append(Listed(entry, folder, manifests[folder]) if entry else None)
     return found
 
 

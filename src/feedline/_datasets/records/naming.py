@@ -87,6 +87,8 @@ class Names:
 
     def __init__(self, paths: Sequence[str], indexes: Sequence[str] | None, ending: str) -> None:
         self.paths, self.indexes = shard_paths(paths, ending), _each(_indexes_of, indexes or ())
+        self.folders = {storage.absolute(name).rstrip("/") for name in paths}
+        """It has each folder that was named as a whole, among other names."""
         given = [*paths, *(indexes or ())]
         self._are_listed = [*self.paths, *self.indexes] == [
             storage.shown(storage.absolute(name)) for name in given

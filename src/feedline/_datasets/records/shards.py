@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple
 
 from feedline import _storage as storage
@@ -55,6 +55,20 @@ class Shards:
         elif index and storage.base_name(index) != entry.index:
             return None
         return self.indexer.count_listed(entry)
+
+    def gone_from(self, folders: Container[str]) -> Iterator[Loss]:
+        """Yield the shards that a manifest lists in one of these folders, which lacks them."""
+        found = {each.folder: each for each in self.listings if each and each.folder in folders}
+        present = set(map(storage.base_name, self.paths)) if found else set()
+        for folder, listed in found.items():
+            for name in sorted(listed.entries.keys() - present):
+                path = storage.named(storage.join(folder, name))
+                if listed.entries[name].format == self.indexer.format and not storage.exists(path):
+                    yield Loss(
+                        path,
+                        f"{listed.manifest_path} lists {path}, which is gone. If that is meant, "
+                        "run `feedline index` on the folder, or name its shards by a pattern",
+                    )
 
     def is_resized(self, number: int) -> bool:
         listed = self.listings[number]

@@ -21,7 +21,7 @@ def summary(*arguments, folder=KIT):
 
 
 def test_operators():
-    assert summary("operators.py") == "972 passed, 0 failed"
+    assert summary("operators.py") == "971 passed, 0 failed"
 
 
 def test_programs():

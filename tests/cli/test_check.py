@@ -202,7 +202,7 @@ AFTER_WARMUP = """
 import sys
 from feedline import fn, pipeline_def
 from feedline._cli.main import main
-from feedline._native import loader
+from feedline._compiler import loader
 
 main(["warmup"], standalone_mode=False)
 loaded = set(loader._addresses)

@@ -70,7 +70,13 @@ def _imported_by(node: ast.AST, package: str) -> Iterator[str]:
 def _imports_of(path: Path, package: str) -> list[str]:
     """Return what a module imports from feedline, and from the package that it is part of."""
     ours = "feedline", package.partition(".")[0]
-    names = _imported_by(ast.parse(path.read_bytes()), package)
+    source = path.read_bytes()
+    end = source.find(b"\n\n\n", source.rfind(b"import"))  # parsing the rest would slow each start
+    try:
+        tree = ast.parse(source[:end] if end > 0 else source)
+    except SyntaxError:
+        tree = ast.parse(source)
+    names = _imported_by(tree, package)
     return [name for name in names if name.partition(".")[0] in ours]
 
 

@@ -6,7 +6,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from feedline._core.data.tables import largest
+
 BOOL = np.dtype(bool)
+_FEW = 1 << 14
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,21 +43,20 @@ def round_away(values: np.ndarray) -> np.ndarray:
 
 
 @functools.cache
-def _shared_range(held: np.dtype, wanted: np.dtype) -> tuple[np.generic, np.generic]:
+def _shared_range(held: np.dtype, wanted: np.dtype) -> tuple[int, int, bool]:
     one, other = np.iinfo(held), np.iinfo(wanted)
-    return held.type(max(one.min, other.min)), held.type(min(one.max, other.max))
+    return max(one.min, other.min), min(one.max, other.max), np.can_cast(held, wanted)
 
 
 def saturate(values: np.ndarray, dtype: np.dtype, out: np.ndarray | None = None) -> np.ndarray:
     """Return the nearest values that `dtype` holds. For integers, NaN becomes the lowest."""
     out = np.empty(values.shape, dtype) if out is None else out
-    if values.dtype == dtype or np.can_cast(values.dtype, dtype):
+    if values.dtype.kind in "iu" and dtype.kind in "iu":
+        _saturate_integers(values, out)
+    elif values.dtype == dtype or np.can_cast(values.dtype, dtype):
         out[...] = values
     elif dtype == BOOL:
         out[...] = np.abs(values) >= 0.5 if values.dtype.kind == "f" else values != 0
-    elif values.dtype.kind != "f" and dtype.kind != "f":
-        low, high = _shared_range(values.dtype, dtype)
-        values.clip(low, high, out=out, casting="unsafe")
     else:
         with np.errstate(over="ignore", invalid="ignore"):
             if dtype.kind == "f":
@@ -62,6 +64,15 @@ def saturate(values: np.ndarray, dtype: np.dtype, out: np.ndarray | None = None)
             else:
                 _saturate_floats(values.astype(np.result_type(values, np.float32), copy=False), out)
     return out
+
+
+def _saturate_integers(values: np.ndarray, out: np.ndarray) -> None:
+    low, high, is_safe = _shared_range(values.dtype, out.dtype)
+    is_few = 0 < values.size <= _FEW  # looking at these takes less time than starting to clip
+    if is_safe or (is_few and low <= values.item(values.argmin()) and largest(values) <= high):
+        out[...] = values
+    else:
+        values.clip(values.dtype.type(low), values.dtype.type(high), out=out, casting="unsafe")
 
 
 def _saturate_floats(values: np.ndarray, out: np.ndarray) -> None:

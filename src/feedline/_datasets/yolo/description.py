@@ -3,7 +3,6 @@
 import os
 
 import msgspec
-import yaml
 
 from feedline import _storage as storage
 from feedline._core.errors import PipelineError
@@ -23,6 +22,8 @@ class _Entries(msgspec.Struct):
 
 class Description:
     def __init__(self, path: str) -> None:
+        import yaml  # it is slow to import, and most pipelines never need it
+
         self._path = storage.absolute(path)
         try:
             # This loader makes only strings, so a class called "no" or "7" keeps its name.

@@ -33,7 +33,7 @@ from feedline._runtime.threads import SharedWork
 
 # After so many batches of under so many seconds, the caller's thread does the work itself. Handing
 # it over would cost a good part of that, and the GIL would stop the caller anyway.
-_QUICK_RUNS, _QUICK = 8, 300e-6
+_QUICK_RUNS, _QUICK = 8, 500e-6
 
 # A caller that keeps the GIL would delay the coordinator by milliseconds, several times in each
 # batch. Once that is seen, the caller stands by for so many batches, each for so long at most.

@@ -67,6 +67,7 @@ class Feed:
         self._last: tuple[Batch, ...] | None = None
         self._iteration = self._epoch = 0
         self._has_ended, self._can_resume = False, source.can_resume
+        self._declares = bool({*source.dtypes, *source.ndims, *source.layouts} - {None, ""})
         self.ran_out = False  # in the middle of the latest batch, which is therefore short
 
     def keep_on_gpu(self, from_gpu: Callable[[Any, Any], Batch | None]) -> None:
@@ -82,6 +83,8 @@ class Feed:
             raise PipelineError(
                 f"a batch must have 1 to {self._batch_size} samples; got {len(batch)}."
             )
+        if not (layout or self._declares):
+            return batch
         for name, declared, found in (
             ("dtype", source.dtypes[output], to_dali_type(batch.dtype)),
             ("ndim", source.ndims[output], batch.ndim),

@@ -7,7 +7,7 @@ import numpy as np
 
 from feedline._core.data.batch import Batch
 from feedline._core.data.sizes import require_within
-from feedline._core.data.tables import any_of, has_equal_rows
+from feedline._core.data.tables import has_equal_rows
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, PerSample, Uneven
 from feedline._core.graph.schema import Role, operator
@@ -74,7 +74,7 @@ def pad(
     if (least := _for_axes("shape", shape, own.shape[1])) is not None:
         extents = np.where(least > 0, np.maximum(least, own), extents)
     if (multiple := _for_axes("align", align, own.shape[1])) is not None:
-        if any_of(multiple <= 0):
+        if multiple.item(multiple.argmin()) <= 0:
             raise PipelineError(f"`align` must be positive; got {multiple.min()}.")
         extents = extents + -extents % multiple
     shapes = sizes.copy()

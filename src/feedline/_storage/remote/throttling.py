@@ -5,7 +5,6 @@ again, by other means, to read its Retry-After.
 """
 
 import contextlib
-import email.utils
 import threading
 import time
 from datetime import UTC, timedelta
@@ -24,6 +23,8 @@ _not_before: dict[str, float] = {}
 
 
 def _seconds_in(header: str) -> float:
+    import email.utils
+
     if header.strip().isdecimal():
         return float(header)
     moment = email.utils.parsedate_to_datetime(header)

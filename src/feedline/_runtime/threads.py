@@ -106,7 +106,7 @@ class SharedWork:
 
     def run_after(self, previous: "SharedWork | None") -> None:
         """Do the work on this thread, in its turn. Errors wait for `wait`, but Ctrl-C does not."""
-        if previous:
+        if previous and not previous._is_done:
             previous._wait_for_end()
         self.join_in()
         if isinstance(self._error, KeyboardInterrupt):

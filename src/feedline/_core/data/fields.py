@@ -7,6 +7,8 @@ import numpy as np
 
 from feedline._core.errors import PipelineError
 
+_PLAIN = tuple, list, np.ndarray  # asking whether these are a Mapping would be slow
+
 
 def _keys_of(item: Any) -> tuple[Any, ...] | None:
     if isinstance(item, Mapping):
@@ -22,7 +24,7 @@ class Fields:
 
     def of(self, item: Any) -> Sequence[Any]:
         """Return a value for each output."""
-        keys = None if type(item) in (tuple, np.ndarray) else _keys_of(item)
+        keys = None if type(item) in _PLAIN else _keys_of(item)
         if self._keys is not None:
             if keys is None:
                 raise PipelineError(f"with `keys`, the source must give dicts; got {item!r:.100}.")
@@ -44,6 +46,7 @@ class Fields:
 
     def of_batch(self, batch: Any) -> Sequence[Any]:
         """Return a batch for each output. A list of dicts has a dict for each sample."""
-        if isinstance(batch, list) and batch and isinstance(batch[0], Mapping):
+        first = batch[0] if isinstance(batch, list) and batch else ()
+        if type(first) not in _PLAIN and isinstance(first, Mapping):
             return list(zip(*map(self.of, batch), strict=True))
         return self.of(batch)

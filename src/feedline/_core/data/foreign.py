@@ -69,7 +69,8 @@ def _copy_plain_arrays(samples: Sequence[Any], allocate: Allocator) -> Batch | N
     """Copy NumPy arrays of one type and rank, with no Python code run for each of them."""
     if set(map(type, samples)) != {np.ndarray}:
         return None
-    dtype, ndim = as_array(samples[0]).dtype.newbyteorder("="), samples[0].ndim
+    dtype, ndim = as_array(samples[0]).dtype, samples[0].ndim
+    dtype = dtype if dtype.isnative else dtype.newbyteorder("=")
     try:
         if ndim == 1:  # joining them along that axis checks the others' ranks
             lengths = np.fromiter(map(len, samples), np.int64, len(samples))

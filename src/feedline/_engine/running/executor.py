@@ -39,6 +39,8 @@ _QUICK_RUNS, _QUICK = 8, 500e-6
 # batch. Once that is seen, the caller stands by for so many batches, each for so long at most.
 _YIELDING_RUNS, _LONGEST_YIELD = 64, 0.01
 
+_NO_ATTEMPTS = Attempts()  # for pipelines that never skip, and so never write to it
+
 Route = Mapping[Node, Course]
 """The course that each reader follows."""
 
@@ -49,7 +51,7 @@ class Pending:
     def __init__(self, start: Callable[["Pending"], None], skipper: Skipper | None) -> None:
         self.outputs: list[Batch] = []
         self.work: list[Work] = []  # the first adds the others before it ends
-        self.attempts, self.is_repeat = Attempts(), False
+        self.attempts, self.is_repeat = Attempts() if skipper else _NO_ATTEMPTS, False
         self._start, self._skipper = start, skipper
         start(self)
 
@@ -211,7 +213,7 @@ class Executor:
             positions = self._places + number * self._batch_size
         for node, course in route.items():
             chosen[node], positions = course.turn(number)
-        size = len(next(iter(feeds.values()))[0]) if feeds else len(positions)
+        size = len(next(iter(feeds.values()))[0].shapes) if feeds else len(positions)
         if not size and not feeds:  # the last step of an evaluation may have nothing for a rank
             return
         if size != self._constants_size:

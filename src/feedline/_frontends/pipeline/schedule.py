@@ -69,7 +69,10 @@ class Schedule:
         # Every source is asked, so that all those that end with this epoch find it out.
         for subject, pull in ((Consumer.ITER_SETUP, iter_setup), *self._sources):
             try:
-                self._timed(subject, pull)
+                if self._executor.timeline is None:
+                    pull()
+                else:
+                    self._timed(subject, pull)
             except StopIteration:
                 self.epoch_ended = True
 
@@ -81,10 +84,12 @@ class Schedule:
             # Repeating a batch ahead of time would put it before data that has yet to be fed.
             if not feed.is_ready(not self.in_flight):
                 return False
-        fed, tails, counts = {}, [], set[int]()
+        fed, tails = {}, []
+        counts: set[int] = set()
         for feed in self.feeds:
             fed[feed.node] = batches = feed.take()
-            counts.update(map(len, batches))
+            for batch in batches:
+                counts.add(len(batch.shapes))
             if feed.ran_out:
                 tails.append(len(batches[0]))
         if tails:  # the epoch ends with the first source to run out, as `zip` would end it

@@ -158,11 +158,12 @@ def copy_region(job: Record, source: Span, target: Span, _work: Span) -> int:
     return DONE
 
 
-@kernel(record(pitch=np.int64))
+@kernel(record(pitch=np.int64, buffer=np.int64, item_size=np.int64))
 def copy_to_rows(job: Record, source: Span, target: Span, _work: Span) -> int:
-    """Given each sample's address and size, copy it to the start of its row of the target."""
-    extents = reinterpret(source, np.int64)
-    for row in range(len(extents) // 2):
-        size = extents[2 * row + 1]
-        copy(target[row * job.pitch :], span_at(extents[2 * row], size), size)
+    """Copy each sample to the start of its row. The source has their offsets, then volumes."""
+    tables = reinterpret(source, np.int64)
+    count = len(tables) // 2
+    for row in range(count):
+        size = tables[count + row] * job.item_size
+        copy(target[row * job.pitch :], span_at(job.buffer + tables[row], size), size)
     return DONE

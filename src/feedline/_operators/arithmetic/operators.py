@@ -168,6 +168,9 @@ def _broadcast_layout(inputs: Sequence[Batch], ndim: int) -> str:
     return layouts[0] if layouts and len(layouts[0]) == ndim else ""
 
 
+_WRAPPING = "+", "-", "*"  # on integers these never warn, so a small batch is one call of NumPy's
+
+
 def _is_whole(batch: Batch, output: Batch) -> bool:
     if batch.shapes is output.shapes or not output.ndim:
         return True
@@ -212,11 +215,16 @@ def computed(
     layout: str,
     context: Context,
 ) -> Batch:
+    compute, result, _ = FUNCTIONS[function]
     if isinstance(first := operands[0], Batch) and first.shapes is shapes:
         output = first.empty_like(dtype, layout, context.buffers.allocate)
+        is_small = first.is_packed and len(output.buffer) <= PART
+        is_quiet = function in _WRAPPING and dtype.kind in "iu"
+        if is_small and is_quiet and isinstance(operands[1], np.generic):
+            compute(first.flat(), operands[1], out=output.flat(), dtype=dtype, casting="unsafe")
+            return output
     else:
         output = context.empty(shapes, dtype, layout)
-    compute, result, _ = FUNCTIONS[function]
     types = {} if result == "bool" else {"dtype": output.dtype, "casting": "unsafe"}
 
     def apply(*arrays: Any) -> None:
@@ -245,6 +253,8 @@ def computed(
 
 
 def _in_order(operands: Any, inputs: Sequence[Any]) -> list[Any]:
+    if len(inputs) == 1 and operands[0] is None:
+        return [inputs[0], *operands[1:]]
     remaining = iter(inputs)
     return [next(remaining) if operand is None else operand for operand in operands]
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from feedline._core.data.batch import Batch
+from feedline._core.data.buffers import address_of
 from feedline._core.data.sizes import require_within
-from feedline._core.data.tables import has_equal_rows
+from feedline._core.data.tables import any_of, filled, has_equal_rows, largest
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, PerSample, Uneven
 from feedline._core.graph.schema import Role, operator
@@ -28,12 +29,25 @@ def _for_axes(name: str, values: np.ndarray | None, count: int) -> np.ndarray | 
     return require_within(f"`{name}`", values)
 
 
+def _common_length(sizes: np.ndarray, align: np.ndarray | None) -> int:
+    """Return the length that vectors are padded to, or 0 unless one valid `align` serves all."""
+    if align is None:
+        return largest(sizes)
+    if align.shape[1] != 1 or not has_equal_rows(align) or (multiple := align.item(0)) <= 0:
+        return 0
+    return -(-largest(sizes) // multiple) * multiple
+
+
 def _lengthened(batch: Batch, shapes: np.ndarray, fill: np.ndarray, context: Context) -> Batch:
     """Pad only the first axis, to one length. A chain would take longer to set up than this."""
     output = context.empty(shapes, batch.dtype, batch.layout)
-    rows = np.ndarray((len(shapes), output.volumes.item(0)), batch.dtype, output.buffer)
-    rows[:] = as_fill(fill, batch.dtype)[:, None] if np.count_nonzero(fill) else 0
-    run_once(copy_to_rows, (rows.nbytes // len(rows),), [batch.extents], rows)
+    if any_of(fill):
+        output.flat().reshape(len(shapes), -1)[:] = as_fill(fill, batch.dtype)[:, None]
+    else:
+        output.buffer.fill(0)
+    job = len(output.buffer) // len(shapes), address_of(batch.buffer), batch.dtype.itemsize
+    volumes = batch.shapes if batch.ndim == 1 else batch.volumes
+    run_once(copy_to_rows, job, [batch.offsets, volumes], output.buffer)
     return output
 
 
@@ -63,7 +77,11 @@ def pad(
     fill_value
         The value of the new elements.
     """
-    sizes = input.shapes
+    sizes, batch = input.shapes, None if context.backend else input.stored_batch
+    is_plain = axes is axis_names is shape is None and sizes.shape[1] == 1
+    length = _common_length(sizes, align) if is_plain else 0  # spares tokens the tables below
+    if batch is not None and 0 < length * len(sizes) < SMALL:
+        return _lengthened(batch, filled(sizes.shape, length), fill_value, context)
     chosen: tuple[Any, Any]
     if axes is not None and axes.size:
         chosen = np.arange(len(sizes))[:, None], numbered_rows(axes, sizes.shape[1])
@@ -80,11 +98,10 @@ def pad(
     shapes = sizes.copy()
     shapes[chosen] = extents
 
-    batch = input.stored_batch
     is_small = sizes.size and 0 < math.prod(shapes[0].tolist()) * len(shapes) < SMALL
     is_simple = (
         is_small and has_equal_rows(shapes) and shapes[:, 1:].tobytes() == sizes[:, 1:].tobytes()
     )
-    if batch is not None and is_simple and not context.backend:
+    if batch is not None and is_simple:
         return _lengthened(batch, shapes, fill_value, context)
     return windowed(input, Box.whole(shapes), fill_value[:, None], context)

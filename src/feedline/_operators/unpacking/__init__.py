@@ -1,1 +1,4 @@
-"""Operators that turn bytes into tensors."""
+"""Operators that turn bytes into tensors.
+
+- `inflate` decompresses them, `npy` reads NumPy's format, and `text` gives strings and numbers.
+"""

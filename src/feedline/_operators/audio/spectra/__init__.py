@@ -1,1 +1,4 @@
-"""Fourier spectra."""
+"""Fourier spectra.
+
+`operators` declares them and `kernel` computes them. `gpu` and `gpu_kernels` do so on a GPU.
+"""

@@ -87,7 +87,7 @@ def test_stop_iteration_does_not_pass_for_the_end_of_an_epoch():
     [
         ({"function": lambda a: None}, "returned 0"),
         ({"function": lambda a: a, "num_outputs": 2}, "returned 1"),
-        ({"function": lambda a: "text"}, "expected numbers"),
+        ({"function": lambda a: object()}, "expected numbers"),
         ({"function": lambda a: a[:1], "batch_processing": True}, "1 samples for a batch of 3"),
         ({"function": lambda a: a, "output_layouts": "HWC"}, "does not fit"),
         ({"function": lambda a: a, "output_layouts": ["HW", "HW"]}, "list of up to 1"),
@@ -97,6 +97,11 @@ def test_stop_iteration_does_not_pass_for_the_end_of_an_epoch():
 def test_faults_name_the_line(arguments, message):
     with pytest.raises((PipelineError, TypeError), match=rf"test_python_function.py:.*{message}"):
         run(lambda data: fn.python_function(data, **arguments), DATA)
+
+
+def test_a_function_may_return_text():
+    got = run(lambda data: fn.python_function(data, function=lambda a: "é"), DATA)
+    assert [sample.tobytes().decode() for sample in got] == ["é"] * 3
 
 
 def test_dlpack_capsules_come_in_lists_by_default():

@@ -18,7 +18,7 @@ from feedline._runtime.forks import THREAD_PREFIX, in_each_child
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_LONGEST_WAIT = 0.25  # seconds. On Windows, Ctrl-C does not end a wait that has no time limit.
+LONGEST_WAIT = 0.25  # seconds. On Windows, Ctrl-C does not end a wait that has no time limit.
 
 
 class _Scratch(threading.local):
@@ -40,7 +40,7 @@ def thread_scratch(size: int) -> tuple[np.ndarray | None, int, int]:
 
 
 def wait_interruptibly(event: threading.Event) -> None:
-    while not event.wait(_LONGEST_WAIT):
+    while not event.wait(LONGEST_WAIT):
         pass
 
 
@@ -97,7 +97,7 @@ class SharedWork:
 
     def _wait_for_end(self) -> None:
         while not self._is_done:
-            self.give_time(_LONGEST_WAIT)
+            self.give_time(LONGEST_WAIT)
 
     def give_time(self, seconds: float) -> None:
         """Wait for the work to end, but no longer than this."""

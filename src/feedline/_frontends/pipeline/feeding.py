@@ -18,10 +18,10 @@ from feedline._core.graph.schema import SCHEMAS
 from feedline._datasets.objects.reader import Workers, items_of
 from feedline._engine.running.step import blamed_on
 from feedline._frontends.graph.external_source import Source
-from feedline._frontends.pipeline.lock import LONGEST_WAIT
 from feedline._frontends.pipeline.settings import Settings
 from feedline._frontends.workers.supply import Supply
 from feedline._operators.flow.external import FED_OPERATORS
+from feedline._runtime.threads import LONGEST_WAIT
 
 if TYPE_CHECKING:
     from feedline._frontends.workers.pool import WorkerPool

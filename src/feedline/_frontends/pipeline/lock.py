@@ -7,7 +7,8 @@ import weakref
 from collections.abc import Iterator
 from typing import Any
 
-LONGEST_WAIT = 0.25  # seconds
+from feedline._runtime.forks import in_each_child
+from feedline._runtime.threads import LONGEST_WAIT
 
 # Its `with` runs no Python, so Ctrl-C cannot come between taking the lock and entering the block.
 _RLock: Any = _thread.RLock
@@ -41,11 +42,8 @@ class SharingLock(_RLock):
 _locks: weakref.WeakSet[SharingLock] = weakref.WeakSet()
 
 
+@in_each_child
 def _free_from_absent_threads() -> None:
     for lock in _locks:
         if not lock._is_owned():
             lock._at_fork_reinit()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_free_from_absent_threads)

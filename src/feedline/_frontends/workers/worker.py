@@ -3,7 +3,6 @@
 import collections
 import contextlib
 import itertools
-import os
 import signal
 import time
 import weakref
@@ -17,6 +16,7 @@ from feedline._core.data.batch import Batch, starts_of
 from feedline._core.errors import PipelineError
 from feedline._frontends.workers.child import GRACE, Assignment, Reply, Request, serve
 from feedline._frontends.workers.segments import receive_segment
+from feedline._runtime.forks import in_each_child
 
 _POLL = 0.25  # seconds between checks that a silent worker is alive
 
@@ -153,6 +153,7 @@ def stop(workers: Sequence[Worker]) -> None:
 _WORKERS: weakref.WeakSet[Worker] = weakref.WeakSet()
 
 
+@in_each_child
 def _disconnect_in_fork() -> None:
     """A copy of a pipe would hide the parent's end from a worker, and a mapping holds memory."""
     for worker in _WORKERS:
@@ -160,7 +161,3 @@ def _disconnect_in_fork() -> None:
             "its worker processes belong to the parent. Build a pipeline in the process that "
             "uses it."
         )
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_disconnect_in_fork)

@@ -5,7 +5,6 @@ caller only ever waits for an event, which Ctrl-C ends at once.
 """
 
 import itertools
-import os
 import queue
 import random
 import threading
@@ -14,6 +13,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
+from feedline._runtime.forks import in_each_child
 from feedline._runtime.threads import wait_interruptibly
 from feedline._storage.remote import settings
 from feedline._storage.remote.faults import Fault, fault_of
@@ -108,5 +108,4 @@ class _Pool:
 
 _pool, _jitter = _Pool(), random.SystemRandom()  # the user's own random numbers are left alone
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: _Pool.__init__(_pool))
+in_each_child(lambda: _Pool.__init__(_pool))

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 import cloudpickle
@@ -247,3 +248,27 @@ def test_workers_draw_apart_from_the_global_generators_and_repeatably():
     first = draws()
     assert len(np.unique(first)) == 12
     assert draws() == first
+
+
+@needs_fork
+def test_workers_start_while_another_thread_closes_an_old_pipelines(monkeypatch):
+    """The collector may run on any thread, and the number of a closed file is reused at once."""
+    close, has_closed, may_return = Connection._close, threading.Event(), threading.Event()
+
+    def close_and_stall(connection):
+        close(connection)
+        if threading.current_thread() is closer:
+            has_closed.set()
+            may_return.wait()
+
+    old = [parallel(lambda info: np.int32(0), workers=1)]
+    old[0].run()
+    closer = threading.Thread(target=lambda: (old.clear(), gc.collect()))
+    monkeypatch.setattr(Connection, "_close", close_and_stall)
+    closer.start()
+    try:
+        assert has_closed.wait(60)
+        assert step(parallel(lambda info: np.int32(info.idx_in_batch))) == [0, 1, 2, 3]
+    finally:
+        may_return.set()
+        closer.join()

@@ -126,6 +126,8 @@ class Worker:
         return Batch(data, starts_of(sizes), shapes, dtype, layout).as_text(is_text)
 
     def disconnect(self, reason: str) -> None:
+        # First, or a fork during a close would close that number again, once it is another file's.
+        _WORKERS.discard(self)
         self._fault = reason
         self._requests.close()
         self._replies.close()
@@ -156,7 +158,7 @@ _WORKERS: weakref.WeakSet[Worker] = weakref.WeakSet()
 @in_each_child
 def _disconnect_in_fork() -> None:
     """A copy of a pipe would hide the parent's end from a worker, and a mapping holds memory."""
-    for worker in _WORKERS:
+    for worker in list(_WORKERS):
         worker.disconnect(
             "its worker processes belong to the parent. Build a pipeline in the process that "
             "uses it."

@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import os
 import pickle
+import queue
 import signal
 import subprocess
 import sys
@@ -251,15 +252,16 @@ def test_workers_draw_apart_from_the_global_generators_and_repeatably():
 
 
 @needs_fork
-def test_workers_start_while_another_thread_closes_an_old_pipelines(monkeypatch):
-    """The collector may run on any thread, and the number of a closed file is reused at once."""
-    close, has_closed, may_return = Connection._close, threading.Event(), threading.Event()
+def test_a_worker_keeps_a_file_whose_number_an_old_pipeline_has_just_freed(monkeypatch):
+    """The collector may close a pipeline on any thread, and so in the middle of a fork."""
+    close, freed, may_return = Connection._close, queue.SimpleQueue(), threading.Event()
 
     def close_and_stall(connection):
-        close(connection)
-        if threading.current_thread() is closer:
-            has_closed.set()
-            may_return.wait()
+        if threading.current_thread() is not closer or may_return.is_set():
+            return close(connection)
+        with open(__file__) as file:
+            freed.put(os.dup2(file.fileno(), connection.fileno()))
+        may_return.wait()
 
     old = [parallel(lambda info: np.int32(0), workers=1)]
     old[0].run()
@@ -267,8 +269,10 @@ def test_workers_start_while_another_thread_closes_an_old_pipelines(monkeypatch)
     monkeypatch.setattr(Connection, "_close", close_and_stall)
     closer.start()
     try:
-        assert has_closed.wait(60)
-        assert step(parallel(lambda info: np.int32(info.idx_in_batch))) == [0, 1, 2, 3]
+        with open(freed.get(timeout=60)) as file:
+            number = file.fileno()
+            pipe = parallel(lambda info: np.int64(os.fstat(number).st_ino), 1, 1)
+            assert step(pipe) == [os.stat(__file__).st_ino]
     finally:
         may_return.set()
         closer.join()

@@ -1706,10 +1706,11 @@ class OnesLike(Operator):
     ) -> None: ...
 
 class OpticalFlow(Operator):
-    """Not available: DALI runs this on a fixed-function unit of NVIDIA's GPUs."""
+    """Estimate the motion between the frames of each clip. It needs the `flow` extra."""
     def __init__(
-        self, *leading: Any, preset: float | None = ..., output_grid: int | None = ...,
-        hint_grid: int | None = ..., enable_temporal_hints: bool | None = ...,
+        self, *leading: Any, preset: float | None = ...,
+        output_grid: Literal[1, 2, 4, 8] | None = ...,
+        hint_grid: Literal[1, 2, 4, 8] | None = ..., enable_temporal_hints: bool | None = ...,
         enable_external_hints: bool | None = ..., image_type: DALIImageType | None = ...,
         device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
         bytes_per_sample_hint: Any = ..., seed: int | None = ...,

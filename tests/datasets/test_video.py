@@ -234,7 +234,6 @@ def test_frames_that_are_not_there(data, arguments, fault):
         (lambda: read(filenames="a", sequence_length=1, fill_value=256), "0 to 255"),
         (lambda: fn.readers.video(filenames="a", sequence_length=1, normalized=True), "FLOAT"),
         (lambda: fn.decoders.video(b"", frames=[1], stride=2), "at most one of"),
-        (lambda: fn.optical_flow(np.zeros(1), device="gpu", output_format=4), "NVIDIA GPU"),
     ],
 )
 def test_faults_show_where_the_graph_is_defined(define, fault):

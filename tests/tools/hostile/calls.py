@@ -24,7 +24,6 @@ TINY = Size("tiny", 2, 32, 40, 2_000, 4)
 _MOST_DRAWN_BYTES = 100_000
 
 EXEMPT = {
-    "optical_flow": "it refuses every call",
     "_external_source": "its only argument is the source",
     "_conditional.merge": "only an `if` makes it, from its own splits",
     "_mix": "only `readers.mix` makes it, and test_mix.py has its mistakes",
@@ -107,6 +106,7 @@ def _padded(**arguments):
 
 
 _MORE_CASES = {
+    "optical_flow": lambda op, s: op(feedline.fn.stack(*[s.image()] * 2, axis_name="F")),
     "bbox_crop": _objects(**_WINDOW),
     "bbox_rotate keypoints": _objects(angle=30, input_shape=[40, 30]),
     "bbox_warp": _objects(**_MIRROR),

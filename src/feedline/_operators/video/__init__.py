@@ -2,5 +2,5 @@
 
 - `decode` declares the decoders of videos that are in memory.
 - `padding` says what stands in for frames outside a video, for the readers too.
-- `optical_flow` is declared only to explain why it cannot run.
+- `optical_flow` estimates the motion between frames.
 """

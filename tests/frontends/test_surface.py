@@ -88,22 +88,67 @@ def test_operator(entry):
     assert list(faults_of(entry)) == []
 
 
-@pytest.mark.parametrize("place", SURFACE["names"])
-def test_public_names(place):
+def left_out():
+    """Return the names in the first column of the page's table."""
     page = (ROOT / "docs" / "differences.md").read_text("utf-8")
-    left_out = re.findall(r"`(?:[\w.]+\.)?(\w+)`", page.partition("## Names that are left out")[2])
-    assert missing_from(place, set(SURFACE["names"][place]).difference(left_out)) == []
+    rows = re.findall(r"^\|(.*?)\|", page.partition("## Names that are left out")[2], re.MULTILINE)
+    return re.findall(r"`([\w.]+)`", "".join(rows))
+
+
+FRAMEWORKS = r"plugin\.(jax|paddle|tf)\b.*"
+
+
+@pytest.mark.parametrize("modules", [f"(?!{FRAMEWORKS}|experimental).*", FRAMEWORKS])
+def test_every_public_name_of_the_installed_dali(modules):
+    pytest.importorskip("nvidia.dali")
+    walk = [sys.executable, ROOT / "tests" / "tools" / "public_names.py", modules]
+    missing = subprocess.check_output(walk, text=True).split()
+    listed = "|".join(map(re.escape, left_out()))
+    assert [name for name in missing if not re.search(rf"(^|\.)({listed})(\.|$)", name)] == []
+
+
+@pytest.mark.parametrize("place", [p for p in SURFACE["names"] if not re.match(FRAMEWORKS, p)])
+def test_recorded_names(place):
+    listed = {name.rpartition(".")[2] for name in left_out()}
+    assert missing_from(place, set(SURFACE["names"][place]) - listed) == []
 
 
 def missing_from(place, names):
     if place == "Pipeline arguments":
         return sorted(names.difference(inspect.signature(feedline.Pipeline).parameters))
-    if place.startswith(("plugin.jax", "plugin.paddle", "plugin.tf")):  # they start threads
-        script = f"import feedline.{place} as m; print(*(n for n in {names} if not hasattr(m, n)))"
-        return subprocess.check_output([sys.executable, "-c", script], text=True).split()
     special = {"dali": feedline, "DataNode": feedline.pipeline.DataNode, "ops": feedline.ops}
     owner = (special | {"Pipeline": feedline.Pipeline}).get(place.split()[0])
     if place.startswith(("types.", "tensors.")):
         owner = find(feedline, place)
     owner = owner or importlib.import_module(f"feedline.{place}")
     return sorted(name for name in names if not hasattr(owner, name))
+
+
+def test_old_spellings_are_also_in_hidden_modules():
+    from feedline.fn.experimental.hidden import equalize
+    from feedline.ops.hidden import FileReader
+
+    assert equalize is feedline.fn.experimental.equalize and FileReader is feedline.ops.FileReader
+
+
+@pytest.mark.parametrize("name", ["Rotate", "FileReader", "readers__File", "random__CoinFlip"])
+def test_a_schema_answers_as_dalis_does(name):
+    theirs = pytest.importorskip("nvidia.dali.backend").GetSchema(name, True)
+    ours = feedline.backend.GetSchema(name, True)
+    for question in ("Name", "OperatorName", "ModulePath", "MinNumInput", "IsDeprecated"):
+        assert getattr(ours, question)() == getattr(theirs, question)()
+    shared = set(ours.GetArgumentNames()) & set(theirs.GetArgumentNames())
+    assert len(shared) > 3
+    for argument in shared:
+        assert ours.IsArgumentOptional(argument) == theirs.IsArgumentOptional(argument)
+        assert ours.IsTensorArgument(argument) >= theirs.IsTensorArgument(argument)
+
+
+def test_schemas_by_name():
+    backend = feedline.backend
+    rotate = feedline.ops.Rotate(angle=1).schema
+    assert rotate.GetArgumentType("angle") == feedline.types.FLOAT
+    assert rotate.GetArgumentDefaultValueString("keep_size") == "False"
+    assert backend.GetSchemaAndTarget("FileReader")[1].Name() == "readers__File"
+    assert backend.TryGetSchema("Nothing") is None
+    assert all(map(backend.GetSchema, backend.RegisteredMixedOps()))

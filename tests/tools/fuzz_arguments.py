@@ -31,7 +31,7 @@ from hostile.calls import EXEMPT, valid_calls
 
 from feedline._core.graph.schema import SCHEMAS
 
-MEMORY = 3 << 29  # bytes
+MEMORY = 1 << 30  # bytes that an operator may add to what the process and its libraries hold
 PATIENCE = 5, 20  # seconds of CPU for a trial, and for its second try: it may have been compiling
 
 
@@ -57,13 +57,20 @@ def judge(call, target, is_fused):
     return fault, call
 
 
+def limit_memory():
+    status = Path("/proc/self/status")
+    held = re.search(r"VmData:\s*(\d+)", status.read_text())[1] if status.exists() else 1 << 19
+    most = resource.getrlimit(resource.RLIMIT_DATA)[1]
+    resource.setrlimit(resource.RLIMIT_DATA, (int(held) * 1024 + MEMORY, most))
+
+
 def work(names, first, is_retry, options, parent):
     """In the child: go on from a trial of the first operator, and tell the parent of each step."""
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     logging.disable()
     with contextlib.chdir(tempfile.mkdtemp(dir=options.folder)):
         for name in names:
+            limit_memory()
             parent.send(("finding", name, None, name))
             signal.setitimer(signal.ITIMER_PROF, 30 * PATIENCE[1])
             for number, trial in enumerate(trials(name, Path.cwd(), options)):

@@ -4,6 +4,7 @@ from feedline._frontends.iterators.epochs import LastBatchPolicy
 from feedline._frontends.iterators.paddle import (
     DALIClassificationIterator,
     DALIGenericIterator,
+    dtype_map,
     feed_ndarray,
     lod_tensor_clip,
     recursive_length,
@@ -16,6 +17,7 @@ __all__ = [
     "DALIGenericIterator",
     "LastBatchPolicy",
     "_DaliBaseIterator",
+    "dtype_map",
     "feed_ndarray",
     "lod_tensor_clip",
     "recursive_length",

@@ -55,6 +55,9 @@ OPERATORS = {
     "transform_translation": Alias("transforms.translation"),
 }
 
+HIDDEN = {*OPERATORS, "constant", "readers.sequence", "shapes", "ssd_random_crop"}
+"""What DALI leaves out of its manual, and also offers in a module named `hidden`."""
+
 ARGUMENTS: dict[tuple[str, str], str | None] = {
     ("crop", "output_dtype"): "dtype",
     ("crop", "image_type"): None,

@@ -1,5 +1,6 @@
 """Gives Python numbers and foreign arrays the types that they have in a graph."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,10 @@ def as_constant_array(value: Any, dtype: DALIDataType | None = None) -> np.ndarr
 
 
 class ScalarConstant:
-    """A number with an explicit type, for use in arithmetic on nodes."""
+    """A number with an explicit type, for use in arithmetic on nodes.
+
+    `int16()`, `float32()`, `bool()` and the like return the same number with that type.
+    """
 
     def __init__(self, value: Any, dtype: DALIDataType | None = None) -> None:
         array = as_constant_array(value, dtype)
@@ -50,12 +54,14 @@ class ScalarConstant:
     def __bool__(self) -> bool:
         return bool(self.value)
 
-    def __getattr__(self, name: str) -> Any:
-        """`int16()`, `float32()`, `bool()` and the like return the same number with that type."""
-        dtype = DALIDataType.__members__.get({"float32": "float"}.get(name, name).upper())
-        if dtype is None or not name.islower():
-            raise AttributeError(name)
-        return lambda: ScalarConstant(self.value, dtype)
+    def _as(self, dtype: DALIDataType) -> "ScalarConstant":
+        return ScalarConstant(self.value, dtype)
+
+
+for (
+    _name
+) in "bool uint8 uint16 uint32 uint64 int8 int16 int32 int64 float16 float32 float64".split():  # noqa: SIM905
+    setattr(ScalarConstant, _name, functools.partialmethod(ScalarConstant._as, to_dali_type(_name)))
 
 
 def as_scalar(value: Any) -> np.generic | None:

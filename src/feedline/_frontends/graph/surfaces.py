@@ -4,7 +4,7 @@ import inspect
 import sys
 import textwrap
 import types
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -29,12 +29,12 @@ def public_operators() -> Iterator[tuple[str, str, Schema]]:
         yield name, alias.class_name or class_name_for(name), schema
 
 
-def _dali_name(class_name: str) -> str:
+def dali_name(class_name: str) -> str:
     return class_name.replace(".", "__")
 
 
 def _operators_for(device: str) -> set[str]:
-    return {_dali_name(name) for _, name, schema in public_operators() if device in schema.devices}
+    return {dali_name(name) for _, name, schema in public_operators() if device in schema.devices}
 
 
 def cpu_ops() -> set[str]:
@@ -52,16 +52,23 @@ def mixed_ops() -> set[str]:
     return _operators_for("mixed")
 
 
-def _publish(root: str, path: str, value: Any) -> None:
-    """Set a dotted path under a module, making importable submodules on the way."""
+def _submodule(root: str, parents: Sequence[str]) -> types.ModuleType:
+    """Return a module under another, making importable ones on the way."""
     module = sys.modules[root]
-    *parents, last = path.split(".")
     for parent in parents:
         name = f"{module.__name__}.{parent}"
         if name not in sys.modules:
             sys.modules[name] = types.ModuleType(name)
             setattr(module, parent, sys.modules[name])
         module = sys.modules[name]
+    return module
+
+
+def _publish(root: str, path: str, value: Any, is_old: bool = False) -> None:
+    *parents, last = path.split(".")
+    module = _submodule(root, parents)
+    if is_old:
+        setattr(_submodule(root, [*parents, "hidden"]), last, value)
     value.__name__ = value.__qualname__ = last
     value.__module__ = module.__name__
     setattr(module, last, value)
@@ -128,6 +135,12 @@ class Operator:
         self.preserve = self._schema.has_effects if preserve is None else preserve
         self._fixed = {k: v for k, v in {"device": device, **arguments}.items() if v is not None}
 
+    @property
+    def schema(self) -> Any:
+        from feedline._frontends.graph.introspection import OpSchema  # which imports this module
+
+        return OpSchema(self.schema_name, self._schema)
+
     def __call__(self, *inputs: Any, **arguments: Any) -> Any:
         given = {name: value for name, value in arguments.items() if value is not None}
         if twice := sorted(given.keys() & self._fixed.keys() - {"name"}):
@@ -138,7 +151,7 @@ class Operator:
 
 def class_for(schema: Schema, spelling: str) -> type[Operator]:
     members = {"_schema": schema, "_spelling": spelling, "__doc__": documentation(schema)}
-    members["schema_name"] = _dali_name(spelling.removeprefix("ops."))
+    members["schema_name"] = dali_name(spelling.removeprefix("ops."))
     return type(spelling.rpartition(".")[2], (Operator,), members)
 
 
@@ -147,9 +160,9 @@ def publish_functions(root: str, others: Mapping[str, Callable[..., Any]]) -> No
     for name, function in others.items():
         _publish(root, name, function)
     for name, _, schema in public_operators():
-        _publish(root, name, function_for(schema, f"fn.{name}"))
+        _publish(root, name, function_for(schema, f"fn.{name}"), name in aliases.HIDDEN)
 
 
 def publish_classes(root: str) -> None:
-    for _, name, schema in public_operators():
-        _publish(root, name, class_for(schema, f"ops.{name}"))
+    for fn_name, name, schema in public_operators():
+        _publish(root, name, class_for(schema, f"ops.{name}"), fn_name in aliases.HIDDEN)

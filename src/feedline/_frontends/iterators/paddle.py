@@ -18,7 +18,7 @@ from feedline._frontends.pipeline.pipeline import Pipeline
 
 _core = paddle.framework.core
 _FLOATS = {"FLOAT16": "FP16", "FLOAT": "FP32", "FLOAT64": "FP64"}
-_TYPES = {
+dtype_map = {
     DALIDataType[name]: getattr(_core.VarDesc.VarType, _FLOATS.get(name, name))
     for name in ("BOOL", "UINT8", "INT8", "INT16", "INT32", "INT64", *_FLOATS)
 }
@@ -26,9 +26,9 @@ _TYPES = {
 
 def to_paddle_type(tensor: Any) -> Any:
     """Return Paddle's type for the elements of a tensor or a batch."""
-    if tensor.dtype not in _TYPES:
+    if tensor.dtype not in dtype_map:
         raise PipelineError(f"Paddle has no type for {tensor.dtype}; use fn.cast.")
-    return _TYPES[tensor.dtype]
+    return dtype_map[tensor.dtype]
 
 
 def feed_ndarray(dali_tensor: Any, ptr: int, cuda_stream: Any = None) -> int:

@@ -133,6 +133,7 @@ class NumbaFunction:
         **common: Any,
     ) -> None:
         self.device, self._common = device or "cpu", common
+        self.preserve, self.schema_name = bool(common.get("preserve")), "NumbaFunction"
         try:
             outputs = _operands("out", out_types, outs_ndim)
             inputs = _operands("in", in_types, ins_ndim)

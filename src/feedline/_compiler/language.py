@@ -194,6 +194,14 @@ def gather(span: Span, indices: Vector) -> Vector:
     return _compiled_only()
 
 
+HAS_BYTE_TABLES = PROCESSOR.has("avx512vbmi")
+
+
+def look_up_bytes(table: Block, indices: Vector) -> Vector:
+    """Map 64 bytes through four rows of 64. It may be reached only if `HAS_BYTE_TABLES`."""
+    return _compiled_only()
+
+
 def gather_at(span: Span, offsets: Span, index: int, dtype: Any, lanes: int) -> Vector:
     """Load a `dtype` from each of the places in `span` that `offsets` lists from `index` on."""
     return _compiled_only()

@@ -26,6 +26,7 @@ STAGE = record(
     target_in_scratch=np.int64,
     work_start=np.int64,
     work_size=np.int64,
+    rows=np.int64,  # if only some tasks take the stage: each task's row in its tables, or -1
 )
 
 CHAIN = record(
@@ -79,12 +80,16 @@ def run_chain(chain: Record, _source: Span, target: Span, scratch: Span) -> int:
         for card in range(len(hand)):
             task = hand[card]
             for number in range(len(stages)):
-                stage = stages[number]
+                stage, row = stages[number], task
+                if stage.rows:
+                    row = reinterpret(span_at(stage.rows + 8 * task, 8), np.int64)[0]
+                    if row < 0:
+                        continue
                 status = call_kernel(
                     stage.kernel,
-                    span_at(stage.jobs + task * stage.job_size, stage.job_size),
-                    _extent(stage.sources, task, stage.source_in_scratch, scratch),
-                    _extent(stage.targets, task, stage.target_in_scratch, scratch),
+                    span_at(stage.jobs + row * stage.job_size, stage.job_size),
+                    _extent(stage.sources, row, stage.source_in_scratch, scratch),
+                    _extent(stage.targets, row, stage.target_in_scratch, scratch),
                     scratch[stage.work_start : stage.work_start + stage.work_size],
                 )
                 if status != DONE:

@@ -87,14 +87,17 @@ class Chain:
         target: Memory,
         work_size: int = 0,
         mend: Mender | None = None,
+        rows: np.ndarray | None = None,
     ) -> None:
+        """Add a stage. With `rows`, each task has that row of the tables, or skips it for -1."""
         work_size = max(work_size, KEPT_WORK_SIZE)
         sources, targets = np.ascontiguousarray(source[0]), np.ascontiguousarray(target[0])
         self._kept += jobs, sources, targets
-        self._menders.append(mend)
+        self._menders.append(mend if mend is None or rows is None else lambda t: mend(rows[t]))
         self._stages += kernel_address, address_of(jobs), jobs.strides[0]
         self._stages += address_of(sources), address_of(targets)
         self._stages += source.in_scratch, target.in_scratch, self._reserve(work_size), work_size
+        self._stages.append(0 if rows is None else self.keep(rows))
 
     def _prepare(self, tasks: np.ndarray, cost: int) -> None:
         """Get ready for threads to take `tasks`."""

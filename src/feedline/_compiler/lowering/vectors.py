@@ -103,6 +103,17 @@ def _gather(emit: Emitter, span: Value, indices: Value) -> ir.Value:
     return result
 
 
+@primitive(language.look_up_bytes, lambda _, indices: indices)
+def _look_up_bytes(emit: Emitter, table: Value, indices: Value) -> ir.Value:
+    rows, kind, name = _rows(emit, table, table.kind), emit.result.row, "vpermi2var.qi.512"
+    low, high = (
+        emit.intrinsic(f"llvm.x86.avx512.{name}", kind, rows[first], indices.code, rows[first + 1])
+        for first in (0, 2)
+    )
+    is_high = emit.builder.icmp_signed("<", indices.code, ir.Constant(kind, None))
+    return emit.builder.select(is_high, high, low)
+
+
 def _gathered(emit: Emitter, span: Value, offsets: Value, index: Value, runs: int) -> ir.Value:
     """Load each run as one integer or, if it is longer than any, as a vector."""
     builder, first, result = emit.builder, emit.integer(index), emit.result

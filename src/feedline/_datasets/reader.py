@@ -48,6 +48,9 @@ class RecordSource(abc.ABC):
     reads_whole_files = False
     """Whether reading one record of such a file costs as much as reading all of them."""
 
+    may_read_ahead = False
+    """Whether it may be asked for many batches at once, early: `read` does nothing else."""
+
     remote: ReadAhead | None = None
     """What fetches the samples, if any of them are at URLs."""
 

@@ -40,6 +40,7 @@ class Context:
     iteration: int = 0
     # For an operator with a `seed`: each sample's place in the run, on which its draws depend.
     positions: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    batches: np.ndarray | None = None  # each sample's, ascending, if several are planned as one
     frame_counts: np.ndarray | None = None  # of each sequence, if the samples are their frames
     chosen: np.ndarray | None = None  # the samples for a reader to read
     course: Any = None  # the `Course` that they are from, which tells what is read next

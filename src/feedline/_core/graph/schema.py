@@ -70,6 +70,7 @@ class Schema:
     has_effects: bool  # so it runs for each batch, even if its inputs are constant or it is unused
     spans_batch: bool  # whether a sample's result depends on how many samples there are
     by_frame: bool  # whether the body always gets a sequence's frames as separate samples
+    across_batch: Callable[[Arguments], bool]  # whether a sample's result depends on the others
 
     def __reduce__(self) -> tuple[Callable[[str], "Schema"], tuple[str]]:
         return _declared, (self.name,)
@@ -140,6 +141,7 @@ def operator(
     folds: Callable[[Arguments], bool] | None = None,
     has_effects: bool = False,
     spans_batch: bool = False,
+    across_batch: bool | Callable[[Arguments], bool] = False,
 ) -> Callable[[Body], Body]:
     """Declare an operator by its body, which runs once for each batch.
 
@@ -151,7 +153,8 @@ def operator(
     A function for `outputs` gets the constant arguments, and `input_count`.
     `makes_recipe` is for a SOURCE whose first output is a recipe. If a SOURCE has per-sample
     arguments, its function also gets each batch's arguments. `folds` is for a STORE that some
-    arguments make an operator on whole batches.
+    arguments make an operator on whole batches. The body may get several batches as one, unless
+    it works `across_batch`.
     """
 
     def declare(body: Body) -> Body:
@@ -180,6 +183,7 @@ def operator(
             has_effects=has_effects,
             spans_batch=spans_batch,
             by_frame=by_frame,
+            across_batch=across_batch if callable(across_batch) else lambda _: across_batch,
         )
         return body
 

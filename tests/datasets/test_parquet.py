@@ -3,6 +3,7 @@
 import collections
 import datetime
 import decimal
+import itertools
 import os
 import subprocess
 import sys
@@ -161,8 +162,10 @@ def test_large_values_in_pages_of_every_kind(tmp_path, version, compression, mon
     table = pa.table({"file": files, "required": blobs, "gaps": [*blobs[:80], None, *blobs[81:]]})
     table = table.cast(table.schema.set(1, table.field(1).with_nullable(False)))
     options = {"data_page_version": version, "compression": compression, "write_batch_size": 7}
-    options |= {"data_page_size": 50, "write_page_checksum": True}
-    for more in {}, {"use_dictionary": False}, {"dictionary_pagesize_limit": 100_000}:
+    options |= {"data_page_size": 50}
+    ways = {}, {"use_dictionary": False}, {"dictionary_pagesize_limit": 100_000}
+    for more, has_sums in itertools.product(ways, [True, False]):
+        more = more | {"write_page_checksum": has_sums}
         path = write(tmp_path / "a.parquet", table, 90, **options, **more)
         outputs = reading(path, table.column_names, 90, fill_nulls={"gaps": blobs[80]}).run()
         assert [list(map(bytes, samples(output))) for output in outputs] == [blobs] * 3
@@ -370,6 +373,30 @@ def test_damaged_pages_of_large_values_give_what_pyarrow_gives(tmp_path, version
             assert path.name in str(error)
         else:
             assert got == table["data"] or got == pq.read_table(path)["data"].to_pylist()
+
+
+def test_values_that_were_left_in_a_file_follow_its_changes(tmp_path):
+    def written(name, blobs):
+        table = pa.table({"data": blobs})
+        return write(tmp_path / name, table, 200, compression="none", use_dictionary=False)
+
+    random = np.random.default_rng(0)
+    old = [random.bytes(size) for size in random.integers(3000, 9000, 600)]
+    path = written("a.parquet", old)
+    pipe, got = reading(path, ["data"], 2), []
+    for step in range(300):
+        if step == 2:
+            os.utime(path, (1, 1))
+        if step == 20:  # the groups keep their sizes, and every value moves
+            new = [blob for first in (0, 200, 400) for blob in old[first : first + 200][::-1]]
+            written("b.parquet", new).replace(path)
+        got += map(bytes, samples(pipe.run()[0]))
+    assert got[:40] == old[:40]
+    assert all(blob in pair for blob, *pair in zip(got, old, new, strict=True))
+    path.unlink()
+    with pytest.raises(PipelineError, match=r"a\.parquet, row \d+"):
+        for _ in range(3000):
+            pipe.run()
 
 
 @FORMATS

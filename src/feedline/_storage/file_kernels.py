@@ -106,7 +106,7 @@ def _open(system: Record, path: Span) -> int:
 
 
 @inline
-def _read_exactly(system: Record, file: int, offset: int, target: Span, size: int) -> bool:
+def read_exactly(system: Record, file: int, offset: int, target: Span, size: int) -> bool:
     if not system.read_at and call(system.seek, file, offset, _FROM_START) != offset:
         return False
     rest = target[:size]
@@ -136,7 +136,7 @@ def read_whole_file(job: Record, path: Span, target: Span, _work: Span) -> int:
         )
         if job.start + job.size > len(target):
             status = NO_ROOM
-        elif _read_exactly(system, file, 0, target[job.start :], job.size):
+        elif read_exactly(system, file, 0, target[job.start :], job.size):
             status = DONE
     call(system.close, file)
     return status
@@ -150,7 +150,7 @@ def read_start(job: Record, path: Span, target: Span, _work: Span) -> int:
         return FAILED
     job.size = call(job.system.seek, file, 0, _FROM_END)
     size = job.size if job.size <= len(target) else job.wanted
-    is_read = size >= 0 and _read_exactly(job.system, file, 0, target, size)
+    is_read = size >= 0 and read_exactly(job.system, file, 0, target, size)
     call(job.system.close, file)
     return DONE if is_read else FAILED
 
@@ -182,9 +182,7 @@ def read_ranges(job: Record, path: Span, _target: Span, _work: Span) -> int:
             call(system.advise, file, part.read_ahead_offset, part.read_ahead_size, _WILL_NEED)
     for number in range(len(ranges)):
         part = ranges[number]
-        if not _read_exactly(
-            system, file, part.offset, span_at(part.address, part.size), part.size
-        ):
+        if not read_exactly(system, file, part.offset, span_at(part.address, part.size), part.size):
             job.done, status = number, FAILED
             break
     if status == DONE and job.status_call.function and not _is_unchanged(job, file):

@@ -9,12 +9,14 @@ import numpy as np
 from feedline._core.data.rows import owners_of
 from feedline._core.errors import PipelineError
 from feedline._datasets.tables.library import pyarrow
+from feedline._storage.stamps import Stamp
 
 STATE, ADDRESS, SHAPE = range(3)
 """What a table has for each row. The shape takes the rest."""
 
-WHOLE, IS_PATH, NULL, RAGGED = range(4)
-"""A row's states. With IS_PATH, its elements are the name of the file that has its bytes."""
+WHOLE, IS_PATH, IN_FILE, NULL, RAGGED = range(5)
+"""A row's states. With IS_PATH, its elements are the name of the file that has its bytes. With
+IN_FILE, they have not been read, and its address is their place in the table's own file."""
 
 
 class Cells(NamedTuple):
@@ -24,6 +26,7 @@ class Cells(NamedTuple):
     table: np.ndarray
     is_text: bool = False
     has_files: bool = False
+    left_in: tuple[str, Stamp] | None = None  # the file, as it was, if rows are IN_FILE
 
 
 class Kind(NamedTuple):
@@ -145,7 +148,7 @@ class Column:
             cells = self._cells(pyarrow().nulls(1, schema.field(self.path[0]).type))
         except PipelineError as error:
             raise PipelineError(f"has a column {self.name!r} that {error}") from None
-        return Kind(cells.elements.dtype, cells.table.shape[1] - SHAPE, *cells[2:])
+        return Kind(cells.elements.dtype, cells.table.shape[1] - SHAPE, *cells[2:4])
 
     def cells(self, piece: Any) -> Cells:
         return self._cells(piece.column(self.path[0]))

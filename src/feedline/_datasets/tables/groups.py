@@ -21,6 +21,7 @@ from feedline._datasets.tables.columns import ADDRESS
 from feedline._datasets.tables.files import Pieces, Unreadable, as_unreadable
 from feedline._datasets.tables.shelves import Shelf, Shelves, room_on_disk
 from feedline._runtime.threads import SharedWork, ThreadPool, yield_to_wakers
+from feedline._storage.stamps import Stamp, stamp_of
 
 _LOCAL_HORIZON, _REMOTE_HORIZON = 16, 64  # batches
 _PLANS_PER_HORIZON = 4
@@ -38,9 +39,18 @@ class Group:
         self.last_use, self.rows_read, self.memory, self.disk = last_use, 0, _OVERHEAD, 0
         self.fault: Unreadable | None = None
         self.may_pass = False  # whether there is a fault, and it is the storage's
+        self.left_in: tuple[str, Stamp] | None = None
         self.arrays: list[np.ndarray] = []
         self.shelves: set[Shelf] = set()
         self.is_taken, self.is_wanted, self.is_done = threading.Lock(), True, False
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether its rows may no longer be where it found them in their file."""
+        try:
+            return self.left_in is not None and stamp_of(self.left_in[0]) != self.left_in[1]
+        except OSError:
+            return True
 
 
 class Groups:
@@ -103,6 +113,7 @@ class Groups:
                 place, cells = piece
                 cells.table[:, ADDRESS] += self._store(group, cells.elements, is_shelved)
                 tables[place].append(cells.table)
+                group.left_in = group.left_in or cells.left_in
             group.table = np.hstack([np.concatenate(tables[place]) for place in sorted(tables)])
             group.memory += group.table.nbytes
         except Unreadable as error:
@@ -174,6 +185,16 @@ class Groups:
                 ahead += 0 if number in self._in_use else int(self._sizes[number])
                 self._want(number, self._unplanned)
             self._unplanned += 1
+
+    def forget_stale(self, groups: Sequence[Group]) -> bool:
+        """Return whether any of these must be decoded again."""
+        by_file = {group.left_in: group for group in groups}
+        changed = {file for file, group in by_file.items() if group.is_stale}
+        for number in (
+            [n for n, g in self._in_use.items() if g.left_in in changed] if changed else ()
+        ):
+            del self._in_use[number]
+        return bool(changed)
 
     def ready(self, numbers: Sequence[int]) -> list[Group]:
         """Return some groups, once they have been decoded or have a fault."""

@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,11 @@ from feedline._core.data.batch import Batch
 from feedline._core.data.text import checked_text
 from feedline._core.errors import PipelineError, SampleError
 from feedline._core.graph.schema import Arguments, Role, operator
+from feedline._datasets.files.paths import Paths
 from feedline._datasets.files.unlabelled import UnlabelledFiles
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.reader import Loss, Reader, RecordSource
+from feedline._datasets.records.files import READ_FAULT, read_ranges
 from feedline._datasets.tables import columns as cells
 from feedline._datasets.tables.columns import ADDRESS, SHAPE, STATE, Column
 from feedline._datasets.tables.features import class_names_of
@@ -25,8 +28,10 @@ from feedline._imaging.copying.region import copy_region
 from feedline._operators.context import Context
 from feedline._runtime.launch import run_kernel
 from feedline._runtime.threads import ThreadPool
+from feedline._storage.file_kernels import RANGE
 
 _FILES_AT_ONCE = 256  # whose schemas are in memory together
+_ATTEMPTS = 3
 _CAUSES = {
     cells.NULL: "its {!r} is or has a null, and `fill_nulls` gives nothing in its place",
     cells.RAGGED: "its {!r} has lists of different lengths, which make no tensor",
@@ -75,6 +80,7 @@ class Tables(RecordSource):
         sizes = np.concatenate([file.outline.sizes for file in self._files])
         counts = np.array([len(file.outline.rows) for file in self._files])
         firsts, owners = counts.cumsum() - counts, np.arange(len(counts)).repeat(counts)
+        self._paths = Paths([file.path for file in self._files])
         self._first_rows = (rows.cumsum() - rows)[firsts]
         places = np.column_stack([owners, np.arange(len(rows)) - firsts[owners]])[rows > 0]
         self.file_starts = np.append(0, rows[rows > 0].cumsum())
@@ -176,7 +182,7 @@ class Tables(RecordSource):
 
     def _read_files(self, table: np.ndarray, numbers: np.ndarray, context: Context) -> Batch:
         """Read the files that rows name, and point those rows to the batch that is returned."""
-        places = np.flatnonzero(table[:, STATE])
+        places = np.flatnonzero(table[:, STATE] == cells.IS_PATH)
         names = _gathered(table[places], np.dtype(np.uint8), context).samples()
         tables = [self._locate(number)[0] for number in numbers[places].tolist()]
         files = UnlabelledFiles(list(map(_file_named, map(bytes, names), tables)))
@@ -189,6 +195,19 @@ class Tables(RecordSource):
         table[places, ADDRESS:] = contents.extents
         return contents
 
+    def _read_rest(
+        self, batch: Batch, table: np.ndarray, numbers: np.ndarray, context: Context
+    ) -> None:
+        """Fill in the samples whose bytes were left in their files."""
+        places = np.flatnonzero(table[:, STATE] == cells.IN_FILE)
+        places = places[numbers[places].argsort()]
+        ranges = np.zeros(len(places), RANGE)
+        ranges["offset"] = table[places, ADDRESS]
+        ranges["address"], ranges["size"] = batch.extents[places].T
+        files = self._first_rows.searchsorted(numbers[places], "right") - 1
+        if (failed := read_ranges(ranges, files, self._paths.extents, context)) is not None:
+            raise self._all_unreadable(numbers[places[[failed]]], READ_FAULT, False)
+
     def _batch(
         self, column: Column, table: np.ndarray, numbers: np.ndarray, context: Context
     ) -> Batch:
@@ -196,8 +215,11 @@ class Tables(RecordSource):
             for state, cause in _CAUSES.items():
                 if len(bad := numbers[states == state]):
                     raise self._all_unreadable(bad, cause.format(column.name), True)
-            _alive = self._read_files(table, numbers, context)
+            if cells.IS_PATH in states:
+                _alive = self._read_files(table, numbers, context)
         batch = _gathered(table, column.kind.dtype, context)
+        if cells.IN_FILE in states:
+            self._read_rest(batch, table, numbers, context)
         if not column.kind.is_text:
             return batch
         where = f"in its {column.name!r}, "
@@ -206,20 +228,30 @@ class Tables(RecordSource):
         )
 
     def read(self, numbers: np.ndarray, context: Context) -> Sequence[Batch]:
-        rows, groups = self._rows(numbers)
-        batches = [
-            self._batch(column, rows[:, first:end], numbers, context)
-            for column, first, end in zip(self._columns, self._edges, self._edges[1:], strict=False)
-        ]
-        for shelf in {shelf for group in groups for shelf in group.shelves}:
-            shelf.release_pages()
-        return batches
+        for _ in range(_ATTEMPTS):
+            rows, groups = self._rows(numbers)
+            try:
+                batches = [
+                    self._batch(column, rows[:, first:end], numbers, context)
+                    for column, (first, end) in zip(
+                        self._columns, pairwise(self._edges), strict=True
+                    )
+                ]
+            except SampleError:
+                if not self.remote.forget_stale(groups):
+                    raise
+                continue
+            for shelf in {shelf for group in groups for shelf in group.shelves}:
+                shelf.release_pages()
+            if not self.remote.forget_stale(groups):
+                return batches
+        raise self._all_unreadable(numbers, "its file changed while it was read", False)
 
 
 def _gathered(table: np.ndarray, dtype: np.dtype, context: Context) -> Batch:
     batch = context.empty(table[:, SHAPE:].copy(), dtype)
-    sources, sizes = batch.extents.copy(), batch.extents[:, 1]
-    sources[:, 0] = table[:, ADDRESS]
+    sizes = batch.extents[:, 1] * (table[:, STATE] != cells.IN_FILE)
+    sources = np.column_stack([table[:, ADDRESS], sizes])
     jobs = copy_region.jobs(len(table), item_size=sizes)
     run_kernel(context.threads, copy_region.address(), jobs, sizes // 16, sources, batch.extents)
     return batch

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 import numpy as np
-import simplejpeg
+from PIL import Image
 from tqdm import tqdm
 
 from feedline import Pipeline, fn, pipeline_def
@@ -43,7 +43,7 @@ def _generated_pictures() -> Iterator[Path]:
         for number in tqdm(range(_PICTURES), "Generating pictures", leave=False):
             path = Path(root, f"class{number % _CLASSES}", f"{number}.jpg")
             path.parent.mkdir(exist_ok=True)
-            path.write_bytes(simplejpeg.encode_jpeg(_picture(random), quality=90))
+            Image.fromarray(_picture(random)).save(path, quality=90, subsampling=0)
         yield Path(root)
 
 

@@ -10,7 +10,6 @@ from typing import Any
 
 import click
 import numpy as np
-import simplejpeg
 from PIL import Image
 
 from feedline import Pipeline, fn, pipeline_def, types
@@ -36,7 +35,7 @@ def _noise(*shape: int) -> np.ndarray:
 
 
 def _write_image(folder: Path) -> None:
-    (folder / "image.jpg").write_bytes(simplejpeg.encode_jpeg(_noise(300, 400, 3)))
+    Image.fromarray(_noise(300, 400, 3)).save(folder / "image.jpg", quality=85, subsampling=0)
 
 
 def _for_models(image: Any, **options: Any) -> Iterator[Any]:

@@ -30,6 +30,13 @@ def largest(values: np.ndarray) -> int:
     return values.item(values.argmax())
 
 
+def _summed_products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return (first * second).sum(axis=-1)
+
+
+vecdot = getattr(np, "vecdot", _summed_products)  # it came with NumPy 2
+
+
 def has_equal_rows(table: np.ndarray) -> bool:
     rows, count = table.tobytes(), len(table)
     return not count or rows == rows[: len(rows) // count] * count

@@ -77,7 +77,7 @@ def samples_of(
     offsets, sizes = np.zeros((2, count, len(wanted)), np.int64)
     found = np.zeros(offsets.shape, extensions.dtype)
     named = owners.searchsorted(np.arange(count))
-    extensions = extensions if is_exact else np.strings.lower(extensions)
+    extensions = extensions if is_exact else np.char.lower(extensions)
     for output in reversed(range(len(wanted))):
         rows = np.flatnonzero(np.isin(extensions, _choices(wanted[output], is_exact)))
         rows = rows[np.diff(owners[rows], prepend=-1) != 0]  # the first that matches

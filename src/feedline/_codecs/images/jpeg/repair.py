@@ -5,6 +5,7 @@ cannot tell a file that has only spare bytes from one that has lost blocks too.
 """
 
 import functools
+import io
 import re
 import struct
 from collections.abc import Iterator
@@ -83,9 +84,18 @@ def _header_segments(data: bytes) -> Iterator[_Segment]:
         yield segment
 
 
+def _frame_header(data: bytes) -> _Segment | None:
+    return next((s for s in _header_segments(data) if s.marker in _FRAMES), None)
+
+
+def precision(data: bytes) -> int:
+    """Return the bits in each sample."""
+    return frame.body[0] if (frame := _frame_header(data)) else 8
+
+
 def least_size(data: bytes) -> int:
     """A Huffman code takes a bit, and each block needs one, or two if it is not progressive."""
-    frame = next((s for s in _header_segments(data) if s.marker in _FRAMES), None)
+    frame = _frame_header(data)
     if not frame or frame.marker > _LOSSLESS_FRAME:
         return 0
     height, width = struct.unpack_from(">HH", frame.body, 1)
@@ -105,9 +115,10 @@ def _definitions_in(body: bytes) -> Iterator[tuple[int, bytes]]:
 @functools.cache
 def _usual_definitions() -> dict[int, bytes]:
     """Frames of Motion JPEG leave these out (K.3), and the library writes them by default."""
-    import simplejpeg
+    from PIL import Image
 
-    segments = _header_segments(simplejpeg.encode_jpeg(np.zeros((8, 8, 3), np.uint8)))
+    Image.new("RGB", (8, 8)).save(file := io.BytesIO(), "JPEG")
+    segments = _header_segments(file.getvalue())
     return dict(d for s in segments if s.marker == HUFFMAN_TABLES for d in _definitions_in(s.body))
 
 

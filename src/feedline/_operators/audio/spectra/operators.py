@@ -29,9 +29,12 @@ _LONGEST_IN_LANES = 4096  # a longer signal is likely alone, and would leave mos
 
 @may_overflow
 def _transform(values: np.ndarray, size: int, power: int, axis: int, out: np.ndarray) -> None:
-    import scipy.fft
-
-    np.abs(scipy.fft.rfft(values, size, axis), out=out)
+    # NumPy uses vectors only if it need not pad, and float32 only if it is asked to scale.
+    if (missing := size - values.shape[axis]) > 0:
+        zeros = np.zeros((*values.shape[:axis], missing, *values.shape[axis:][1:]), values.dtype)
+        values = np.concatenate([values, zeros], axis)
+    np.abs(np.fft.rfft(values, size, axis, norm="forward"), out=out)
+    out *= size
     if power == 2:
         np.square(out, out=out)
 

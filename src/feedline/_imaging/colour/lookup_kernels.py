@@ -43,7 +43,7 @@ HISTOGRAM_SIZE = 4 * 8 * LEVELS
 
 
 @subroutine
-def _map_values(source: Span, table: Span, target: Span, count: int, step: int) -> None:
+def map_values(source: Span, table: Span, target: Span, count: int, step: int) -> None:
     at = 0
     for _ in range(count >> 2):
         first, second = table[source[at]], table[source[at + step]]
@@ -63,7 +63,7 @@ def look_up(job: Record, source: Span, target: Span, _work: Span) -> int:
         return DONE
     source, target, last = source[job.source_start :], target[job.target_start :], len(table) - 1
     if job.is_complete:
-        _map_values(source, table, target, job.count, 1)
+        map_values(source, table, target, job.count, 1)
         return DONE
     for at in range(job.count):
         target[at] = table[min(np.uint64(source[at]), np.uint64(last))]
@@ -121,5 +121,5 @@ def equalize(job: Record, source: Span, target: Span, work: Span) -> int:
         table[darkest], histogram[darkest] = darkest, 0
         if others:
             accumulate(histogram, others, table)
-        _map_values(values, table, target[job.target_start + start :], pixels, channels)
+        map_values(values, table, target[job.target_start + start :], pixels, channels)
     return DONE

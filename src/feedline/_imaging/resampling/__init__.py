@@ -5,4 +5,6 @@
 - `stage` fills in the jobs.
 - `taps` works out the weights, and `kernel` applies them.
 - `gpu` and `gpu_kernels` do the same on a GPU, with the same weights.
+- `resized_bytes` is the producer of Pillow's and PyTorch's very bytes. It has `whole_taps` and
+  `byte_kernel`, as they round between their passes.
 """

@@ -18,15 +18,16 @@ def _triangle(x: np.ndarray) -> np.ndarray:
     return 1 - x
 
 
-def _catmull_rom(x: np.ndarray) -> np.ndarray:
-    return np.where(x < 1, (1.5 * x - 2.5) * x * x + 1, ((2.5 - 0.5 * x) * x - 4) * x + 2)
+def _cubic(x: np.ndarray, a: float = -0.5) -> np.ndarray:
+    """Keys' cubic, which by default is Catmull and Rom's."""
+    return np.where(x < 1, ((a + 2) * x - (a + 3)) * x * x + 1, (((x - 5) * x + 8) * x - 4) * a)
 
 
 # For each filter, its radius when it is not stretched, and its weight at a distance.
 _FILTERS: dict[Filter, tuple[float, Callable[[np.ndarray], np.ndarray] | None]] = {
     Filter.INTERP_NN: (0.5, None),
     Filter.INTERP_LINEAR: (1, _triangle),
-    Filter.INTERP_CUBIC: (2, _catmull_rom),
+    Filter.INTERP_CUBIC: (2, _cubic),
     Filter.INTERP_LANCZOS3: (3, lambda x: np.sinc(x) * np.sinc(x / 3)),
     Filter.INTERP_TRIANGULAR: (1, _triangle),
     Filter.INTERP_GAUSSIAN: (1, lambda x: np.exp(-4 * x * x)),
@@ -36,7 +37,8 @@ _FILTERS: dict[Filter, tuple[float, Callable[[np.ndarray], np.ndarray] | None]] 
 @functools.cache
 def profiles() -> tuple[np.ndarray, np.ndarray]:
     """Return the table of each filter's weights, and a FILTER for each."""
-    table = np.zeros((len(Filter), PROFILE_STEPS + 2), np.float32)
+    table = np.zeros((len(Filter) + 1, PROFILE_STEPS + 2), np.float32)
+    table[-1, :-1] = _cubic(np.linspace(0, 2, PROFILE_STEPS + 1), -0.75)
     filters = np.zeros(len(Filter), taps.FILTER)
     for kind, (radius, weight) in _FILTERS.items():
         filters["radius"][kind] = radius
@@ -67,6 +69,13 @@ def sampling_of(
         kinds = np.unique([shrinking, growing]).tolist()
         raise PipelineError(f"a filter must be a DALIInterpType; got {kinds}.")
     return sampling
+
+
+def sharpen_cubic(sampling: np.ndarray) -> None:
+    """Replace DALI's cubic filter by OpenCV's, which is also PyTorch's without antialiasing."""
+    table, _ = profiles()
+    is_cubic = sampling["profile"] == address_of(table[Filter.INTERP_CUBIC])
+    sampling["profile"][is_cubic] = address_of(table[-1])
 
 
 def unchanged(sizes: np.ndarray) -> np.ndarray:

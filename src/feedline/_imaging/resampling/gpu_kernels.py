@@ -34,6 +34,7 @@ class _OneOutput(NamedTuple):
     scale: float
     radius: float
     profile: int
+    drops_outside: int
     source_size: int
     source_first: int
 
@@ -54,6 +55,7 @@ def list_taps(job: Record, index: int) -> None:
         axis.scale,
         axis.radius,
         axis.profile,
+        axis.drops_outside,
         axis.source_size,
         axis.source_first,
     )

@@ -27,6 +27,7 @@ AXIS = record(
     radius=np.float64,  # in source samples
     profile=np.int64,  # its address, or 0 to take the nearest sample
     support=np.int64,  # taps per output
+    drops_outside=np.int64,  # whether weights outside the source are left out, as PyTorch does
     source_size=np.int64,
     source_first=np.int64,  # the first source sample that is in memory
     source_stride=np.int64,  # in elements
@@ -80,7 +81,7 @@ def _inside(axis: Record, tap: int, support: int) -> int:
 
 @subroutine
 def compute_taps(axis: Record, backwards: bool, taps: Taps) -> None:
-    """Fill in `taps`. Weights that fall outside the source go to the sample at its edge."""
+    """Fill in `taps`. Weights outside the source go to the sample at its edge, or are dropped."""
     profile = reinterpret(span_at(axis.profile, 4 * (PROFILE_STEPS + 2)), np.float32)
     support, last = taps.support, axis.source_size - 1
     reach, steps_per_sample = -_floor(-2 * axis.radius), PROFILE_STEPS / axis.radius
@@ -98,7 +99,7 @@ def compute_taps(axis: Record, backwards: bool, taps: Taps) -> None:
         total = 0.0
         for tap in range(start, start + reach):
             distance = abs(tap - centre) * steps_per_sample
-            if distance <= PROFILE_STEPS:
+            if distance <= PROFILE_STEPS and (0 <= tap <= last or not axis.drops_outside):
                 step = np.int64(distance)
                 weight = profile[step] + (distance - step) * (profile[step + 1] - profile[step])
                 weights[min(max(tap, 0), last) - first] += weight

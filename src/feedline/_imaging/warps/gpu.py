@@ -24,7 +24,10 @@ class _Warped(StandIn):
 
     def write(self, tasks: Tasks, box: Box, epilogue: Epilogue, target: View) -> None:
         tasks, warped = DeviceTasks.of(tasks), self._warped
-        needed, (taps, border, fill) = warped.source_box(tasks.samples, box), warped.interpolation
+        needed, (taps, border, fill) = (
+            warped.source_box(tasks.samples, box),
+            warped.interpolation[:3],
+        )
         source, axes = self._source.read(tasks, needed), [*map(self.layout.find, "FDHWC")]
         epilogue = epilogue._replace(operations=(Operation(self.dtype), *epilogue.operations))
         jobs = pixel_jobs(kernels.warp, tasks, source, box.shape, axes, epilogue, target)
@@ -44,6 +47,9 @@ class _Warped(StandIn):
 
 
 def warped(original: Warped, backend: CudaBackend) -> Producer | Declined:
-    if not (have_pixel_types(original, original.source) and isinstance(original.locator, Affine)):
+    if not (
+        have_pixel_types(original, original.source)
+        and type(original.locator) in (Affine, Perspective)
+    ):
         return DECLINED
     return _Warped(original, on_gpu(original.source, backend))

@@ -36,7 +36,7 @@ def _coordinate(factors: Span, x: int, y: int, z: int) -> Vector:
 
 @inline
 def _tap(place: Vector, tap: int, taps: int) -> tuple[int, Vector]:
-    index, weight = tap_at(tap_place(place, taps), tap, taps)
+    index, weight = tap_at(tap_place(place, taps), tap, taps, -0.75)
     return scalar(convert(index, np.int32)), weight
 
 

@@ -14,6 +14,11 @@ POINTS = 1024
 
 MOST_TAPS = 4**3
 
+FRAMED = -1
+"""Pillow's border: the edge repeats, but a pixel shows the fill if its locator says OUTSIDE."""
+
+OUTSIDE = -64.5
+
 _TILE_WIDTH = 256
 
 AXIS = record(
@@ -35,10 +40,14 @@ JOB = record(
     channels=np.int64,
     pixel_size=np.int64,  # of the target, in bytes
     taps=np.int64,  # along each axis: 1, 2 or 4
-    border=np.int64,  # a rule of `borders`
+    cubic=np.float32,  # the `a` of Keys' cubic filter
+    border=np.int64,  # a rule of `borders`, or FRAMED
+    fades=np.int64,  # see `Interpolation`
     fill=np.int64,  # the address of a pixel, in the type that the sampler computes in
     low=np.float32,  # the range of an integer target; equal for floats
     high=np.float32,
+    nudge=np.float32,  # added before rounding
+    halves_to_even=np.int64,
     parameters=np.int64,  # the address of the locator's
     locator=np.int64,
     sampler=np.int64,

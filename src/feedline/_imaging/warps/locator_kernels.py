@@ -12,13 +12,17 @@ from feedline._compiler.language import (
     Record,
     Span,
     Vector,
+    absolute,
+    convert,
     inline,
     load,
     load_block,
     maximum,
+    minimum,
     multiply_add,
     reinterpret,
     round_down,
+    round_to_even,
     select,
     span_at,
     span_of,
@@ -26,7 +30,7 @@ from feedline._compiler.language import (
     square_root,
     store,
 )
-from feedline._imaging.warps.kernel import JOB, POINTS
+from feedline._imaging.warps.kernel import JOB, OUTSIDE, POINTS
 
 _CENTRES = np.arange(LANES, dtype=np.float32) + 0.5
 
@@ -85,6 +89,79 @@ def by_homography(job: Record, _source: Span, target: Span, _work: Span) -> int:
             store(places, x, multiply_add(centres, steps[0], origins[0]) * scale)
             store(places, POINTS + x, multiply_add(centres, steps[1], origins[1]) * scale)
             centres += LANES
+    return DONE
+
+
+@inline
+def framed(place: Vector, size: int) -> Vector:
+    """Return float64 places as float32 ones in the same pixels, or OUTSIDE."""
+    end, short = convert(round_down(place) + 1, np.float32), convert(place, np.float32)
+    is_inside = absolute(end - (size + 1) / 2) < size / 2
+    return select(is_inside, minimum(short, end * (1 - 2.0**-23)), OUTSIDE)
+
+
+@inline
+def _add_up(factors: Span, axis: int, first: int, count: int, places: Span) -> None:
+    """List places along an axis that is only scaled, with the errors that adding leaves."""
+    place = factors[3] + factors[axis] / 2
+    for at in range(-first, count):
+        places[max(at, 0)] = np.floor(place)
+        place += factors[axis]
+
+
+@kernel(JOB)
+def by_float64(job: Record, _source: Span, target: Span, _work: Span) -> int:
+    """Apply a homography as Pillow does. The divisor's spare factor says whether it adds up."""
+    matrix, width = reinterpret(span_at(job.parameters, 96), np.float64), job.width
+    places, adds_up, divides = reinterpret(target, np.float32), matrix[10], matrix[8] or matrix[9]
+    columns, rows = places[2 * POINTS :], places[3 * POINTS :]
+    if adds_up:
+        _add_up(matrix, 0, job.x, width, columns)
+        _add_up(matrix[4:], 1, job.y, job.height, rows)
+    sizes = span_of(job.axes)[0].size, span_of(job.axes)[1].size
+    for row in range(job.height):
+        y = job.y + row + 0.5
+        for at in range(0, width, LANES):
+            x = convert(_centres(job.x + at), np.float64)
+            across = x * matrix[0] + matrix[1] * y + matrix[3]
+            down = x * matrix[4] + matrix[5] * y + matrix[7]
+            if divides:
+                divisor = x * matrix[8] + matrix[9] * y + 1
+                across, down = across / divisor, down / divisor
+            if adds_up:
+                across = convert(load(columns, at, LANES), np.float64)
+                down = splat(rows[row], np.float64, LANES)
+            store(places, row * width + at, framed(across, sizes[0]))
+            store(places, POINTS + row * width + at, framed(down, sizes[1]))
+    return DONE
+
+
+@inline
+def _on_grid(x: Vector, y: Vector, factors: Span) -> Vector:
+    return multiply_add(y, factors[1], x * factors[0]) + factors[2]
+
+
+@inline
+def from_grid(place: Vector, size: int, taps: int) -> Vector:
+    """Return a place that PyTorch's grids give from -1 to 1. A tie goes to the even pixel."""
+    centre = multiply_add(place + 1, size / 2, place * 0 - 0.5)
+    return (round_to_even(centre) if taps == 1 else centre) + 0.5
+
+
+@kernel(JOB)
+def by_float32(job: Record, _source: Span, target: Span, _work: Span) -> int:
+    """Apply a homography as torchvision does: its nine factors, an origin, and a shift."""
+    given, width = reinterpret(span_at(job.parameters, 48), np.float32), job.width
+    places = reinterpret(target, np.float32)
+    for row in range(job.height):
+        y = splat(job.y + row + 0.5, np.float32, LANES) - given[10]
+        for at in range(0, width, LANES):
+            x = _centres(job.x + at) - given[9]
+            divisor = _on_grid(x, y, given[6:])
+            for axis in range(2):
+                place = _on_grid(x, y, given[3 * axis :]) / divisor - given[11]
+                place = from_grid(place, span_of(job.axes)[axis].size, job.taps)
+                store(places, axis * POINTS + row * width + at, place)
     return DONE
 
 

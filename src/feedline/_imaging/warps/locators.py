@@ -66,6 +66,66 @@ class Perspective(Affine):
         return ratios.min(axis=(0, 1)) - margin, ratios.max(axis=(0, 1)) + margin
 
 
+class _Emulated(Locator):
+    """Finds the places of a plain locator with another library's rounding, which settles ties."""
+
+    def __init__(self, matrices: np.ndarray) -> None:
+        self.plain = Affine(matrices) if matrices.shape[1] == 2 else Perspective(matrices)
+
+    def reach(self, samples: np.ndarray, box: Box) -> Reach:
+        low, high = self.plain.reach(samples, box)
+        return low - 0.5, high + 0.5
+
+
+def _as_homographies(matrices: np.ndarray) -> np.ndarray:
+    square = np.zeros((len(matrices), 3, 3))
+    square[:, 2, 2], square[:, : matrices.shape[1]] = 1, matrices
+    return square / square[:, 2:, 2:]
+
+
+def _in_fixed_point(matrices: np.ndarray) -> np.ndarray:
+    """Round the steps and the first pixel's place to 16 bits of fraction."""
+    rounded = matrices.copy()
+    rounded[:, :, 2] += matrices[:, :, 0] * 0.5 + matrices[:, :, 1] * 0.5
+    rounded = np.floor(rounded * 65536 + 0.5) / 65536
+    rounded[:, :, 2] -= (rounded[:, :, 0] + rounded[:, :, 1]) / 2
+    return rounded
+
+
+class LikePillow(_Emulated):
+    """For the border FRAMED. Pillow has two quicker ways to the nearest pixel of an affine map."""
+
+    kernel = locators.by_float64
+
+    def __init__(self, matrices: np.ndarray, is_nearest: bool) -> None:
+        adds_up = np.zeros(len(matrices), bool)
+        if is_nearest and matrices.shape[1] == 2:
+            only_scales = (matrices[:, 0, 1] == 0) & (matrices[:, 1, 0] == 0)
+            adds_up = only_scales & ((matrices[:, 0, 0] != 1) | (matrices[:, 1, 1] != 1))
+            matrices = np.where(only_scales[:, None, None], matrices, _in_fixed_point(matrices))
+        super().__init__(matrices)
+        self.parameters = _as_rows(_as_homographies(matrices))
+        self.parameters[:, 2, 2] = adds_up
+
+
+class LikeTorchvision(_Emulated):
+    """It counts from the images' centres for an affine map, and from their corners otherwise."""
+
+    kernel = locators.by_float32
+
+    def __init__(self, matrices: np.ndarray, source_sizes: np.ndarray, sizes: np.ndarray) -> None:
+        super().__init__(matrices)
+        square, halves = _as_homographies(matrices), source_sizes[:, ::-1] / 2
+        self.parameters = np.zeros((len(matrices), 12), np.float32)
+        if matrices.shape[1] == 2:
+            self.parameters[:, 9:11] = origins = sizes[:, ::-1] / 2
+            square[:, :2, 2] += np.vecdot(square[:, :2, :2], origins[:, None]) - halves
+        else:
+            self.parameters[:, 11] = 1
+        self.parameters[:, :9] = square.reshape(-1, 9)
+        self.parameters[:, :6] /= halves.repeat(3, axis=1).astype(np.float32)
+
+
 class Table(NamedTuple):
     """Gives one coordinate as `value * gain + shift`, plus the pixel's own if it `follows`."""
 

@@ -28,6 +28,7 @@ from feedline._compiler.language import (
     reinterpret,
     round_away,
     round_down,
+    round_to_even,
     select,
     shuffler,
     span_at,
@@ -37,7 +38,7 @@ from feedline._compiler.language import (
     subroutine,
 )
 from feedline._imaging.borders import CONSTANT, folded, repeats
-from feedline._imaging.warps.kernel import JOB, MOST_TAPS, POINTS
+from feedline._imaging.warps.kernel import FRAMED, JOB, MOST_TAPS, OUTSIDE, POINTS
 
 _OFFSETS, _TAPS = 3 * POINTS, 4 * POINTS  # where the work memory has room for them
 _FARTHEST = float(1 << 24)
@@ -96,6 +97,8 @@ def _offsets(index: Vector, axis: Axis, border: int) -> Vector:
     offsets = convert(clamp(index - axis.first, 0, axis.last), np.int32) * axis.stride
     if border == CONSTANT:
         return select(clamp(index, 0, axis.edge) == index, offsets, -1)
+    if border == FRAMED:
+        return select(index < OUTSIDE / 2, offsets | -1, offsets)
     return offsets
 
 
@@ -148,7 +151,10 @@ def _choose_pairs(job: Record, number: int, places: Span, offsets: Span) -> None
         place = load(places, number * POINTS + at, LANES) - 0.5
         if repeats(border):  # between pixels too, a mirror image is the image at folded places
             place = _folded(place, size, border)
-        place = clamp(place, low, high)
+        if border == FRAMED:
+            place = select(place < OUTSIDE / 2, place, clamp(place, low, high))
+        else:
+            place = clamp(place, low, high)
         pair = clamp(round_down(place), first, last)
         store(places, number * POINTS + at, place - pair)
         found = convert(pair - first, np.int32) * stride
@@ -180,6 +186,7 @@ def blend_bytes(job: Record, source: Span, target: Span, work: Span) -> int:
     is_wide, is_tall = axes[0].size > 1, axes[1].size > 1
     ahead = _ROWS_AHEAD * axes[1].source_stride
     below, fill = source[axes[1].source_stride * is_tall :], span_at(job.fill, channels)
+    half = splat(0.5 + job.nudge, np.float32, LANES)
     for at in range(0, job.width * job.height, LANES):
         left, right = _pair_weights(load(places, at, LANES), is_wide)
         up, down = _pair_weights(load(places, POINTS + at, LANES), is_tall)
@@ -197,7 +204,7 @@ def blend_bytes(job: Record, source: Span, target: Span, work: Span) -> int:
         words = splat(0, np.int32, LANES)
         for channel in range(channels):
             shift = 8 * channel
-            total = multiply_add(outside, fill[channel], splat(0.5, np.float32, LANES))
+            total = multiply_add(outside, fill[channel], half)
             total = multiply_add(_channel(corners[0], shift), weights[0], total)
             total = multiply_add(_channel(corners[1], shift), weights[1], total)
             total = multiply_add(_channel(corners[2], shift), weights[2], total)
@@ -208,11 +215,12 @@ def blend_bytes(job: Record, source: Span, target: Span, work: Span) -> int:
 
 
 @inline
-def _tap_weight(distance: Vector, taps: int) -> Vector:
+def _tap_weight(distance: Vector, taps: int, a: float) -> Vector:
     if taps == 2:
         return 1 - distance
-    near = (distance * 1.25 - 2.25) * distance * distance + 1  # Keys' cubic, with a = -0.75
-    return select(distance <= 1, near, ((3.75 - distance * 0.75) * distance - 6) * distance + 3)
+    near = (distance * (a + 2) - (a + 3)) * distance * distance + 1
+    far = ((distance * a - 5 * a) * distance + 8 * a) * distance - 4 * a
+    return select(distance <= 1, near, far)
 
 
 @inline
@@ -223,10 +231,16 @@ def tap_place(place: Vector, taps: int) -> Vector:
 
 
 @inline
-def tap_at(place: Vector, tap: int, taps: int) -> tuple[Vector, Vector]:
+def tap_at(place: Vector, tap: int, taps: int, cubic: float) -> tuple[Vector, Vector]:
     """Return the index and the weight of one of the `taps` pixels around a place on an axis."""
     index = round_down(place) + (tap - (taps == 4))
-    return index, _tap_weight(absolute(place - index), taps) if taps > 1 else index * 0 + 1
+    return index, _tap_weight(absolute(place - index), taps, cubic) if taps > 1 else index * 0 + 1
+
+
+@inline
+def faded(total: Vector, fill: Vector, share: Vector) -> Vector:
+    """Turn a blend in which the fill has this share into one with black, blended with the fill."""
+    return (total - fill * share - fill) * (1 - share) + fill
 
 
 @subroutine
@@ -238,7 +252,7 @@ def _list_taps(job: Record, at: int, places: Span, offsets: Span, weights: Span)
     for number in range(job.dimensions):
         place, axis = tap_place(load(places, number * POINTS + at, LANES), taps), _axis(job, number)
         for tap in range(taps - 1, -1, -1):  # the first comes last, as it overwrites its inputs
-            index, weight = tap_at(place, tap, taps)
+            index, weight = tap_at(place, tap, taps, job.cubic)
             offset = _offsets(index, axis, border)
             for known in range(0, count * LANES, LANES):
                 new = known + tap * count * LANES
@@ -274,17 +288,25 @@ def blend(job: Record, source: Span, target: Span, work: Span) -> int:
         shows_fill = lanes_above(signs >> 31 & 1, 0)
         for channel in range((channels - 1) & -4, -1, -4):
             plane, total = reinterpret(source[channel:], np.uint8), splat(0, np.float32, _FOURFOLD)
-            fill = load(fills, channel, 4)
+            four = load(fills, channel, 4)
+            fill, filled = _for_each_pixel(four, four), total
             for tap in range(0, end, LANES):
                 values = convert(gather_runs(plane, readable, tap, source, LANES, 4), np.float32)
+                weight = load(weights, tap, LANES)
+                each = _each_four_times(weight, weight)
                 if shows_fill:
                     offset = load(offsets, tap, LANES)
                     is_fill = _each_four_times(offset, offset) < 0
-                    values = select(is_fill, _for_each_pixel(fill, fill), values)
-                weight = load(weights, tap, LANES)
-                total = multiply_add(values, _each_four_times(weight, weight), total)
+                    values, filled = (
+                        select(is_fill, fill, values),
+                        filled + select(is_fill, each, 0),
+                    )
+                total = multiply_add(values, each, total)
+            if job.fades:
+                total = faded(total, fill, filled)
             if low < high:
-                total = round_away(clamp(total, low, high))
+                total = clamp(total + job.nudge, low, high)
+                total = round_to_even(total) if job.halves_to_even else round_away(total)
             store(spare, 0, convert(total, target))
             for lane in range(LANES):
                 copy(target[(at + lane) * channels + channel :], spare[4 * lane :], 4)

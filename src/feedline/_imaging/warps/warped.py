@@ -36,17 +36,23 @@ def limits_of(dtype: np.dtype) -> tuple[int, int]:
 
 
 @functools.lru_cache(64)
-def _fill_pixel(values: bytes, channels: int, held: np.dtype, dtype: np.dtype) -> np.ndarray:
-    """Return float64 values as a pixel of the type `held`, converted to `dtype`."""
-    pixel = np.zeros(channels + 16, dtype)  # samplers read past a small pixel
-    pixel[:channels] = saturate(np.frombuffer(values), held)
-    return read_only(pixel)
+def _fill_pixels(
+    values: bytes, rows: int, channels: int, held: np.dtype, dtype: np.dtype
+) -> np.ndarray:
+    """Return rows of float64 values as pixels of the type `held`, converted to `dtype`."""
+    pixels = np.zeros((rows, channels + 16), dtype)  # samplers read past a small pixel
+    pixels[:, :channels] = saturate(np.frombuffer(values).reshape(rows, -1), held)
+    return read_only(pixels)
 
 
 class Interpolation(NamedTuple):
     taps: int  # along each axis: 1 is nearest, 2 linear and 4 cubic
     border: int
-    fill: np.ndarray  # one value, or one for each channel
+    fill: np.ndarray  # one value or one for each channel, or such a row for each sample
+    cubic: float = -0.75  # the `a` of Keys' filter
+    nudge: float = 0.0  # added to an integer result before it is rounded
+    halves_to_even: bool = False
+    fades: bool = False  # whether, as in torchvision, the edge blends with black and then the fill
 
 
 @device_form(".gpu.warped")
@@ -72,7 +78,7 @@ class Warped(Producer):
         return self.source.costs(needed) + volumes * self.interpolation.taps // 3
 
     def source_box(self, samples: np.ndarray, box: Box) -> Box:
-        axes, (taps, border, _) = self._axes, self.interpolation
+        axes, (taps, border) = self._axes, self.interpolation[:2]
         sizes = self.source.shapes.take(samples, axis=0).take(axes, axis=1)
         low, high = self.locator.reach(samples, Box(*(table.take(axes, 1) for table in box)))
         low, high = np.floor(low - taps / 2), np.ceil(high + taps / 2)
@@ -94,11 +100,12 @@ class Warped(Producer):
 
     def _sampler(self, channels: int) -> tuple[int, np.dtype]:
         """Return the kernel, and the type that it takes the fill in."""
-        taps, border, _ = self.interpolation
+        taps, border = self.interpolation[:2]
         source = self.source.dtype
         if taps == 1 and source == self.dtype:
             return samplers.copy_nearest.address(), source
         is_plain = taps == 2 and border != borders.WRAP and len(self._axes) == 2
+        is_plain &= not self.interpolation.halves_to_even
         if is_plain and source == self.dtype == np.uint8 and channels <= 4:
             return samplers.blend_bytes.address(), source
         return samplers.blend.address(source, self.dtype), FLOAT32
@@ -109,8 +116,13 @@ class Warped(Producer):
         jobs["sampler"], fill_type = self._sampler(most)
         # A fill that is blended stands for a pixel of the source.
         held = self.dtype if self.interpolation.taps == 1 else self.source.dtype
-        values = self.interpolation.fill.astype(np.float64).tobytes()
-        jobs["fill"] = tasks.keep(_fill_pixel(values, most, held, fill_type))
+        fill = self.interpolation.fill.astype(np.float64)
+        rows = len(fill) if fill.ndim == 2 else 1
+        pixels = _fill_pixels(fill.tobytes(), rows, most, held, fill_type)
+        jobs["fill"] = tasks.keep(pixels) + (pixels.strides[0] * tasks.samples if rows > 1 else 0)
+        for name in ("cubic", "nudge", "halves_to_even", "fades"):
+            if value := getattr(self.interpolation, name):
+                jobs[name] = value
         jobs["low"], jobs["high"] = limits_of(self.dtype)
 
     def _read_source(self, tasks: Tasks, box: Box) -> tuple[Box, View]:

@@ -97,7 +97,7 @@ def _output_type(input: Recipe, dtype: DALIDataType | None) -> np.dtype:
     return dtype.numpy if dtype else input.dtype
 
 
-def _separable(lines: list[np.ndarray], sizes: np.ndarray) -> Terms:
+def separable(lines: list[np.ndarray], sizes: np.ndarray) -> Terms:
     """Return the terms whose weights along the last few axes are `lines`, by sample and term."""
     one = np.ones((*lines[0].shape[:2], 1))
     depth, column, row = [one, one, *lines][-3:]
@@ -126,7 +126,7 @@ def _check_blur(arguments: Arguments) -> None:
     _check_bell(*(np.array((1,) if isinstance(value, Port) else value) for value in values))
 
 
-def _bell(sigma: np.ndarray, size: np.ndarray) -> np.ndarray:
+def bell(sigma: np.ndarray, size: np.ndarray) -> np.ndarray:
     places = np.arange(size.max())
     weights = np.exp(-0.5 * ((places - size[:, None] // 2) / sigma[:, None]) ** 2)
     weights *= places < size[:, None]
@@ -164,12 +164,12 @@ def gaussian_blur(
     sigma, sizes = per_axis("sigma", sigma, count), per_axis("window_size", window_size, count)
     _check_bell(sigma, sizes)
     sizes = np.where(sizes, sizes, 2 * np.ceil(3 * sigma.astype(FLOAT32)).astype(np.int64) + 1)
-    lines = list(map(_bell, np.where(sigma, sigma, 0.3 * (sizes // 2) + 0.5).T, sizes.T))
+    lines = list(map(bell, np.where(sigma, sigma, 0.3 * (sizes // 2) + 0.5).T, sizes.T))
     if count == 3:  # a pass of its own for the depth saves filtering each slice many times
         one = np.ones((len(sizes), 1, 1))
-        in_depth = _separable([lines[0], one, one], np.where([True, False, False], sizes, 1))
+        in_depth = separable([lines[0], one, one], np.where([True, False, False], sizes, 1))
         input, lines, sizes = _convolved(input, in_depth, FLOAT32, context), lines[1:], sizes[:, 1:]
-    return _convolved(input, _separable(lines, sizes), wanted, context)
+    return _convolved(input, separable(lines, sizes), wanted, context)
 
 
 @functools.cache
@@ -241,7 +241,7 @@ def laplacian(
         kinds, radii = differentiates[:, axis, None], lengths[:, :, axis, None] // 2
         lines.append(_sobel_weights()[kinds, radii, places])
     lines[-1] *= scale[:, :, None]
-    return _convolved(input, _separable(lines, sizes), _output_type(input, dtype), context)
+    return _convolved(input, separable(lines, sizes), _output_type(input, dtype), context)
 
 
 def _check_filter(arguments: Arguments) -> None:

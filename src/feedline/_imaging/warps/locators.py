@@ -8,6 +8,7 @@ import numpy as np
 from feedline._compiler.kernel import Kernel
 from feedline._core.data.batch import Batch
 from feedline._core.data.buffers import OVERREAD
+from feedline._core.data.tables import vecdot
 from feedline._imaging.recipes.views import Box, Tasks
 from feedline._imaging.warps import locator_kernels as locators
 
@@ -38,9 +39,9 @@ def _as_rows(matrices: np.ndarray) -> np.ndarray:
 def _affine_reach(matrices: np.ndarray, box: Box) -> Reach:
     linear, shift = matrices[:, :, :-1], matrices[:, :, -1]
     middle, sizes = (box.start + box.shape / 2)[:, None], np.abs(linear)
-    spread = np.vecdot(sizes, (box.shape[:, None] - 1) / 2)
-    spread += 1e-6 * (np.vecdot(sizes, middle) + np.abs(shift) + spread)  # float32's error
-    centre = np.vecdot(linear, middle) + shift
+    spread = vecdot(sizes, (box.shape[:, None] - 1) / 2)
+    spread += 1e-6 * (vecdot(sizes, middle) + np.abs(shift) + spread)  # float32's error
+    centre = vecdot(linear, middle) + shift
     return centre - spread, centre + spread
 
 
@@ -119,7 +120,7 @@ class LikeTorchvision(_Emulated):
         self.parameters = np.zeros((len(matrices), 12), np.float32)
         if matrices.shape[1] == 2:
             self.parameters[:, 9:11] = origins = sizes[:, ::-1] / 2
-            square[:, :2, 2] += np.vecdot(square[:, :2, :2], origins[:, None]) - halves
+            square[:, :2, 2] += vecdot(square[:, :2, :2], origins[:, None]) - halves
         else:
             self.parameters[:, 11] = 1
         self.parameters[:, :9] = square.reshape(-1, 9)

@@ -6,7 +6,7 @@ import numpy as np
 
 from feedline._core.data.batch import volumes_of
 from feedline._core.data.convert import saturate
-from feedline._core.data.tables import largest
+from feedline._core.data.tables import largest, vecdot
 from feedline._core.graph.device_forms import device_form
 from feedline._imaging import borders
 from feedline._imaging.copying.stages import readable, row_kernels
@@ -55,7 +55,7 @@ def read_surrounded(source: Producer, tasks: Tasks, box: Box, border: Border) ->
         len(tasks),
         count=1,
         size=1,
-        source_start=view.start - np.vecdot(inside.start[:, :axes], strides),
+        source_start=view.start - vecdot(inside.start[:, :axes], strides),
         pixel_size=pixel_size,
         border=border.rule,
         item_size=item_size,

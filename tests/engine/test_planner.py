@@ -45,12 +45,12 @@ def test_explain_names_the_rules_and_the_users_lines():
     assert "chain" not in plan_of(training, optimize=False)
 
 
-def test_a_value_with_two_readers_is_not_fused():
+def test_a_value_with_two_readers_is_made_once_in_their_chain():
     def graph(encoded):
         images = fn.decoders.image(encoded)
         return fn.flip(images), fn.crop(images, crop=(4, 4), crop_pos_x=0.0, crop_pos_y=0.0)
 
-    assert "chain" not in plan_of(graph)
+    assert plan_of(graph).count("One chain") == plan_of(graph).count("made once") == 1
     flipped, corners = run(graph, encoded_pictures())
     assert_same(corners, [image[:4, :-5:-1] for image in flipped])
 

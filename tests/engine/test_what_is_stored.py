@@ -102,8 +102,8 @@ def test_two_chains_that_meet_are_both_stored_and_both_shown(stored):
         return one + other
 
     pipe = pipeline(graph)
-    assert pipe.explain().count("One chain") == 2
     pipe.run()
+    assert pipe.explain().count("One chain") == 2
     assert stored[:2] == [RESIZED] * 2 and DECODED not in stored
 
 

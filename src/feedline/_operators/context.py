@@ -85,7 +85,7 @@ class Context:
 @device_form(".gpu.rendered")
 def rendered(recipe: Recipe, context: Context) -> Batch:
     """Return a new batch, even if the recipe has nothing to do."""
-    batch, work = render(recipe, context.threads, context.buffers.allocate)
+    batch, work = render(recipe, context.threads, context.buffers.allocate, is_early=True)
     if work:
         work.finish()
     return batch

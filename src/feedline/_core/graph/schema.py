@@ -178,7 +178,7 @@ def operator(
             takes_context="context" in parameters,
             outputs=outputs if callable(outputs) else lambda _: outputs,
             checks=tuple(filter(None, checks)),
-            makes_recipe=makes_recipe or role not in (Role.BATCH, Role.SOURCE, Role.SPLIT),
+            makes_recipe=makes_recipe or role not in (Role.BATCH, Role.SOURCE),
             folds=folds,
             has_effects=has_effects,
             spans_batch=spans_batch,

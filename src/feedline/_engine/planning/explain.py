@@ -1,5 +1,7 @@
 """Writes a plan as text."""
 
+from collections.abc import Iterator
+
 from feedline._core.graph.node import Node, Port
 from feedline._core.graph.schema import Role
 from feedline._engine.planning.plan import Plan
@@ -10,17 +12,7 @@ _UNCONFIRMED = (
 )
 
 
-def _chain_ending_at(node: Node, plan: Plan) -> list[Node]:
-    before = [port.node for port in plan.fused_into(node)]
-    return [*(_chain_ending_at(before[0], plan) if before else []), node]
-
-
-def _side_inputs(plan: Plan) -> dict[Node, Node]:
-    """Return the nodes that join another's chain beside its first input, and the node they join."""
-    return {port.node: node for node in plan.nodes for port in plan.fused_into(node)[1:]}
-
-
-def _describe(node: Node, plan: Plan, joins: Node | None) -> str:
+def _describe(node: Node, plan: Plan) -> str:
     notes = []
     if node in plan.constants:
         notes.append("constant: computed once")
@@ -33,20 +25,44 @@ def _describe(node: Node, plan: Plan, joins: Node | None) -> str:
     positions = [str(i) for i, port in enumerate(plan.outputs) if port.node is node]
     if positions:
         notes.append(f"gives output {' and '.join(positions)}")
-    if joins:
-        notes.append(f"is handed unstored to {joins!r}")
+    if Port(node, 0) in plan.shared and Port(node, 0) in plan.fused:
+        notes.append("made once for its consumers, in scratch memory")
     return f"{node!r} ({'; '.join(notes)})" if notes else repr(node)
 
 
+def _chains(plan: Plan) -> list[list[Node]]:
+    carried = {port.node for node in plan.nodes for port in plan.fused_into(node)}
+    together = [port.node for port in plan.together]
+    return [
+        plan.chain_of(*together) if node in together else plan.chain_of(node)
+        for node in plan.nodes
+        if node not in carried and node not in together[:-1]
+    ]
+
+
+def _steps_of(chain: list[Node], plan: Plan) -> Iterator[str]:
+    makers: dict[Node, Node] = {}  # of each node's pixels
+    for node in chain:
+        yield f"     {_describe(node, plan)}"
+        makers[node], effects = node, dict[str, None]()
+        for port in plan.fused_into(node):
+            rule = plan.fused[port]
+            effect = rule.effect.format(makers[port.node].spelling)
+            if node in plan.on_gpu and port.node not in plan.on_gpu:
+                effect = "only the window that it needs is made on the CPU, and uploaded"
+            effects[f"       {rule.name}: {effect}"] = None
+            if node.role in (Role.STORE, Role.SPLIT):
+                makers[node] = makers[port.node]
+        yield from effects
+
+
 def explain(plan: Plan, has_run: bool = False) -> str:
-    lines, joins = [], _side_inputs(plan)
-    ends = [node for node in plan.nodes if Port(node, 0) not in plan.fused or node in joins]
-    for number, end in enumerate(ends, 1):
-        chain = _chain_ending_at(end, plan)
+    lines = []
+    for number, chain in enumerate(_chains(plan), 1):
         if len(chain) == 1:
-            lines.append(f"{number}. {_describe(end, plan, joins.get(end))}")
+            lines.append(f"{number}. {_describe(chain[0], plan)}")
             continue
-        if end in plan.on_gpu:
+        if chain[-1] in plan.on_gpu:
             lines.append(
                 f"{number}. One chain, with a launch for each stage of a batch on the GPU:"
             )
@@ -54,17 +70,7 @@ def explain(plan: Plan, has_run: bool = False) -> str:
             lines.append(
                 f"{number}. One chain, which takes each sample from start to end on one thread:"
             )
-        producer = chain[0]
-        for before, node in zip([None, *chain], chain, strict=False):
-            lines.append(f"     {_describe(node, plan, joins.get(node))}")
-            if before:
-                rule = plan.fused[Port(before, 0)]
-                effect = rule.effect.format(producer.spelling)
-                if node in plan.on_gpu and before not in plan.on_gpu:
-                    effect = "only the window that it needs is made on the CPU, and uploaded"
-                lines.append(f"       {rule.name}: {effect}")
-            if node.role is Role.PRODUCER:
-                producer = node
+        lines += _steps_of(chain, plan)
     folded = (port for node in plan.nodes if node.role is Role.STORE for port in node.inputs)
     if not has_run and any(port in plan.fused for port in folded):
         lines.append(_UNCONFIRMED)

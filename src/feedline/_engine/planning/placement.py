@@ -7,7 +7,7 @@ from feedline._core.errors import PipelineError
 from feedline._core.graph.device_forms import DeviceForm, form_of
 from feedline._core.graph.node import Node, Port
 from feedline._core.graph.schema import Reads
-from feedline._engine.planning.plan import Plan
+from feedline._engine.planning.plan import Plan, without_sharing
 from feedline._engine.planning.rules import Rule
 from feedline._runtime.devices import note_gpu_work_on_cpu, obstacle_to_cuda
 
@@ -28,7 +28,7 @@ def placed(plan: Plan, device_id: int | None, gpu_outputs: Sequence[bool] = ()) 
         if node.device != "cpu" and node not in plan.constants
         if (form := form_of(node)) and self_test.passes(number, form.self_test)
     }
-    on_gpu = _chosen(plan, able)
+    on_gpu, plan = _chosen(plan, able), without_sharing(plan)
     fused = _fusions_kept(plan, on_gpu)
     return replace(plan, fused=fused, gpu=number, on_gpu=on_gpu, gpu_outputs=tuple(gpu_outputs))
 

@@ -3,14 +3,18 @@
 import collections
 import functools
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from feedline._core.graph.node import Node, Port, needed_by
 from feedline._core.graph.schema import Reads, Role
 from feedline._engine.planning.rules import RULES, Rule
 
-LONGEST_CHAIN = 48
-"""Rendering recurses through a chain's nodes, and each needs scratch memory of its own."""
+LONGEST_RUN = 48
+"""Rendering recurses through a chain's nodes, as far as a shared value."""
+
+LONGEST_CHAIN = 400
+"""Each stage needs work memory of its own."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,8 @@ class Plan:
     fused: Mapping[Port, Rule]  # outputs that stay recipes, and never get a batch buffer
     constants: frozenset[Node]  # run once, not once for each batch
     unstored: frozenset[Port] = frozenset()  # of recipes whose shapes are all that anything uses
+    shared: frozenset[Port] = frozenset()  # of the fused outputs, those with several consumers
+    together: tuple[Port, ...] = ()  # outputs that share values, and so are one chain, in order
     gpu: int | None = None  # the number of the GPU that the pipeline uses, if it does
     on_gpu: frozenset[Node] = frozenset()
     gpu_outputs: tuple[bool, ...] = ()  # whether each output is to be in that GPU's memory
@@ -27,6 +33,15 @@ class Plan:
     def fused_into(self, node: Node) -> list[Port]:
         """Return the inputs whose chains a node carries on."""
         return [port for port, _ in _consumed_by(node, self.unstored) if port in self.fused]
+
+    def chain_of(self, *ends: Node) -> list[Node]:
+        """Return the nodes whose pixels are made when those of `ends` are, in running order."""
+        found, waiting = set(ends), list(ends)
+        while waiting:
+            earlier = {port.node for port in self.fused_into(waiting.pop())} - found
+            found |= earlier
+            waiting += earlier
+        return sorted(found, key=lambda node: node.serial)
 
     @property
     def first_wait(self) -> int:
@@ -59,7 +74,7 @@ class Plan:
 
 def _is_heavy(node: Node, fused: Mapping[Port, Rule], heavy: set[Node]) -> bool:
     """Return whether the chain that ends at a node computes pixels, and does not just move them."""
-    if node.role is Role.STORE:
+    if node.role in (Role.STORE, Role.SPLIT, Role.MERGE):
         return any(port in fused and port.node in heavy for port in node.inputs)
     return node.makes_recipe
 
@@ -110,30 +125,60 @@ def _constants(nodes: Sequence[Node]) -> frozenset[Node]:
     return frozenset(found)
 
 
-def _fusions(
-    nodes: Sequence[Node], outputs: Sequence[Port], constants: Set[Node], unstored: Set[Port]
-) -> dict[Port, Rule]:
-    consumers = _consumers(nodes, unstored)
+class _Way(NamedTuple):
+    """Where a node's pixels go on to."""
+
+    ends: frozenset[Node]  # the nodes whose outputs are stored
+    run: int = 1  # the count of nodes, up to an end or a shared value
+    length: int = 1  # and up to an end
+
+
+def _fusions(plan: Plan, may_share: bool = True) -> Plan:
+    """Keep each value a recipe if all its consumers can add to one, and end in one chain."""
+    consumers = _consumers(plan.nodes, plan.unstored)
+    only_output = {p.node for p in plan.outputs if not (p.output or consumers[p] or p.branch)}
     fused: dict[Port, Rule] = {}
-    lengths: dict[Node, int] = {}  # of the chain that ends at each node
-    heavy: set[Node] = set()
+    shared, together = set[Port](), set[Node]()
+    ways: dict[Node, _Way] = {}
 
-    def rule_for(port: Port, node: Node) -> Rule | None:
-        is_private = port.output == 0 and consumers[port] == [(node, Reads.Recipe)]
-        if not is_private or port in outputs or port.node in constants:
+    def rule_for(node: Node, consumer: Node, reads: Reads) -> Rule | None:
+        if reads is not Reads.Recipe or node in plan.constants:
             return None
-        rules = RULES if lengths[port.node] < LONGEST_CHAIN else ()
-        return next((rule for rule in rules if rule.applies(port.node, node)), None)
+        way = ways[consumer]
+        # A split that makes views of a stored batch saves its branches a copy.
+        is_view = consumer.role is Role.SPLIT and consumer in way.ends
+        if is_view or way.run >= LONGEST_RUN or way.length >= LONGEST_CHAIN:
+            return None
+        return next((rule for rule in RULES if rule.applies(node, consumer)), None)
 
-    for node in nodes:
-        joined = {port: rule for port in node.inputs if (rule := rule_for(port, node))}
-        if node.role is Role.STORE and sum(port.node in heavy for port in joined) > 1:
-            joined = {}  # a store has one producer
-        fused |= joined
-        lengths[node] = 1 + max((lengths[port.node] for port in joined), default=0)
-        if _is_heavy(node, fused, heavy):
-            heavy.add(node)
-    return fused
+    for node in reversed(plan.nodes):
+        ways[node] = _Way(frozenset([node]))
+        ports = _ports_of(node) if node.role is Role.SPLIT else [Port(node, 0)]
+        ports = [port for port in ports if consumers[port] or port in plan.outputs]
+        uses = [(port, *use) for port in ports for use in consumers[port]]
+        rules = {(port, user): rule_for(node, user, reads) for port, user, reads in uses}
+        is_read_whole = any(reads is not Reads.Recipe for _, _, reads in uses)
+        if not uses or is_read_whole or None in rules.values() or set(ports) & set(plan.outputs):
+            continue
+        onward = [ways[user] for _, user in rules]
+        ends = frozenset[Node]().union(*(way.ends for way in onward))
+        if len(ends) > 1:
+            if not (may_share and ends <= only_output):
+                continue
+            together |= ends
+        if len(uses) > 1 and not may_share:
+            continue
+        fused |= {port: rule for (port, _), rule in rules.items() if rule}
+        shared.update(port for port in ports if len(consumers[port]) > 1)
+        run = 1 if len(uses) > 1 else 1 + onward[0].run
+        ways[node] = _Way(ends, run, 1 + max(way.length for way in onward))
+    outputs = tuple(Port(node, 0) for node in plan.nodes if node in together)
+    return replace(plan, fused=fused, shared=frozenset(shared), together=outputs)
+
+
+def without_sharing(plan: Plan) -> Plan:
+    """Return the plan with a buffer for each value that has several consumers."""
+    return _fusions(plan, may_share=False) if plan.fused else plan
 
 
 def make_plan(outputs: Sequence[Port], preserved: Sequence[Node], optimize: bool) -> Plan:
@@ -143,5 +188,4 @@ def make_plan(outputs: Sequence[Port], preserved: Sequence[Node], optimize: bool
         return Plan(tuple(nodes), tuple(outputs), {}, frozenset())
     constants = _constants(nodes)
     unstored = _unstored(nodes, outputs, constants | set(preserved))
-    fused = _fusions(nodes, outputs, constants, unstored)
-    return Plan(tuple(nodes), tuple(outputs), fused, constants, unstored)
+    return _fusions(Plan(tuple(nodes), tuple(outputs), {}, constants, unstored))

@@ -13,7 +13,7 @@ from feedline._core.graph.schema import Role
 
 class Rule(NamedTuple):
     name: str
-    applies: Callable[[Node, Node], bool]  # to a node, and the only one that uses its pixels
+    applies: Callable[[Node, Node], bool]  # to a node, and one that uses its pixels
     effect: str  # on the consumer, for `explain`; {} is the node that makes the pixels
 
 
@@ -30,10 +30,10 @@ RULES = (
         lambda node, consumer: node.makes_recipe and consumer.role is Role.PRODUCER,
         "asks {} for just the window that it needs, in scratch memory",
     ),
-    # Other operators in a branch are left unfused, so that all the branches run at once.
+    # A task can pass over stages, so each sample takes only those of its own branch.
     Rule(
-        "merges nest",
-        lambda node, consumer: node.role is consumer.role is Role.MERGE,
-        "leaves each sample where its branch put it",
+        "branches stay in the chain",
+        lambda node, consumer: node.makes_recipe and consumer.role in (Role.SPLIT, Role.MERGE),
+        "each sample takes only the stages of its own branch",
     ),
 )

@@ -11,8 +11,9 @@ from feedline._core.graph.node import Port
 from feedline._engine.planning.plan import Plan
 from feedline._engine.running import transfers
 from feedline._engine.running.step import Step, Value
+from feedline._imaging.recipes.drafts import shared
 from feedline._imaging.recipes.recipe import Recipe
-from feedline._imaging.recipes.render import render
+from feedline._imaging.recipes.render import render, render_together
 from feedline._operators.context import Context, rendered
 from feedline._operators.flow.conditional import sides_of
 from feedline._operators.tensors.regions import copied
@@ -24,9 +25,7 @@ def _blame(plan: Plan, step: Step, error: BaseException) -> None:
     if not isinstance(error, MemoryError):
         step.blame.mark(error)
         return
-    chain = [step.node]
-    for node in chain:
-        chain += [port.node for port in plan.fused_into(node)]
+    chain = plan.chain_of(step.node)[::-1]
     shortage = PipelineError(f"there is not enough memory: {str(error) or 'a request failed'}.")
     shortage.operator = ", with ".join(map(repr, chain))
     raise shortage from error
@@ -61,6 +60,17 @@ class Iteration:
             self.unfinished[port], work.blame = work, functools.partial(_blame, self._plan, step)
         return batch
 
+    def _start_together(self, step: Step) -> None:
+        values, context = self._values, step.context
+        recipes = {p: value for p in self._plan.together if type(value := values[p]) is Recipe}
+        if not recipes:
+            return
+        started = render_together(list(recipes.values()), context.threads, context.buffers.allocate)
+        for port, (values[port], work) in zip(recipes, started, strict=True):
+            if work:
+                self.unfinished[port] = work
+                work.blame = functools.partial(_blame, self._plan, step)
+
     def run(self, step: Step) -> Sequence[Port]:
         """Run a step. Recipes that nothing will add to are started, and not waited for."""
         node = step.node
@@ -76,7 +86,7 @@ class Iteration:
                 inputs = transfers.where_read(node, inputs, self._plan)
                 tensors = {name: downloaded(batch) for name, batch in tensors.items()}
             if self._plan.unstored:
-                step.context.is_only_described = step.ports[0] in self._plan.unstored
+                step.context.is_only_described = Port(node, 0) in self._plan.unstored
             for condition, side in step.random_branch:
                 chosen = sides_of(downloaded(self.batch(condition)))[side]
                 step.context.positions = step.context.positions[chosen]
@@ -85,12 +95,17 @@ class Iteration:
                     if type(value) is Recipe and value.stored_batch is None:
                         # Here, while it is known who asked for the size.
                         require_possible(value.shapes, value.dtype.itemsize)
+                        value = shared(value) if port in self._plan.shared else value
                     elif step.context.batch_size:
                         step.context.has_stored_output = True
                 elif type(value) is Recipe and port not in self._plan.unstored:
-                    stored = value.stored_batch
-                    value = self._started(value, port, step) if stored is None else stored
+                    if value.stored_batch is not None:
+                        value = value.stored_batch
+                    elif port not in self._plan.together:
+                        value = self._started(value, port, step)
                 values[port] = value
+            if self._plan.together and node is self._plan.together[-1].node:
+                self._start_together(step)
         except Exception as error:
             _blame(self._plan, step, error)
             raise
@@ -98,11 +113,11 @@ class Iteration:
             del values[port]
         return step.ports
 
-    def outputs(self, shared: Sequence[Batch], context: Context) -> list[Batch]:
+    def outputs(self, lasting: Sequence[Batch], context: Context) -> list[Batch]:
         """Return packed outputs that share memory with nothing, as users may change them."""
         outputs: list[Batch] = []
         to_gpu = self._plan.gpu_outputs
-        taken = {id(batch.buffer) for batch in shared} if shared else set()
+        taken = {id(batch.buffer) for batch in lasting} if lasting else set()
         for position, port in enumerate(self._plan.outputs):
             batch = self._values[port]
             assert isinstance(batch, Batch)

@@ -4,5 +4,7 @@
 - `producers` says what can make a box. `gathered` and `collage` take theirs from several batches.
 - `extended` makes a box that sticks out, by repeating or reflecting the sample.
 - `recipe` adds crops, borders, flips, an order of axes and an epilogue to a producer.
+- `branches` deals samples out to the sides of a condition, and joins them again.
+- `drafts` orders a chain's stages, so that a value with several readers is made once.
 - `render` runs a recipe into a batch on the CPU's threads, and `gpu` on a GPU.
 """

@@ -13,6 +13,8 @@ from feedline._runtime.launch import Memory
 class Gathered(Producer):
     """`order` numbers the samples of all the parts, laid end to end."""
 
+    is_held = True
+
     def __init__(self, parts: Sequence["Batch | Gathered"], order: np.ndarray, layout: str) -> None:
         self.buffers: list[np.ndarray] = []
         for part in parts:

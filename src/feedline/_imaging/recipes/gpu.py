@@ -17,6 +17,7 @@ from feedline._core.graph.device_forms import DECLINED, DEVICE_FORMS, Declined
 from feedline._cuda.backend import CudaBackend
 from feedline._cuda.submissions import Submission, address_on_gpu
 from feedline._imaging.epilogue.operations import Epilogue
+from feedline._imaging.recipes.drafts import add_recipes
 from feedline._imaging.recipes.extended import Extended
 from feedline._imaging.recipes.producers import Producer, StandIn, Stored
 from feedline._imaging.recipes.recipe import Recipe
@@ -68,7 +69,7 @@ def make_on_host(producer: Producer, tasks: DeviceTasks, box: Box, chosen: np.nd
         on_host = Tasks(producer.costs(volumes_of(box.shape))[samples], samples=samples)
         memory = Memory(extents[samples] + [address_of(staged), 0])
         target = View.of_arrays(memory, box.shape[samples], producer.dtype)
-        producer.write(on_host, Box(box.start[samples], box.shape[samples]), Epilogue(), target)
+        add_recipes(on_host, [(producer, box.of_tasks(samples), target)])
         if work := on_host.start(tasks.backend.threads):
             work.wait()
     return View.of_arrays(Memory(extents + np.array([address, 0])), box.shape, producer.dtype)

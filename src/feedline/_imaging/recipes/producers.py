@@ -21,6 +21,7 @@ class Producer(abc.ABC):
     shapes: np.ndarray
     dtype: np.dtype
     layout: str
+    is_held = False  # whether reading it adds no stage, so that any number of readers may
 
     @abc.abstractmethod
     def costs(self, volumes: np.ndarray) -> np.ndarray:
@@ -104,6 +105,8 @@ class Whole(Compact):
 @device_form(".gpu.stored")
 class Stored(Producer):
     """A batch that is in memory already."""
+
+    is_held = True
 
     def __init__(self, batch: Batch) -> None:
         self.batch = batch

@@ -82,6 +82,17 @@ class Recipe(Producer, Traceable):
         is_plain = self.axes is self.flipped is self.border is None and self.epilogue is NOTHING
         return is_plain and self.dtype == self.producer.dtype
 
+    @property
+    def is_held(self) -> bool:  # type: ignore[override]
+        return self.producer.is_held and self.only_crops
+
+    @property
+    def unwrapped(self) -> Producer:
+        """Its producer, if it adds nothing to that, or else itself."""
+        producer = self.producer
+        is_same = self.shapes is producer.shapes and self.layout == producer.layout
+        return producer if is_same and self.only_crops else self
+
     def _nested(self) -> "Recipe":
         return Recipe.of(self, self.origins)
 

@@ -1,10 +1,12 @@
 """Runs a recipe into a batch, splitting very large samples into bands of rows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from feedline._core.data.batch import Allocator, Batch, starts_of
+from feedline._core.data.batch import Allocator, Batch, starts_of, volumes_of
 from feedline._core.data.tables import counting, largest
-from feedline._imaging.epilogue.operations import NOTHING
+from feedline._imaging.recipes.drafts import Store, add_recipes
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box, Tasks, View
 from feedline._runtime.launch import Memory
@@ -12,6 +14,7 @@ from feedline._runtime.threads import SharedWork, ThreadPool
 
 _SMALLEST_BAND_COST = 150_000
 _SMALLEST_BAND_ROWS = 16
+_LARGEST_SHARED = 1 << 26  # bytes of a sample, which every thread would keep room for
 
 
 def _split(recipe: Recipe, volumes: np.ndarray, threads: int) -> tuple[Tasks, Box]:
@@ -20,7 +23,7 @@ def _split(recipe: Recipe, volumes: np.ndarray, threads: int) -> tuple[Tasks, Bo
     share, longest = _SMALLEST_BAND_COST, largest(costs)
     if longest >= 1.5 * share:
         share = max(-(-int(np.add.reduce(costs)) // threads), share)
-    if longest < 1.5 * share:
+    if longest < 1.5 * share or not shapes.shape[1]:
         return Tasks(costs), Box.whole(shapes)
     axis, smallest = recipe.layout.find("H"), _SMALLEST_BAND_ROWS
     frames = recipe.layout.find("F")
@@ -40,14 +43,61 @@ def _split(recipe: Recipe, volumes: np.ndarray, threads: int) -> tuple[Tasks, Bo
     return Tasks((costs // bands)[samples], samples=samples), box
 
 
-def render(
-    recipe: Recipe, pool: ThreadPool, allocate: Allocator
-) -> tuple[Batch, SharedWork | None]:
-    """Return the batch, and the work that must end before its elements are read."""
+def _has_spare_threads(count: int, pool: ThreadPool) -> bool:
+    """Return whether a task for each sample would leave half of the threads with nothing to do."""
+    return 2 * count <= pool.size and not pool.works_ahead
+
+
+def _storing(count: int, pool: ThreadPool, allocate: Allocator, always: bool = False) -> Store:
+    """Return what gives a shared value a batch where it needs one, as to be made in bands."""
+
+    def store(recipe: Recipe) -> Batch | None:
+        is_large = largest(volumes_of(recipe.shapes)) * recipe.dtype.itemsize > _LARGEST_SHARED
+        if not (always or is_large or _has_spare_threads(count, pool)):
+            return None
+        batch, work = render(recipe, pool, allocate)
+        if work:
+            work.finish()
+        return batch
+
+    return store
+
+
+def _empty_for(recipe: Recipe, allocate: Allocator) -> Batch:
     batch = Batch.empty(recipe.shapes, recipe.dtype, recipe.layout, allocate)
     batch.origins = recipe.origins
-    tasks, box = _split(recipe, batch.volumes, pool.size)
+    return batch
+
+
+def _view_of(batch: Batch, tasks: Tasks) -> View:
     tasks.keep(batch.buffer)
-    whole = View.of_arrays(Memory(tasks.rows(batch.extents)), tasks.rows(batch.shapes), batch.dtype)
-    recipe.write(tasks, box, NOTHING, whole.moved(box.start))
+    return View.of_arrays(Memory(tasks.rows(batch.extents)), tasks.rows(batch.shapes), batch.dtype)
+
+
+def render(
+    recipe: Recipe, pool: ThreadPool, allocate: Allocator, is_early: bool = False
+) -> tuple[Batch, SharedWork | None]:
+    """Return the batch, and the work that must end before its elements are read.
+
+    A recipe `is_early` if the plan had it go on. What it shares is then stored for later readers.
+    """
+    batch = _empty_for(recipe, allocate)
+    tasks, box = _split(recipe, batch.volumes, pool.size)
+    store = _storing(len(batch), pool, allocate, is_early)
+    add_recipes(tasks, [(recipe, box, _view_of(batch, tasks).moved(box.start))], store)
     return batch, tasks.start(pool)
+
+
+def render_together(
+    recipes: Sequence[Recipe], pool: ThreadPool, allocate: Allocator
+) -> list[tuple[Batch, SharedWork | None]]:
+    """Render recipes of the same samples in one chain, which makes what they share just once."""
+    if _has_spare_threads(len(recipes[0]), pool):
+        return [render(recipe, pool, allocate) for recipe in recipes]
+    batches = [_empty_for(recipe, allocate) for recipe in recipes]
+    pairs = list(zip(recipes, batches, strict=True))
+    tasks = Tasks(np.add.reduce([recipe.costs(batch.volumes) for recipe, batch in pairs]))
+    writes = [(recipe, Box.whole(batch.shapes), _view_of(batch, tasks)) for recipe, batch in pairs]
+    add_recipes(tasks, writes, _storing(len(tasks), pool, allocate))
+    work = tasks.start(pool)
+    return [(batch, work) for batch in batches]

@@ -19,6 +19,9 @@ class Box(NamedTuple):
     def whole(cls, shapes: np.ndarray) -> "Box":
         return cls(filled(shapes.shape, 0), shapes)
 
+    def of_tasks(self, chosen: np.ndarray) -> "Box":
+        return Box(self.start.take(chosen, axis=0), self.shape.take(chosen, axis=0))
+
 
 class Tasks(Chain):
     """A chain whose tasks are samples of a batch, or bands of them."""
@@ -28,12 +31,15 @@ class Tasks(Chain):
     def __init__(self, costs: np.ndarray, *, samples: np.ndarray | None = None) -> None:
         """`samples` has each task's sample. Without it, the tasks are all the samples, whole."""
         super().__init__(costs)
-        self.are_samples = samples is None
+        self.costs = costs  # which grow as the stages of shared values are added
+        self.are_samples = self._has_every_row = samples is None
         self.samples = counting(len(costs)) if samples is None else samples
 
     def rows(self, table: np.ndarray) -> np.ndarray:
         """Return each task's row of a table that has one for each sample. It may be no copy."""
-        return np.ascontiguousarray(table) if self.are_samples else table.take(self.samples, axis=0)
+        if self._has_every_row:
+            return np.ascontiguousarray(table)
+        return table.take(self.samples, axis=0)
 
 
 @shared_if_uniform
@@ -72,6 +78,10 @@ class View(NamedTuple):
         if channel_axis >= 0:
             strides[:, channel_axis] = pixels.itemsize
         return cls(Memory(extents), filled(count, 0), strides, pixels.dtype)
+
+    def of_tasks(self, chosen: np.ndarray) -> "View":
+        memory = self.memory._replace(extents=self.memory.extents.take(chosen, axis=0))
+        return View(memory, self.start[chosen], self.strides.take(chosen, axis=0), self.dtype)
 
     def moved(self, by: np.ndarray) -> "View":
         if not any_of(by):

@@ -1,7 +1,6 @@
-"""Splits a batch by a condition, and merges the parts again. Neither copies the samples."""
+"""Splits a batch by a condition, and merges the parts again. Neither computes or copies samples."""
 
 import weakref
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from feedline._core.data.outputs import whole_of
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Ragged
 from feedline._core.graph.schema import Role, operator
-from feedline._imaging.recipes.gathered import Gathered
+from feedline._imaging.recipes.branches import merged, order_of, parts
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
 
@@ -54,26 +53,25 @@ def not_(input: Batch, /) -> Batch:
 
 
 @operator("_conditional.split", Role.SPLIT, outputs=2)
-def split(input: Batch, /, *, predicate: Ragged[bool]) -> tuple[Batch, Batch]:
+def split(input: Recipe, /, *, predicate: Ragged[bool]) -> tuple[Recipe, ...]:
     """Return the samples for which `predicate` holds, and the others."""
-    one, other = sides_of(predicate)
-    return input.take(one) if len(other) else input, input.take(other) if len(one) else input
+    return tuple(parts(input, sides_of(predicate)))
 
 
-def _require_one_kind(parts: list[Recipe], seen: set[tuple[np.dtype, int, str]]) -> None:
+def _require_one_kind(branches: list[Recipe], seen: set[tuple[np.dtype, int, str]]) -> None:
     """A branch with no samples does not run, so earlier batches count too."""
-    seen.update((part.dtype, part.shapes.shape[1], part.layout) for part in parts)
+    seen.update((each.dtype, each.shapes.shape[1], each.layout) for each in branches)
     if len({kind[:2] for kind in seen}) > 1 or len({kind[2] for kind in seen} - {""}) > 1:
         found = sorted(f"{ndim}-D {dtype} {layout}".strip() for dtype, ndim, layout in seen)
         raise PipelineError(f"its branches give different kinds of data: {' and '.join(found)}.")
 
 
-def _origins(parts: list[Recipe], order: np.ndarray) -> Origins | None:
-    one, other = (part.origins for part in parts)
+def _origins(branches: list[Recipe], sides: tuple[np.ndarray, ...]) -> Origins | None:
+    one, other = (branch.origins for branch in branches)
     if not (one and other and whole_of(one.dataset) is whole_of(other.dataset)):
         return None
     dataset = one.dataset if one.dataset is other.dataset else whole_of(one.dataset)
-    return Origins(dataset, np.concatenate([one.numbers, other.numbers])[order])
+    return Origins(dataset, np.concatenate([one.numbers, other.numbers])[order_of(sides)])
 
 
 @operator("_conditional.merge", Role.MERGE)
@@ -82,23 +80,19 @@ def merge(one: Recipe, other: Recipe, /, *, predicate: Ragged[bool], context: Co
     sides = sides_of(predicate)
     if (len(one), len(other)) != tuple(map(len, sides)):
         raise PipelineError("the inputs were not split by this condition.")
-    parts = [part for part in (one, other) if len(part)]
+    taken = [branch for branch in (one, other) if len(branch)]
     seen: set[tuple[np.dtype, int, str]] = context.state(set)
-    _require_one_kind(parts, seen)
+    _require_one_kind(taken, seen)
     layout = max(kind[2] for kind in seen)
-    if len(parts) == 1:
-        return parts[0] if parts[0].layout == layout else parts[0].with_layout(layout)
-    order = np.empty(len(predicate), np.int64)
-    order[np.concatenate(sides)] = np.arange(len(order))
-    stored = [
-        part.producer if isinstance(part.producer, Gathered) else context.render(part)
-        for part in parts
-    ]
-    origins, batches = _origins(parts, order), [part for part in stored if isinstance(part, Batch)]
-    if len(batches) == 2 and not batches[0].ndim:  # far quicker than a kernel
-        scalars = Batch.from_dense(np.concatenate([batch.flat() for batch in batches])[order])
-        return Recipe.of(replace(scalars, origins=origins) if origins else scalars)
-    if len(batches) == 2 and batches[0].is_text and batches[1].is_text:  # a recipe has no mark
-        texts = joined([batch.packed() for batch in batches]).take(order)
-        return Recipe.of(texts.with_origins(origins))
-    return Recipe.of(Gathered(stored, order, layout), origins)
+    if len(taken) == 1:
+        return taken[0] if taken[0].layout == layout else taken[0].with_layout(layout)
+    origins, batches = _origins(taken, sides), (one.stored_batch, other.stored_batch)
+    if batches[0] is not None and batches[1] is not None:
+        if not batches[0].ndim:  # far quicker than a kernel
+            values = np.concatenate([batches[0].flat(), batches[1].flat()])[order_of(sides)]
+            return Recipe.of(Batch.from_dense(values).with_origins(origins))
+        if batches[0].is_text and batches[1].is_text:  # a recipe has no mark
+            texts = joined([batches[0].packed(), batches[1].packed()]).take(order_of(sides))
+            return Recipe.of(texts.with_origins(origins))
+    both = merged(taken, sides, origins)
+    return both if both.layout == layout else both.with_layout(layout)

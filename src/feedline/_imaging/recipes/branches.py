@@ -1,0 +1,114 @@
+"""Deals a recipe's samples out to branches, and joins what they make of them, in one chain."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from feedline._core.data.batch import Batch, Origins
+from feedline._core.data.tables import counting
+from feedline._imaging.epilogue.operations import Epilogue
+from feedline._imaging.recipes.drafts import Draft, shared
+from feedline._imaging.recipes.gathered import Gathered
+from feedline._imaging.recipes.producers import Producer
+from feedline._imaging.recipes.recipe import Recipe
+from feedline._imaging.recipes.views import Box, Tasks, View
+
+
+class _Taken(Producer):
+    """Some of the samples of a producer that holds them."""
+
+    is_held = True
+    _source: Producer
+    _chosen: np.ndarray
+
+    def __init__(self, source: Producer, chosen: np.ndarray) -> None:
+        if isinstance(source, _Taken):
+            chosen = source._chosen[chosen]
+            source = source._source
+        self._source, self._chosen = source, chosen
+        self.shapes = source.shapes.take(chosen, axis=0)
+        self.dtype, self.layout = source.dtype, source.layout
+
+    def costs(self, volumes: np.ndarray) -> np.ndarray:
+        return volumes // 4
+
+    def read(self, tasks: Tasks, box: Box) -> View:
+        return self._source.read(Draft.of(tasks).renumbered(tasks.rows(self._chosen)), box)
+
+
+def parts(recipe: Recipe, sides: Sequence[np.ndarray]) -> list[Recipe]:
+    """Return a recipe for each ascending list of samples. No sample is made twice."""
+    if (batch := recipe.stored_batch) is not None:
+        return [recipe if len(s) == len(batch) else Recipe.of(batch.take(s)) for s in sides]
+    whole, origins = shared(recipe), recipe.origins
+    return [
+        whole
+        if len(side) == len(whole)
+        else Recipe.of(
+            _Taken(whole.unwrapped, side),
+            origins and origins._replace(numbers=origins.numbers[side]),
+        )
+        for side in sides
+    ]
+
+
+class _Merged(Producer):
+    """Has each task run the stages of just the branch that its sample took."""
+
+    def __init__(
+        self, branches: Sequence[Recipe], sides: Sequence[np.ndarray], layout: str
+    ) -> None:
+        self._branches: list[tuple[Recipe, np.ndarray]] = []
+        for branch, side in zip(branches, sides, strict=True):
+            if isinstance(inner := branch.unwrapped, _Merged):
+                self._branches += [(nested, side[own]) for nested, own in inner._branches]
+            else:
+                self._branches.append((branch, side))
+        self.shapes = np.concatenate([b.shapes for b in branches]).take(order_of(sides), axis=0)
+        self.dtype, self.layout = branches[0].dtype, layout
+
+    def costs(self, volumes: np.ndarray) -> np.ndarray:
+        costs = np.empty(len(volumes), np.int64)
+        for branch, side in self._branches:
+            costs[side] = branch.costs(volumes[side])
+        return costs
+
+    def write(self, tasks: Tasks, box: Box, epilogue: Epilogue, target: View) -> None:
+        if epilogue or target.dtype != self.dtype:
+            super().write(tasks, box, epilogue, target)
+            return
+        which, places = np.empty((2, len(self.shapes)), np.int64)
+        for number, (_, side) in enumerate(self._branches):
+            which[side], places[side] = number, counting(len(side))
+        which, places = tasks.rows(which), tasks.rows(places)
+        for number, (branch, _) in enumerate(self._branches):
+            if len(chosen := (which == number).nonzero()[0]):
+                own = Draft.of(tasks).some(chosen, places[chosen])
+                own.write(branch, box.of_tasks(chosen), target.of_tasks(chosen))
+
+
+def order_of(sides: Sequence[np.ndarray]) -> np.ndarray:
+    """Return where each sample is, once the sides' samples are laid end to end."""
+    joined = np.concatenate(sides)
+    order = np.empty(len(joined), np.int64)
+    order[joined] = np.arange(len(joined))
+    return order
+
+
+def _in_memory(branch: Recipe) -> Batch | Gathered | None:
+    return inner if isinstance(inner := branch.unwrapped, Gathered) else branch.stored_batch
+
+
+def merged(
+    branches: Sequence[Recipe], sides: Sequence[np.ndarray], origins: Origins | None = None
+) -> Recipe:
+    """Undo `parts`: each branch has the samples that its side lists. All are of one type."""
+    sides = [side for side in sides if len(side)]
+    branches = [branch for branch in branches if len(branch)]
+    layout = max(branch.layout for branch in branches)
+    if len(branches) == 1:
+        return branches[0]
+    stored = [batch for batch in map(_in_memory, branches) if batch is not None]
+    if len(stored) == len(branches):
+        return Recipe.of(Gathered(stored, order_of(sides), layout), origins)
+    return Recipe.of(_Merged(branches, sides, layout), origins)

@@ -1,0 +1,111 @@
+"""Graphs with conditions and shared values give the same samples in one chain as step by step."""
+
+import numpy as np
+import pytest
+from support import assert_same, encode, photo, pipeline, samples
+
+from feedline import fn, math, types
+from feedline._core.data.batch import Batch
+from feedline._frontends.conditionals.branches import Fork
+from feedline.auto_aug import augmentations, rand_augment
+
+FILES = [np.frombuffer(encode(photo(60 + 7 * n, 110 - 5 * n, n)), np.uint8) for n in range(7)]
+
+
+def as_bytes(values):
+    return fn.cast(values, dtype=types.UINT8)
+
+
+def greyed(image):
+    grey = fn.color_space_conversion(image, image_type=types.RGB, output_type=types.GRAY)
+    return fn.cat(grey, grey, grey, axis=2)
+
+
+STEPS = [
+    fn.flip,
+    fn.equalize,
+    fn.copy,
+    greyed,
+    lambda x: fn.resize(x, size=(50, 70)),
+    lambda x: fn.crop(x, crop=(40, 48), crop_pos_x=0.2, out_of_bounds_policy="pad"),
+    lambda x: fn.rotate(x, angle=fn.random.uniform(range=(-30, 30)), keep_size=True),
+    lambda x: fn.gaussian_blur(x, sigma=1.0),
+    lambda x: fn.hsv(x, hue=fn.random.uniform(range=(0, 90))),
+    lambda x: x[:, :, ::-1],
+    lambda x: as_bytes(x * 0.5 + fn.flip(x) * 0.5),
+    lambda x: as_bytes(math.sqrt(x) * 16),
+    lambda x: as_bytes(x - fn.reductions.mean(x) + 128),
+    lambda x: fn.cat(x, fn.flip(x, vertical=1), axis=0),
+    lambda x: augmentations.solarize.op(x, fn.random.uniform(range=(0, 255))),
+    lambda x: augmentations.contrast.op(x, fn.random.uniform(range=(0, 2))),
+    lambda x: augmentations.auto_contrast.op(x, None),
+]
+
+
+def grown(image, random, depth):
+    """Add a few steps, some of them under conditions."""
+    for _ in range(random.integers(4)):
+        if depth and random.random() < 0.5:
+            fork, sides = Fork(fn.random.coin_flip(), "`if`"), []
+            for holds in True, False:
+                with fork.side(holds):
+                    sides.append(grown(image, random, depth - 1))
+            image = fork.merge("the image", *sides)
+        else:
+            image = STEPS[random.integers(len(STEPS))](image)
+    return image
+
+
+def batches_of(graph, **settings):
+    def define():
+        return graph(fn.decoders.image(fn.external_source([FILES], cycle=True)))
+
+    pipe = pipeline(define, len(FILES), enable_conditionals=True, **settings)
+    return [sample for _ in range(2) for batch in pipe.run() for sample in samples(batch)]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_graphs_do_not_depend_on_the_plan(seed):
+    def graph(image):
+        random = np.random.default_rng(seed)
+        trunk = grown(image, random, 2)
+        ends = [grown(trunk, random, 1) for _ in range(1 + seed % 3)]
+        crop = {"crop": (30, 30), "out_of_bounds_policy": "pad"}
+        return [fn.crop_mirror_normalize(end, std=3, **crop) if seed % 2 else end for end in ends]
+
+    threads = 16 if seed % 5 == 0 else 2
+    assert_same(batches_of(graph, num_threads=threads), batches_of(graph, optimize=False))
+
+
+def views(image):
+    outputs = []
+    for size in 32, 16, 16:
+        view = fn.random_resized_crop(image, size=size)
+        if fn.random.coin_flip():
+            view = fn.gaussian_blur(view, sigma=1.0)
+        outputs.append(fn.crop_mirror_normalize(view))
+    return outputs
+
+
+@pytest.mark.parametrize(("graph", "count"), [(views, 3)])
+def test_only_the_outputs_get_buffers(graph, count, monkeypatch):
+    wanted, images, empty = batches_of(graph, optimize=False), [], Batch.empty
+
+    def recorded(shapes, *arguments):
+        if shapes.shape[1] == 3 and len(shapes) and shapes[0].prod() > 3 * 256 - 1:
+            images.append(shapes)
+        return empty(shapes, *arguments)
+
+    monkeypatch.setattr(Batch, "empty", recorded)
+    got = batches_of(graph, exec_async=False, exec_pipelined=False, prefetch_queue_depth=1)
+    assert_same(got, wanted)
+    assert len(images) == 2 * count
+
+
+def test_a_damaged_file_in_a_branch_is_named():
+    def graph():
+        image = fn.decoders.image(fn.external_source([[*FILES, FILES[0][:900]]]))
+        return rand_augment.rand_augment(image, n=1, m=5, excluded=["contrast", "auto_contrast"])
+
+    with pytest.raises(RuntimeError, match="sample 7 of the batch"):
+        pipeline(graph, 8, enable_conditionals=True).run()

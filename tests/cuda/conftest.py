@@ -19,4 +19,5 @@ def counts():
     """What the test asks of the GPU. Earlier tests' pipelines are freed first."""
     gc.collect()
     cuda.COUNTS.clear()
+    cuda.USES.clear()
     return cuda.COUNTS

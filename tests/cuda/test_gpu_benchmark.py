@@ -13,4 +13,4 @@ def test_the_benchmark_checks_and_times(tmp_path):
     checks = script["check"](options)
     assert len(checks) >= 5 and all(passed for _, passed in checks.values())
     result = script["timing"]("feedline", "train", options)
-    assert result["later"] > 0 and any("decode_segments" in line for line in result["stages"])
+    assert result["later"] > 0 and any("decode_chunks" in line for line in result["stages"])

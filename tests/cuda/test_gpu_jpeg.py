@@ -1,15 +1,20 @@
 import io
+import os
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from both import assert_agree, decoded, folder_of, results
+from cupy import cuda
+from cupy.host_kernels import WATCHED
 from PIL import Image
 from support import KIT_DATA, encode, photo, pipeline
 
 from feedline import fn, types
-from feedline._codecs.images.jpeg.seeking import store as seek_index
+from feedline._codecs.images.jpeg import gpu
 from feedline._core.errors import PipelineError
+from feedline._cuda.submissions import Submission
 
 WINDOWS = {"decoder": fn.decoders.image_random_crop, "random_area": [0.01, 1.0]}
 
@@ -37,14 +42,14 @@ def test_windows_equal_the_cpus_in_every_epoch(tmp_path, counts, space):
         return decoded(root, device, **options), decoded(root, device, **WINDOWS, **options)
 
     assert_agree(graph, len(files), runs=4)
-    assert counts["decode_segments"] >= 8
+    assert counts["decode_chunks"] >= 8
 
 
-def test_marks_that_are_rows_apart(tmp_path, monkeypatch):
-    monkeypatch.setattr(seek_index, "BUDGET", 800)
-    options = [{}, {"restart_marker_rows": 1}, {"restart_marker_blocks": 7}]
+def test_restart_intervals_shorter_and_longer_than_a_chunk(tmp_path, counts):
+    options = [{}, {"restart_marker_rows": 9}, {"restart_marker_blocks": 1}]
     root = folder_of(tmp_path, [encode(photo(600, 90), subsampling=0, **o) for o in options])
     assert_agree(lambda device: decoded(root, device, **WINDOWS), 3, runs=8)
+    assert not counts["copy_region"]  # which would bring the CPU's pixels
 
 
 def test_other_formats_share_a_batch(tmp_path):
@@ -64,70 +69,118 @@ def test_other_formats_share_a_batch(tmp_path):
     assert_agree(graph, 4, runs=2)
 
 
-def test_only_the_windows_bytes_go_up_and_launches_are_for_the_batch(tmp_path, counts):
-    root = folder_of(tmp_path, files := [encode(photo(640, 640, s), quality=95) for s in range(6)])
-    pipe = pipeline(
-        lambda: fn.crop(decoded(root, "gpu"), crop=(96, 96)),
-        6,
-        exec_async=False,
-        exec_pipelined=False,
-    )
-    for _ in range(2):
-        counts.clear()
-        pipe.run()
-        assert counts["host to device"] < sum(map(len, files)) / 8
-        assert counts["device to host"] == 4
-        assert counts["decode_segments"] == counts["convert_pixels"] == 1
+def in_step(graph, batch_size):
+    return pipeline(graph, batch_size, exec_async=False, exec_pipelined=False)
 
 
-def test_a_changed_file_is_not_read_with_its_old_index(tmp_path):
-    root = folder_of(tmp_path, [encode(photo(300, 300, 1), quality=95)])
-    pipe = pipeline(lambda: decoded(root, "gpu"), 1, exec_async=False, exec_pipelined=False)
-    for seed in (1, 1, 2, 2, 2):
-        (path := tmp_path / "a" / "00.jpg").write_bytes(encode(photo(300, 300, seed), quality=95))
-        np.testing.assert_array_equal(pipe.run()[0].as_cpu().at(0), Image.open(path))
+def photographs():
+    """Real ones if there are any, with made-up ones that are large, dense or mostly plain."""
+    plain = np.full((1200, 1600, 3), 255, np.uint8)
+    plain[500:700, 600:900] = photo(200, 300)
+    files = [encode(plain), encode(plain, optimize=True), encode(photo(1100, 900), quality=90)]
+    files += [encode(photo(150 + 40 * n, 300, n), quality=100, subsampling=n) for n in range(3)]
+    real = Path(os.environ.get("FEEDLINE_TEST_DATA", "none"), "imagenet").rglob("*.JPEG")
+    return files + [path.read_bytes() for path in sorted(real)[:40]]
 
 
-def test_a_suspect_file_is_logged_by_the_cpu_and_then_left_to_the_gpu(tmp_path, counts, caplog):
+def test_blocks_have_work_and_no_huffman_thread_reads_far(tmp_path, counts, monkeypatch):
+    launch, root = Submission.launch, folder_of(tmp_path, files := photographs())
+
+    def watching(self, kernel, jobs, *more):
+        if "bits" in jobs.dtype.names:
+            WATCHED[:] = jobs["bits"]["address"][0], sum(jobs["bits"][-1].tolist())
+        launch(self, kernel, jobs, *more)
+
+    def graph():
+        return fn.resize(decoded(root, "gpu", fn.decoders.image_random_crop), size=(224, 224))
+
+    monkeypatch.setattr(Submission, "launch", watching)
+    in_step(graph, len(files)).run()
+    WATCHED[:] = 0
+    assert counts["decode_chunks"] == counts["convert_pixels"] == 1 and not counts["copy_region"]
+    assert counts["device to host"] == 2 * len(files)
+    assert 256 < max(use.reach for _, use in cuda.USES) <= 512
+    # A block of these two has work only if it reads codes.
+    huffman = "find_starts", "decode_chunks"
+    busy = sum(u.watching_blocks if name in huffman else u.busy_blocks for name, u in cuda.USES)
+    assert busy >= 0.9 * sum(use.blocks for _, use in cuda.USES)
+
+
+def test_starts_that_have_not_settled_leave_only_that_file_to_the_cpu(
+    tmp_path, counts, monkeypatch
+):
+    find_starts = gpu._find_starts
+    monkeypatch.setattr(gpu, "_find_starts", lambda *a: find_starts(*a[:2], np.minimum(a[2], 1)))
+    root = folder_of(tmp_path, files := [encode(photo(200, 200)), encode(photo(16, 16))])
+    pipe = in_step(lambda: decoded(root, "gpu"), 2)
+    for _ in range(3):
+        for found, data in zip(pipe.run()[0].as_cpu(), files, strict=True):
+            np.testing.assert_array_equal(found, Image.open(io.BytesIO(data)))
+    assert counts["decode_chunks"] == 4 and counts["copy_region"] == 3  # only the first runs again
+
+
+@pytest.mark.parametrize(
+    "ending", [b"spare bytes\xff\xd9", bytes(range(1, 200)) * 9 + b"\xff\xd9", b""], ids=len
+)
+def test_a_suspect_file_is_logged_once_and_stays_on_the_gpu(tmp_path, counts, caplog, ending):
     clean = encode(photo(300, 300), quality=95)
-    root = folder_of(tmp_path, [clean[:-2] + b"spare bytes" + clean[-2:]])
-    pipe = pipeline(lambda: decoded(root, "gpu"), 1, exec_async=False, exec_pipelined=False)
+    root = folder_of(tmp_path, [clean[:-2] + ending])
+    pipe = in_step(lambda: decoded(root, "gpu"), 1)
     for _ in range(3):
         np.testing.assert_array_equal(pipe.run()[0].as_cpu().at(0), Image.open(io.BytesIO(clean)))
-    assert counts["decode_segments"] == 2
+    assert counts["decode_chunks"] == 3 and not counts["copy_region"]
     assert caplog.text.count("00.jpg is decoded, but suspect") == 1
 
 
-def outcome(data, device):
+def test_python_never_sees_the_pixels_of_a_file_that_is_then_refused(tmp_path):
+    data, seen = encode(photo(200, 200)), []
+    root = folder_of(tmp_path, [data[:-900] + data[-2:], data])
+
+    def graph():
+        return fn.python_function(
+            decoded(root, "gpu").cpu(), function=lambda x: seen.append(x.copy()) or x
+        )
+
+    pipeline(graph, 2, on_error="skip").run()
+    assert seen and all(np.array_equal(x, Image.open(io.BytesIO(data))) for x in seen)
+
+
+def outcome(data, device, caplog):
+    """Return a corner's pixels or the error, and what was logged."""
+
     def graph(device):
         file = fn.external_source([[np.frombuffer(data, np.uint8)]])
-        return fn.decoders.image(file, device="mixed" if device == "gpu" else "cpu")
+        image = fn.decoders.image(file, device="mixed" if device == "gpu" else "cpu")
+        return fn.crop(image, crop=(30, 30), crop_pos_y=0, out_of_bounds_policy="trim_to_shape")
 
+    caplog.clear()
     try:
-        return results(graph, device, 1)[0].tobytes()
+        return results(graph, device, 1)[0].tobytes(), caplog.messages
     except PipelineError as error:
         return str(error)
 
 
-def test_damaged_files_end_as_on_the_cpu():
+def test_damaged_files_end_as_on_the_cpu(caplog):
     random, refused = np.random.default_rng(0), 0
-    for trial in range(150):
-        data = bytearray(
-            encode(photo(40, 56), subsampling=trial % 3, restart_marker_blocks=trial % 4)
-        )
-        for place in random.integers(20, len(data), 2):
+    for trial in range(int(os.environ.get("FEEDLINE_TRIALS", 200))):
+        options = {"subsampling": trial % 3, "restart_marker_blocks": (0, 0, 1, 30)[trial % 4]}
+        data = bytearray(encode(photo(80, 104), quality=90, **options))
+        place = random.integers(20, len(data))
+        if trial % 5 < 3:
             data[place] = random.integers(256)
-        found = outcome(bytes(data), "gpu")
-        assert found == outcome(bytes(data), "cpu")
+        else:  # bytes are lost, or wiped
+            data[place : place + 40] = bytes(40 * (trial % 5 - 3))
+        found = outcome(bytes(data), "gpu", caplog)
+        assert found == outcome(bytes(data), "cpu", caplog), trial
         refused += isinstance(found, str)
-    assert 10 < refused < 140
+    assert 20 < refused < 0.9 * trial
 
 
-def test_coefficients_that_overflow_send_the_batch_to_the_cpu(counts):
+def test_coefficients_that_overflow_send_the_file_to_the_cpu(counts, caplog):
     data = bytearray(encode(photo(32, 32), quality=100))
     table = data.index(b"\xff\xdb") + 5
     data[table : table + 64] = b"\xff" * 64
-    assert outcome(bytes(data), "gpu") == outcome(bytes(data), "cpu")
+    assert outcome(bytes(data), "gpu", caplog) == outcome(bytes(data), "cpu", caplog)
     assert counts["transform_blocks"] == counts["copy_region"] == 1
 
 

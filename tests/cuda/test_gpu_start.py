@@ -17,7 +17,7 @@ from feedline import fn
 from feedline._core.graph.device_forms import DEVICE_FORMS
 from feedline._cuda import binaries, self_test
 from feedline._cuda.compiler import compile_ptx
-from feedline._cuda.kernel import KERNELS
+from feedline._cuda.kernel import KERNELS, launch_table
 from feedline._imaging.copying.gpu_kernels import copy_region
 
 # Importing every device form finds any that is misnamed, and declares all the kernels.
@@ -43,13 +43,14 @@ def test_the_stand_in_notices_a_bad_access(fault):
     jobs = copy_region.jobs(1, threads=count, source=(address, 999), target=(target.ptr, 999))
     box = jobs["box"]
     box["axes"], box["item_size"], box["shape"], box["source_strides"] = 1, 4, count, 4
-    cuda.runtime.memcpyAsync(table.ptr, jobs.ctypes.data, jobs.nbytes, 4, 1)
+    listed, _ = launch_table(jobs)
+    cuda.runtime.memcpyAsync(table.ptr, listed.ctypes.data, listed.nbytes, 4, 1)
     cuda.runtime.deviceSynchronize()
     if fault == "none":
-        launcher(copy_region)(0, table.ptr, 1, 128)
+        launcher(copy_region)(0, table.ptr, 1, 1)
         return
     with pytest.raises(RuntimeError, match="illegal access"):
-        launcher(copy_region)(0, table.ptr, 1, 128)
+        launcher(copy_region)(0, table.ptr, 1, 1)
 
 
 def python(code, **variables):
@@ -63,9 +64,10 @@ def python(code, **variables):
 def test_the_real_cupy_has_the_names_that_the_stand_in_has():
     driver = Path(binaries.__file__).with_name("driver.py").read_text()
     names = {*cupy.FUNCTIONS, "fft.rfft", "cuda.Module.load", "cuda.Module.get_function"}
-    names |= {"cuda.Event.done", "cuda.Device.compute_capability", "cuda.MemoryPool.set_limit"}
+    names |= {"cuda.Stream.use", "cuda.Device.compute_capability", "cuda.MemoryPool.set_limit"}
     names |= {*re.findall(r"\bcupy\.([\w.]+)", driver)}
     names |= {f"cuda.runtime.{name}" for name in re.findall(r"_runtime\.(\w+)", driver)}
+    names |= {f"cuda.driver.{name}" for name in re.findall(r"_contexts\.(\w+)", driver)}
     python(
         f"import cupy, operator; operator.attrgetter(*{names})(cupy)\n"
         "assert cupy.__version__ != 'stand-in'"
@@ -131,7 +133,7 @@ def test_a_gpu_that_passes_is_tested_once(untested, tmp_path, caplog):
 @pytest.mark.parametrize(
     ("fault", "cause", "uses_gpu"),
     [
-        ("import cupy; cupy.cuda.launcher = lambda _: print", "differs from the CPU's", False),
+        ("import cupy; cupy.cuda.launcher = lambda _: max", "differs from the CPU's", False),
         ("import os; os._exit(3)", "exit status 3", False),
         ("import cupy; del cupy.fft", "for arrays.*fft", True),
     ],

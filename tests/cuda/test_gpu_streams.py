@@ -160,13 +160,6 @@ def test_pipelines_on_several_gpus():
         flipping(device_id=2).build()
 
 
-def test_a_rank_touches_only_its_own_gpu(counts):
-    with cuda.Device(1):
-        pipe = flipping(exec_async=True)
-        assert pipe.run()[0].device_id() == 1
-    assert counts["selections of GPU 1"] and not counts["selections of GPU 0"]
-
-
 def test_tensors():
     def graph():
         image = fn.external_source(values, layout="HWC").gpu()
@@ -205,7 +198,7 @@ def test_an_input_that_is_made_on_a_stream_that_its_library_does_not_name():
     data, stream = cupy.Foreign(values(0)), cuda.Stream()
     data.stream.synchronize()
     cuda.runtime.memcpyAsync(
-        data.memory.ptr, (late := values(1)).ctypes.data, late.nbytes, 4, stream.ptr
+        data.data.ptr, (late := values(1)).ctypes.data, late.nbytes, 4, stream.ptr
     )
     pipe.feed_input("x", data, cuda_stream=stream)
     np.testing.assert_array_equal(samples(pipe.run()[0]), late)

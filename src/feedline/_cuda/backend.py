@@ -2,36 +2,30 @@
 
 from typing import Any
 
-import numpy as np
-
-from feedline._core.backend import Backend, RunAgain
+from feedline._core.backend import Backend
 from feedline._core.data.batch import Batch
-from feedline._cuda.driver import Array, Event
 from feedline._cuda.inputs import copy_in
-from feedline._cuda.memory import Loan
-from feedline._cuda.submissions import Gpu, Submission
+from feedline._cuda.submissions import Gpu, Pending
 from feedline._runtime.threads import ThreadPool
-
-Alarms = list[tuple[np.ndarray, Loan]]
 
 
 class _Completion:
     """The consumer waits for one batch's event, while the GPU goes on with the next."""
 
-    def __init__(self, gpu: Gpu, event: Event, alarms: Alarms) -> None:
-        self._gpu, self._event, self._alarms = gpu, event, alarms
+    def __init__(self, gpu: Gpu, pending: Pending) -> None:
+        self._gpu, self._pending = gpu, pending
 
     def wait(self) -> None:
-        self._event.synchronize()
+        self._pending.wait()
         self._gpu.release_finished()
-        if any(alarm[0] for alarm, _ in self._alarms):
-            raise RunAgain
+        self._gpu.memory.follow_consumers()
 
 
 class CudaBackend:
     def __init__(self, number: int, threads: ThreadPool) -> None:
         self.gpu, self.threads = Gpu(number), threads
-        self.begin(is_repeat=False)
+        self.refused: set[int] = set()
+        """Keys of the data that a device form has found only the CPU's code can take."""
 
     @staticmethod
     def of(backend: Backend | None) -> "CudaBackend":
@@ -39,16 +33,12 @@ class CudaBackend:
         assert isinstance(backend, CudaBackend)
         return backend
 
-    def begin(self, is_repeat: bool) -> None:
-        self.is_repeat = is_repeat
-        self._alarms: Alarms = []
-
-    def watch(self, submission: Submission, alarm: Array) -> None:
-        """Have the iteration run again if the submission's work so far sets this value."""
-        self._alarms.append(submission.read_back(alarm))
+    def begin(self, is_repeat: bool = False) -> None:
+        self.gpu.iteration.checks = ()
 
     def finish(self) -> _Completion:
-        return _Completion(self.gpu, self.gpu.driver.mark(self.gpu.compute.ptr), self._alarms)
+        gpu = self.gpu
+        return _Completion(gpu, Pending(gpu.driver.mark(gpu.compute.ptr), gpu.iteration.checks))
 
     def copy_in(self, data: Any, stream: Any) -> Batch | None:
         return copy_in(data, stream, self.gpu)

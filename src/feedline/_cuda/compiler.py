@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 import llvmlite.binding as llvm
+import numpy as np
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.np import numpy_support
@@ -20,12 +21,12 @@ _OLDEST_GPU = "sm_75"  # that CUDA 13 supports. The assembler suits its PTX to a
 _ENTRY = """
 declare i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
 declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
-define ptx_kernel void @{name}(i64 %jobs, i64 %blocks) {{
+define ptx_kernel void @{name}(i64 %jobs, i64 %count) {{
   %ctaid = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
   %tid = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
   %block = zext i32 %ctaid to i64
   %thread = zext i32 %tid to i64
-  call i64 @one_thread(i64 %jobs, i64 %blocks, i64 %block, i64 %thread, i64 0, i64 0, i64 0)
+  call i64 @one_thread(i64 %jobs, i64 %count, i64 %block, i64 %thread, i64 0, i64 0, i64 0)
   ret void
 }}
 """
@@ -55,15 +56,24 @@ def _split_index(emit: Emitter, index: Value, count: Value) -> Any:
 @functools.cache
 @global_compiler_lock
 def thread_code(kernel: DeviceKernel) -> str:
-    """Return the LLVM IR of `one_thread(jobs, blocks_per_job, block, thread, 0, 0, 0)`."""
+    """Return the LLVM IR of `one_thread(jobs, count, block, thread, 0, 0, 0)`.
+
+    It returns whether the thread had work.
+    """
     function, job_type, job_size = kernel.function, kernel.job, kernel.job.itemsize
 
-    def entry(jobs: int, blocks: int, block: int, thread: int, _a: int, _b: int, _c: int) -> int:
-        number, part = split_index(block, blocks)
+    def entry(jobs: int, count: int, block: int, thread: int, _a: int, _b: int, _c: int) -> int:
+        starts = reinterpret(span_at(jobs + count * job_size, 8 * count), np.int64)
+        number, end = 0, count
+        while end - number > 1:  # of jobs that start together, only the last has blocks
+            middle = number + end >> 1
+            number, end = (middle, end) if starts[middle] <= block else (number, middle)
         job = reinterpret(span_at(jobs + number * job_size, job_size), job_type)[0]
-        if part * BLOCK_SIZE + thread < job.threads:
-            function(job, part * BLOCK_SIZE + thread)
-        return 0
+        index = (block - starts[number]) * BLOCK_SIZE + thread
+        if index >= job.threads:
+            return 0
+        function(job, index)
+        return 1
 
     return _UNALIGNED.sub(r"\1", str(linked_module(function, entry, "one_thread")))
 

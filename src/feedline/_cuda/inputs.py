@@ -37,9 +37,7 @@ def copy_in(data: Any, stream: Any, gpu: Gpu) -> Batch | None:
     The copy waits for the stream that the data's library names, and for `stream` if it is given.
     """
     if stream is not None:
-        gpu.driver.wait(
-            gpu.driver.mark(stream_handle(stream))
-        )  # so that the host's way is safe too
+        gpu.driver.mark(stream_handle(stream)).synchronize()  # so that the host's way is safe too
     if hasattr(data, "_batch"):
         data = list(data) if _is_on(data, gpu.driver.number) else []
     is_list = isinstance(data, list | tuple)

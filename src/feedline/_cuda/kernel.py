@@ -16,6 +16,8 @@ BLOCK_SIZE = 128
 
 EXTENT = record(address=np.int64, size=np.int64)
 
+_FIRST_START = np.zeros(8, np.uint8)
+
 
 class DeviceKernel(NamedTuple):
     """Its job has the field `threads`: how many values of `index` to call it with."""
@@ -32,6 +34,17 @@ class DeviceKernel(NamedTuple):
         for name, values in fields.items():
             table[name] = values
         return table
+
+
+def launch_table(jobs: np.ndarray) -> tuple[np.ndarray, int]:
+    """Return the bytes that a launch reads, and how many blocks it has.
+
+    They are the jobs, and then the block at which each starts. A block finds its job by bisection,
+    so each job has only the blocks that it needs.
+    """
+    ends = np.add.accumulate((jobs["threads"] + (BLOCK_SIZE - 1)) // BLOCK_SIZE)
+    parts = np.ascontiguousarray(jobs).view(np.uint8), _FIRST_START, ends[:-1].view(np.uint8)
+    return np.concatenate(parts), int(ends[-1])
 
 
 KERNELS: dict[str, DeviceKernel] = {}

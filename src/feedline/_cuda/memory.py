@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from feedline._core.data.buffers import block_size
-from feedline._cuda.driver import Driver, Event
+from feedline._cuda.driver import Allocation, Driver, Event
 
 _SMALLEST = 1 << 16
 _PATIENCE = 4096  # requests that an idle block may be passed over for, before it is freed
@@ -18,7 +18,7 @@ _MOST_AWAITED = 4  # blocks of a size that the consumer may still be reading, be
 
 @dataclass(eq=False)
 class _Block:
-    memory: Any
+    memory: Allocation
     size: int
     idle_since: int = 0
     consumers: set[int | None] = field(default_factory=set)
@@ -78,23 +78,43 @@ class Pool:
     def _take_back(self) -> None:
         while self.returned:
             block = self.returned.popleft()
-            block.reads += [self._driver.mark(s) for s in block.consumers if s is not None]
-            block.consumers &= {None}
             block.idle_since = self._requests
             self._idle[block.size].append(block)
 
+    def follow_consumers(self) -> None:
+        """Find out when the consumers of idle blocks will have read them.
+
+        Only the user's thread may: another could not know if a stream is capturing a CUDA graph.
+        """
+        with self._lock:
+            self._take_back()
+            for blocks in self._idle.values():
+                read = [block for block in blocks if block.consumers]
+                for block in read:
+                    block.reads += [self._driver.mark(s) for s in block.consumers if s is not None]
+                    block.consumers &= {None}
+                if sum(bool(block.consumers) for block in read) >= _MOST_AWAITED:
+                    self._driver.wait_for_everything()
+                    for block in read:
+                        block.consumers.clear()
+
     def _take_idle(self, size: int) -> _Block | None:
         for blocks in (self._idle[size], self._idle[block_size(size + 1)]):
-            free = [b for b in blocks if not b.consumers and all(read.done for read in b.reads)]
-            if free or len(blocks) >= _MOST_AWAITED:
-                blocks.remove(block := free[-1] if free else blocks[0])
+            awaited = []
+            for block in reversed(blocks):
                 if block.consumers:
-                    self._driver.wait_for_everything()
-                    for other in (block, *blocks):
-                        other.consumers.clear()
-                while block.reads:
-                    block.reads.pop().synchronize()
-                return block
+                    continue
+                if not block.reads or all(read.done for read in block.reads):
+                    break
+                awaited.append(block)
+            else:
+                if len(awaited) < _MOST_AWAITED:
+                    continue
+                block = awaited[-1]
+            blocks.remove(block)
+            while block.reads:
+                block.reads.pop().synchronize()
+            return block
         return None
 
     def _free(self, idle_before: float) -> None:

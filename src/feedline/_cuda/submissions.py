@@ -11,7 +11,7 @@ import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,11 +21,43 @@ from feedline._core.data.batch import Batch
 from feedline._core.data.device import DeviceBuffer
 from feedline._core.errors import PipelineError
 from feedline._cuda.driver import Array, Driver, Event
-from feedline._cuda.kernel import DeviceKernel
+from feedline._cuda.kernel import DeviceKernel, launch_table
 from feedline._cuda.memory import Loan, Pool
 
 _PARCEL_SIZE = 1 << 19  # for the tables of several stages to share
 _ALIGNMENT = 64
+
+
+class Check:
+    """Has the host judge some values that the GPU leaves, before the pixels are trusted.
+
+    `judge` raises RunAgain if they must not be.
+    """
+
+    def __init__(self, judge: Callable[[], None]) -> None:
+        self._judge: Callable[[], None] | None = judge
+
+    def require(self) -> None:
+        """Call this only once the values have been read back."""
+        if judge := self._judge:
+            judge()
+            self._judge = None
+
+
+class Pending(NamedTuple):
+    """Queued work, and the checks of its iteration so far."""
+
+    event: Event
+    checks: tuple[Check, ...]
+
+    def wait(self) -> None:
+        self.event.synchronize()
+        for check in self.checks:
+            check.require()
+
+
+class _Iteration(threading.local):
+    checks: tuple[Check, ...] = ()
 
 
 class Gpu:
@@ -38,6 +70,7 @@ class Gpu:
         self.memory, self.pinned = Pool(driver, False, limit), Pool(driver, True)
         self._in_flight: collections.deque[tuple[Event, list[Any]]] = collections.deque()
         self._lock = threading.RLock()  # the collector may close the pipeline from inside it
+        self.iteration = _Iteration()
         self.spans: list[tuple[str, int, Event, Event]] | None = None
         """If it is a list, it gets the name, bytes copied, start and end of each stage."""
 
@@ -45,7 +78,7 @@ class Gpu:
         self._in_flight.append((until, things))
 
     def release_finished(self, wait: bool = False) -> None:
-        with self._lock:
+        with self._lock, self.driver.selected():
             while self._in_flight and (wait or self._in_flight[0][0].done):
                 self._in_flight[0][0].synchronize()
                 self._in_flight.popleft()
@@ -84,12 +117,12 @@ class Buffer(DeviceBuffer):
     def __init__(self, gpu: Gpu, size: int) -> None:
         self._gpu, self._driver, self._loan = gpu, gpu.driver, gpu.lend(size)
         super().__init__(self._loan.address, size, gpu.driver.number)
-        self.written: Event | None = None
+        self.written: Pending | None = None
 
     def download(self, start: int, size: int) -> np.ndarray:
         copy, stream = buffers.allocate(size), self._gpu.downloads.ptr
         if self.written is not None:
-            self._driver.wait(self.written)  # on the host, so that the stream stays free for others
+            self.written.wait()  # on the host, so that the stream stays free for others
         self._driver.copy(buffers.address_of(copy), self.address + start, size, stream)
         self._driver.mark(stream).synchronize()
         return copy
@@ -142,6 +175,12 @@ class Submission:
         self.hold(loan := self.gpu.lend(size))
         return loan.address
 
+    def zeros(self, size: int) -> int:
+        """As `scratch`, but the memory is cleared before the steps that follow."""
+        address, stream = self.scratch(size), self.gpu.compute.ptr
+        self._steps.append(("clear", functools.partial(self._driver.clear, address, size, stream)))
+        return address
+
     def new_batch(self, shapes: np.ndarray, dtype: np.dtype, layout: str) -> Batch:
         """Return a batch for this submission to fill."""
 
@@ -173,10 +212,13 @@ class Submission:
         staged[:] = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
         return Array(address, array.shape, array.dtype)
 
-    def launch(self, kernel: DeviceKernel, jobs: np.ndarray) -> None:
-        if threads := int(jobs["threads"].max(initial=0)):
-            arguments = kernel, self.upload(jobs).address, len(jobs), threads, self.gpu.compute
-            step = functools.partial(self._driver.launch, *arguments)
+    def launch(self, kernel: DeviceKernel, jobs: np.ndarray, times: int = 1) -> None:
+        if not len(jobs):
+            return
+        table, blocks = launch_table(jobs)
+        if blocks:
+            place = self.upload(table).address, len(jobs), blocks, self.gpu.compute
+            step = functools.partial(self._driver.launch, kernel, *place, times)
             self._steps.append((kernel.function.__name__, step))
 
     def compute(self, function: Callable[..., Any], *arrays: Array) -> None:
@@ -192,6 +234,11 @@ class Submission:
         self._steps.append(("read_back", functools.partial(self._driver.copy, *arguments)))
         return pinned.on_host()[: array.nbytes].view(array.dtype), pinned
 
+    def check(self, array: Array, judge: Callable[[np.ndarray], None]) -> None:
+        """Have the host judge an array, as the steps so far leave it. See `Check`."""
+        read = self.read_back(array)
+        self.gpu.iteration.checks += (Check(lambda: judge(read[0])),)
+
     def _run(self, name: str, step: Callable[[], None], stream: int, size: int = 0) -> None:
         if (spans := self.gpu.spans) is None:
             step()
@@ -200,8 +247,11 @@ class Submission:
         step()
         spans.append((name, size, start, self._driver.mark(stream, timed=True)))
 
-    def send(self) -> Event:
-        """Queue it all, and return the event that follows it."""
+    def send(self) -> Pending:
+        with self._driver.selected():
+            return self._send()
+
+    def _send(self) -> Pending:
         driver, uploads, compute = self._driver, self.gpu.uploads.ptr, self.gpu.compute.ptr
         try:
             for parcel in self._parcels:
@@ -217,6 +267,7 @@ class Submission:
         finally:
             done = driver.mark(compute)
             self.gpu.hold([self._held, self._written], done)
+        pending = Pending(done, self.gpu.iteration.checks)
         for buffer in self._written:
-            buffer.written = done
-        return done
+            buffer.written = pending
+        return pending

@@ -104,5 +104,5 @@ class Arrays:
     def fetched(self, dense: Array) -> np.ndarray:
         """Send the work, and wait for a small result."""
         values, _loan = self.submission.read_back(dense)
-        self.submission.send().synchronize()
+        self.submission.send().wait()
         return values.reshape(dense.shape).copy()

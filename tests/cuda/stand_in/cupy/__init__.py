@@ -7,6 +7,7 @@ after the current stream, and nothing else, has caught up. So it proves nothing 
 import ctypes
 import math
 import types
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,26 +49,38 @@ class Foreign:
 
     def __init__(self, values):
         self.shape, self.dtype, self.flags = values.shape, values.dtype, values.copy().flags
-        self.memory, self.stream = cuda.Memory(values.nbytes), cuda.Stream()
-        self.__cuda_array_interface__ = {"data": (self.memory.ptr, False)}
+        self.data, self.stream = cuda.Memory(values.nbytes), self._stream()
         self._gpu = cuda.current.gpu
         self.fill(values)
 
+    def _stream(self):
+        return getattr(self, "stream", None) or cuda.Stream()
+
     def fill(self, values):
         _pending.append(values := values.copy())
-        cuda.runtime.memcpyAsync(
-            self.memory.ptr, values.ctypes.data, values.nbytes, 4, self.stream.ptr
-        )
+        stream = self._stream().ptr
+        cuda.runtime.memcpyAsync(self.data.ptr, values.ctypes.data, values.nbytes, 4, stream)
 
     def __dlpack_device__(self):
         return 2, self._gpu
 
     def __dlpack__(self, *, stream):
-        event = cuda.Event()
-        cuda.runtime.eventRecord(event.ptr, self.stream.ptr)
-        cuda.runtime.streamWaitEvent(stream, event.ptr)
-        return self
+        cuda.order_after(stream, self._stream().ptr)
+        return _Capsule(self)
 
 
-def from_dlpack(array):
-    return array.__dlpack__(stream=cuda.current.stream.ptr)
+class Native(Foreign):
+    """CuPy's own array. It knows no stream: each call takes the one that is current then."""
+
+    def _stream(self):
+        return cuda.get_current_stream()
+
+
+class _Capsule(NamedTuple):
+    array: Foreign
+
+
+def from_dlpack(value):
+    if not isinstance(value, _Capsule):
+        value = value.__dlpack__(stream=cuda.get_current_stream().ptr or 1)
+    return value.array

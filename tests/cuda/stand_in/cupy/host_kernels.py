@@ -10,6 +10,7 @@ import functools
 import itertools
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -23,12 +24,32 @@ OFFSET_BITS, FIRST_NUMBER, MOST = 40, 1 << 10, 1 << 16
 
 ALLOCATIONS = np.zeros((MOST, 3), np.int64)  # each one's host address, size and GPU
 
+WATCHED = np.zeros(2, np.int64)
+"""The start and end of some device addresses. A launch tells how its threads used them."""
+
+
+class Use(NamedTuple):
+    blocks: int
+    busy_blocks: int  # with a thread that was called
+    watching_blocks: int  # with one that touched the watched addresses
+    reach: int  # the longest run of those that one thread touched
+
+
 _DRIVER = f"""
+@watched = internal global [2 x i64] zeroinitializer
+@lowest = internal global i64 0
+@highest = internal global i64 0
 @allocations = internal global ptr null
 @gpu = internal global i64 0
 @fault = internal global i64 0
 @nowhere = internal global [4096 x i8] zeroinitializer, align 64
 
+define internal void @raise_to(ptr %place, i64 %value) {{
+  %old = load i64, ptr %place
+  %new = call i64 @llvm.umax.i64(i64 %old, i64 %value)
+  store i64 %new, ptr %place
+  ret void
+}}
 define internal ptr @faulted(i64 %address) {{
   store volatile i64 %address, ptr @fault
   ret ptr @nowhere
@@ -67,6 +88,23 @@ device:
   %is_good = and i1 %is_sound, %is_ours
   br i1 %is_good, label %good, label %bad
 good:
+  %watched = load [2 x i64], ptr @watched
+  %from = extractvalue [2 x i64] %watched, 0
+  %to = extractvalue [2 x i64] %watched, 1
+  %is_after = icmp uge i64 %address, %from
+  %is_before = icmp ult i64 %address, %to
+  %is_watched = and i1 %is_after, %is_before
+  br i1 %is_watched, label %seen, label %translate
+seen:
+  %beyond = add i64 %address, %size
+  %low = load i64, ptr @lowest
+  %high = load i64, ptr @highest
+  %lower = call i64 @llvm.umin.i64(i64 %low, i64 %address)
+  %higher = call i64 @llvm.umax.i64(i64 %high, i64 %beyond)
+  store i64 %lower, ptr @lowest
+  store i64 %higher, ptr @highest
+  br label %translate
+translate:
   %sum = add i64 %start, %offset
   %found = inttoptr i64 %sum to ptr
   ret ptr %found
@@ -74,8 +112,12 @@ bad:
   %dummy = call ptr @faulted(i64 %address)
   ret ptr %dummy
 }}
-define i64 @launch(ptr %allocations, i64 %gpu, i64 %jobs, i64 %blocks, i64 %threads) {{
+define i64 @launch(
+  ptr %allocations, ptr %watch, ptr %uses, i64 %gpu, i64 %jobs, i64 %count, i64 %threads
+) {{
 start:
+  %watched = load [2 x i64], ptr %watch
+  store [2 x i64] %watched, ptr @watched
   store ptr %allocations, ptr @allocations
   store i64 %gpu, ptr @gpu
   store i64 0, ptr @fault
@@ -85,7 +127,16 @@ next:
   %index = sub i64 %left, 1
   %block = udiv i64 %index, {BLOCK_SIZE}
   %thread = urem i64 %index, {BLOCK_SIZE}
-  call i64 @one_thread(i64 %jobs, i64 %blocks, i64 %block, i64 %thread, i64 0, i64 0, i64 0)
+  store volatile i64 -1, ptr @lowest
+  store volatile i64 0, ptr @highest
+  %ran = call i64 @one_thread(i64 %jobs, i64 %count, i64 %block, i64 %thread, i64 0, i64 0, i64 0)
+  %low = load volatile i64, ptr @lowest
+  %high = load volatile i64, ptr @highest
+  %reach = call i64 @llvm.usub.sat.i64(i64 %high, i64 %low)
+  %busy = getelementptr [2 x i64], ptr %uses, i64 %block, i64 0
+  %longest = getelementptr [2 x i64], ptr %uses, i64 %block, i64 1
+  call void @raise_to(ptr %busy, i64 %ran)
+  call void @raise_to(ptr %longest, i64 %reach)
   %fault = load volatile i64, ptr @fault
   %is_clean = icmp eq i64 %fault, 0
   %has_more = icmp sgt i64 %index, 0
@@ -141,7 +192,7 @@ def _loaded(kernel):
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
-    prototype = ctypes.PYFUNCTYPE(*[ctypes.c_int64] * 6)
+    prototype = ctypes.PYFUNCTYPE(*[ctypes.c_int64] * 8)
     return prototype(engine.get_function_address("launch")), engine
 
 
@@ -149,8 +200,11 @@ def launcher(kernel):
     """Return a function that runs a launch's threads, last first, and raises if one faults."""
     loaded = _loaded(kernel)  # with the engine that owns the code
 
-    def launch(gpu, jobs, blocks, threads):
-        if address := loaded[0](ALLOCATIONS.ctypes.data, gpu, jobs, blocks, threads):
+    def launch(gpu, jobs, count, blocks):
+        uses = np.zeros((blocks, 2), np.int64)
+        tables = (table.ctypes.data for table in (ALLOCATIONS, WATCHED, uses))
+        if address := loaded[0](*tables, gpu, jobs, count, blocks * BLOCK_SIZE):
             raise RuntimeError(f"{kernel.name} made an illegal access at {address:#x}")
+        return Use(blocks, *np.count_nonzero(uses, axis=0).tolist(), int(uses[:, 1].max()))
 
     return launch

@@ -1,5 +1,6 @@
 """Stream order, memory and hand-off. The stand-in puts off all work that nothing waits for."""
 
+import collections
 import gc
 
 import cupy
@@ -96,6 +97,7 @@ def forgetful_loan(self, block, pool, original=memory.Loan.__init__):
 def test_the_stand_in_notices_a_missing_wait(monkeypatch, owner, name, fault, read, is_late):
     monkeypatch.setattr(cuda, "_synchronize_device", nothing)  # abandoned work is never run
     monkeypatch.setattr(cuda, "_queues", {})
+    monkeypatch.setattr(driver, "_spares", collections.defaultdict(collections.deque))
     monkeypatch.setattr(submissions.Gpu, "close", nothing)
     consume(read, is_late)
     monkeypatch.setattr(owner, name, fault)

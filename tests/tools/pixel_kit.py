@@ -52,7 +52,7 @@ def with_torch(function, image):
     return function(tensor).numpy().transpose(1, 2, 0)
 
 
-def assert_close(recipe, wanted, levels=0, mean=0.02):
+def assert_close(recipe, wanted, levels=0, mean=0.02, strays=0):
     """Floats are from 0 to 1. The recipe is also asked for a mirrored window."""
     sizes = recipe.shapes[:, :2]
     start, shape = sizes // 3, sizes - sizes // 3 - sizes // 4
@@ -63,5 +63,5 @@ def assert_close(recipe, wanted, levels=0, mean=0.02):
         np.testing.assert_array_equal(part[:, ::-1], got[low[0] : high[0], low[1] : high[1]])
         errors.append(np.abs(1.0 * got - other).ravel() * (255 if got.dtype.kind == "f" else 1))
     errors = np.concatenate(errors)
-    assert errors.max() <= levels, (errors.max(), np.count_nonzero(errors > levels))
+    assert np.count_nonzero(~(errors <= levels)) <= strays, errors.max()
     assert errors.mean() <= mean

@@ -2,15 +2,18 @@
 
 import itertools
 
+import cv2
 import numpy as np
 import pytest
 import torch
+from PIL import ImageFilter
 from pixel_kit import assert_close, pictures, recipe_of, rendered, with_pillow, with_torch
 from torchvision.transforms import functional as v1
 from torchvision.transforms.v2 import functional as v2
 
 from feedline._frontends.torch import pixels
 from feedline._frontends.torch.pixels import Like, Step
+from feedline._imaging.colour.steps import hsv_amount
 
 ORDERS = [9 * a + 3 * b + c for a, b, c in itertools.permutations(range(3))]
 FACTORS = [0, 0.1, 0.37, 0.5, 0.999, 1, 1.23, 1.9, 4]
@@ -151,3 +154,23 @@ def test_erasing_with_noise():
     assert abs(patch.mean()) < 0.04 and abs(patch.std() - 1) < 0.04
     assert np.count_nonzero(one != 50) == np.count_nonzero(one != other) == patch.size
     np.testing.assert_array_equal(one, again)
+
+
+def test_pillows_gaussian_blur():
+    images, radii = pictures(6), np.array([0, 0.1, 0.5, 0.9, 1.3, 2, 2.9, 7])
+    wanted = [
+        with_pillow(lambda x, radius=radius: x.filter(ImageFilter.GaussianBlur(radius)), image)
+        for image, radius in zip(images, radii.tolist(), strict=True)
+    ]
+    assert_close(pixels.pillow_blur(recipe_of(images), radii), wanted, 1, 0.1)
+
+
+@pytest.mark.parametrize("shifts", [(0, 0, 0), (37, 0, 0), (-170, 40, -25), (5, -300, 99)])
+def test_shifting_opencvs_hsv(shifts):
+    colours = np.random.default_rng(0).integers(0, 256, (300, 256, 3), np.uint8)
+    hsv = cv2.cvtColor(colours, cv2.COLOR_RGB2HSV).astype(int)
+    shifted = (hsv + shifts).clip(0, 255)
+    shifted[..., 0], shifted[hsv[..., 1] == 0, 1] = (hsv[..., 0] + shifts[0]) % 180, 0
+    wanted = cv2.cvtColor(shifted.astype(np.uint8), cv2.COLOR_HSV2RGB)
+    got = pixels.adjust(recipe_of([colours]), Step.SHIFT_HSV, hsv_amount(shifts), Like.OPENCV)
+    assert_close(got, [wanted], 1, 0.35)  # 0.01 where OpenCV has vectors for this

@@ -3,8 +3,10 @@
 import cv2
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 from pixel_kit import assert_close, pictures, recipe_of, rendered, with_pillow, with_torch
+from torchvision.transforms import ElasticTransform
 from torchvision.transforms import InterpolationMode as Mode
 from torchvision.transforms import functional as v1
 from torchvision.transforms.v2 import functional as v2
@@ -203,3 +205,48 @@ def test_impossible_requests_are_refused():
         pixels.warp(image, np.full((2, 3), np.nan), (4, 4), "nearest", Like.PILLOW)
     far = pixels.warp(image, np.eye(2, 3) * 1e30, (4, 4), "bicubic", Like.PILLOW, 7)
     assert (np.array(rendered(far)) == 7).all()
+
+
+@pytest.mark.parametrize("fill", [None, 0.7])
+@pytest.mark.parametrize("name", ["nearest", "bilinear", "bicubic"])
+def test_elastic_warps(name, fill):
+    images = [image / np.float32(255) for image in pictures(8, 4, least=30)]
+    source, keys = recipe_of(images), np.arange(4)
+    fields = rendered(pixels.displacements(source.shapes[:, :2], (90, 40), (3, 2), keys))
+    wanted = [
+        with_torch(lambda x, f=f: v2.elastic(x, torch.tensor(f)[None], Mode(name), fill), image)
+        for image, f in zip(images, fields, strict=True)
+    ]
+    assert_close(pixels.elastic(source, (90, 40), (3, 2), keys, name, fill), wanted, 0.05)
+
+
+@pytest.mark.parametrize("sigma", [(3.0, 1.5), (0.0, 0.0)])
+def test_elastic_fields_are_as_large_and_as_smooth_as_torchvisions(sigma):
+    def statistics(fields):
+        return [
+            np.diff(fields, order, axis).std((0, 1, 2)) for order, axis in ((0, 1), (1, 1), (1, 2))
+        ]
+
+    torch.manual_seed(0)
+    draw = ElasticTransform.get_params
+    theirs = np.concatenate([draw([90.0, 40.0], list(sigma), [60, 80]) for _ in range(30)])
+    ours = np.array(
+        rendered(pixels.displacements(np.tile([60, 80], (30, 1)), (90, 40), sigma, np.arange(30)))
+    )
+    np.testing.assert_allclose(statistics(ours), statistics(theirs), rtol=0.06)
+    assert abs(np.corrcoef(ours.reshape(-1, 2).T)[0, 1]) < 0.06
+
+
+@pytest.mark.parametrize("mode", ["constant", "edge", "symmetric", "wrap", "reflect"])
+@pytest.mark.parametrize("name", ["nearest", "bilinear", "bicubic"])
+def test_warping_like_opencv(name, mode):
+    images, matrices = pictures(9, 12, least=70), affine_matrices(17, 5)[5:]
+    border = ["constant", "edge", "symmetric", "wrap", "reflect"].index(mode)
+    flags = ["nearest", "bilinear", "bicubic"].index(name) | cv2.WARP_INVERSE_MAP
+    wanted = [
+        cv2.warpAffine(image, matrix, (70, 50), None, flags, border, (9, 99, 199))
+        for image, matrix in zip(images, matrices, strict=True)
+    ]
+    matrices[:, :, 2] += 0.5 - matrices[:, :, :2].sum(axis=2) / 2  # OpenCV counts from a centre
+    got = pixels.warp(recipe_of(images), matrices, (50, 70), name, Like.OPENCV, (9, 99, 199), mode)
+    assert_close(got, wanted, name != "nearest", strays=9)  # float32 settles a rare tie either way

@@ -20,6 +20,7 @@ from feedline._compiler.language import (
     copy,
     inline,
     load,
+    load_block,
     maximum,
     minimum,
     reinterpret,
@@ -27,6 +28,7 @@ from feedline._compiler.language import (
     span_at,
     splat,
     store,
+    store_block,
     subroutine,
 )
 from feedline._imaging.colour import steps
@@ -107,7 +109,7 @@ def _change_contrast(image: _Image, factor: float, work: Span) -> None:
     for lane in range(LANES):
         mean += sums[lane]
     mean /= image.size // image.channels
-    base = splat(float(int(mean + 0.5)) if manner != steps.TORCHVISION else mean, np.float32, LANES)
+    base = splat(float(int(mean + 0.5)) if manner >= steps.PILLOW else mean, np.float32, LANES)
     for at in range(0, image.size, LANES):
         changed = steps.blended(base, _floats(values, at), factor, white, manner)
         store(values, at, convert(changed, values))
@@ -144,23 +146,24 @@ def _stretch(image: _Image, work: Span) -> None:
     values, channels, limits = image.values, image.channels, reinterpret(work, np.float32)
     for at in range(_RUN):
         values[image.size + at] = values[at % channels]
-    low = high = load(values, 0, _RUN)
+    low = high = load_block(values, 0, LANES, 3, LANES)
     for at in range(_RUN, image.size, _RUN):
-        run = load(values, at, _RUN)
+        run = load_block(values, at, LANES, 3, LANES)
         low, high = minimum(low, run), maximum(high, run)
     lows, highs = limits, limits[_RUN:]
-    store(lows, 0, convert(low, np.float32))
-    store(highs, 0, convert(high, np.float32))
+    store_block(lows, 0, LANES, convert(low, np.float32))
+    store_block(highs, 0, LANES, convert(high, np.float32))
     for lane in range(channels, _RUN):
         first = lane % channels
         lows[first], highs[first] = min(lows[first], lows[lane]), max(highs[first], highs[lane])
     for lane in range(channels, _RUN):
         lows[lane], highs[lane] = lows[lane - channels], highs[lane - channels]
-    darkest, lightest = load(lows, 0, _RUN), load(highs, 0, _RUN)
-    for at in range(0, image.size, _RUN):
-        floats = convert(load(values, at, _RUN), np.float32)
-        changed = steps.stretched(floats, darkest, lightest, image.white, image.manner)
-        store(values, at, convert(changed, values))
+    for lane in range(0, _RUN, LANES):
+        darkest, lightest = load(lows, lane, LANES), load(highs, lane, LANES)
+        for at in range(lane, image.size, _RUN):
+            value = _floats(values, at)
+            value = steps.stretched(value, darkest, lightest, image.white, image.manner)
+            store(values, at, convert(value, values))
 
 
 @inline
@@ -198,8 +201,9 @@ def _equalize(image: _Image, work: Span) -> None:
 def _change_gamma(image: _Image, gamma: float, table: Span) -> None:
     values, levels = image.values, reinterpret(image.values, np.uint8)
     if image.white > 1:
+        white = 255.0 if image.manner == steps.OPENCV else steps.ALMOST_256
         for level in range(LEVELS):
-            table[level] = int(steps.ALMOST_256 * math.pow(level / 255, gamma))
+            table[level] = int(white * math.pow(level / 255, gamma))
         map_values(levels, table, levels, image.size, 1)
         return
     for at in range(image.size):

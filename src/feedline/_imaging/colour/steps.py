@@ -1,4 +1,4 @@
-"""What each of Pillow's and torchvision's colour adjustments makes of a vector of any width.
+"""What the colour adjustments of Pillow, torchvision and OpenCV make of a vector of any width.
 
 Values are float32, from 0 to `white`. Where that is 255 they are bytes, and a result loses its
 fraction as it is stored. The order of the arithmetic is theirs, so that it loses the same one.
@@ -37,6 +37,7 @@ class Step(enum.IntEnum):
     HUE = enum.auto()  # in turns
     GREY = enum.auto()  # no amount
     PERMUTE = enum.auto()  # the source of each channel, as three digits in base three
+    SHIFT_HSV = enum.auto()  # see `hsv_amount`
     # These need the whole image.
     CONTRAST = enum.auto()
     SHARPNESS = enum.auto()
@@ -45,10 +46,10 @@ class Step(enum.IntEnum):
 
 
 NONE, BRIGHTNESS, INVERT, POSTERIZE, SOLARIZE, SOLARIZE_ADD, GAMMA = range(Step.SATURATION)
-SATURATION, HUE, GREY, PERMUTE = range(Step.SATURATION, Step.CONTRAST)
+SATURATION, HUE, GREY, PERMUTE, SHIFT_HSV = range(Step.SATURATION, Step.CONTRAST)
 CONTRAST, SHARPNESS, AUTOCONTRAST, EQUALIZE = range(Step.CONTRAST, len(Step))
 
-TORCHVISION, PILLOW, ROUNDING_PILLOW = range(3)
+TORCHVISION, OPENCV, PILLOW, ROUNDING_PILLOW = range(4)
 """The manners. Pillow's later releases round a blend, where its earlier ones drop the fraction."""
 
 Pixel = tuple[Vector, Vector, Vector]
@@ -57,10 +58,15 @@ ALMOST_256 = 256 - 1e-3
 """Takes 0 to 1 to bytes, so that each has an equal share and 1 is still 255."""
 
 
+def hsv_amount(shifts: np.ndarray) -> np.ndarray:
+    """Return one number for each row of whole shifts to OpenCV's hue, saturation and value."""
+    return (np.clip(shifts, -255, 255) + 255) @ [1, 1 << 9, 1 << 18]
+
+
 @inline
 def blended(base: Vector, value: Vector, factor: float, white: float, manner: int) -> Vector:
     """Return a value at `factor` times its distance from `base`."""
-    if manner != TORCHVISION:
+    if manner >= PILLOW:
         return clamp((value - base) * factor + base + (manner == ROUNDING_PILLOW) / 2, 0, white)
     return clamp(multiply_add(base, 1 - factor, value * factor), 0, white)
 
@@ -81,7 +87,7 @@ def changed_value(step: int, amount: float, value: Vector, white: float, manner:
 @inline
 def stretched(value: Vector, low: Vector, high: Vector, white: float, manner: int) -> Vector:
     """Take `low` to black and `high` to white, unless they are equal."""
-    if manner != TORCHVISION:
+    if manner >= PILLOW:
         return select(low < high, (value - low) * white / (high - low), value)
     return select(low < high, clamp((value - low) / ((high - low) * (1 / white)), 0, white), value)
 
@@ -89,8 +95,10 @@ def stretched(value: Vector, low: Vector, high: Vector, white: float, manner: in
 @inline
 def grey_of(pixel: Pixel, white: float, manner: int) -> Vector:
     red, green, blue = pixel
-    if manner != TORCHVISION:  # 16 bits of fraction, which float32 holds exactly
+    if manner >= PILLOW:  # 16 bits of fraction, which float32 holds exactly
         return round_down((red * 19595 + green * 38470 + blue * 7471 + 32768) * 2.0**-16)
+    if manner == OPENCV:
+        return round_down((red * 9798 + green * 19235 + blue * 3735 + 16384) * 2.0**-15)
     grey = multiply_add(blue, 0.114, multiply_add(green, 0.587, red * 0.2989))
     return round_down(grey) if white > 1 else grey
 
@@ -128,7 +136,7 @@ def _turned(pixel: Pixel, turns: float, white: float, manner: int) -> Pixel:
     spread = top - minimum(minimum(red, green), blue)
     hue = _hue_of(pixel, top, select(spread == 0, spread + 1, spread))
     if (
-        manner != TORCHVISION
+        manner >= PILLOW
     ):  # hue and saturation pass through bytes, and so a sixth is 85 halves of one
         hue = _as_byte(hue) + (int(turns * 255) & 255)
         hue = select(hue < 256, hue, hue - 256) * 2
@@ -148,6 +156,35 @@ def _turned(pixel: Pixel, turns: float, white: float, manner: int) -> Pixel:
 
 
 @inline
+def _scaled(value: Vector, numerator: int, divisor: Vector) -> Vector:
+    """Return `value * numerator / divisor`, by way of a factor with 12 bits of fraction."""
+    factor = round_to_even((numerator << 12) / maximum(divisor, 1))
+    return round_down((value * factor + 2048) * 2.0**-12)
+
+
+@inline
+def _shifted_hsv(pixel: Pixel, amount: int) -> Pixel:
+    """OpenCV's bytes have a hue of 180 steps. What is grey gains no saturation.
+
+    On the way back its vectors drop fractions, though it rounds a row's last few pixels.
+    """
+    red, green, blue = pixel
+    top = maximum(maximum(red, green), blue)
+    spread = top - minimum(minimum(red, green), blue)
+    sixths = select(green == top, blue - red + spread * 2, red - green + spread * 4)
+    hue = _scaled(select(red == top, green - blue, sixths), 30, spread) + ((amount & 511) - 255)
+    hue -= round_down((hue + 0.5) * (1 / 180)) * 180
+    depth = _scaled(spread, 255, top)
+    depth = select(depth == 0, depth, clamp(depth + ((amount >> 9 & 511) - 255), 0, 255))
+    top = clamp(top + ((amount >> 18) - 255), 0, 255)
+    return (
+        round_down(top - top * depth * _lack(hue, 5, 30) / (255 * 30)),
+        round_down(top - top * depth * _lack(hue, 3, 30) / (255 * 30)),
+        round_down(top - top * depth * _lack(hue, 1, 30) / (255 * 30)),
+    )
+
+
+@inline
 def _channel(pixel: Pixel, number: int) -> Vector:
     return pixel[0] if number == 0 else pixel[1] if number == 1 else pixel[2]
 
@@ -156,12 +193,15 @@ def _channel(pixel: Pixel, number: int) -> Vector:
 def changed_pixel(step: int, amount: float, pixel: Pixel, white: float, manner: int) -> Pixel:
     if step == HUE:
         return _turned(pixel, amount, white, manner)
+    if step == SHIFT_HSV:
+        return _shifted_hsv(pixel, int(amount))
     if step == PERMUTE:
         code = int(amount)
         return _channel(pixel, code // 9), _channel(pixel, code // 3 % 3), _channel(pixel, code % 3)
     grey = grey_of(pixel, white, manner)
     if step == GREY:
         return grey, grey, grey
+    manner = ROUNDING_PILLOW if manner == OPENCV else manner  # as its blend of two images rounds
     return (
         blended(grey, pixel[0], amount, white, manner),
         blended(grey, pixel[1], amount, white, manner),

@@ -6,7 +6,7 @@ pixel's position in the whole output, so that windows and tiles do not change re
 
 import numpy as np
 
-from feedline._compiler.kernel import DONE, kernel, record
+from feedline._compiler.kernel import DONE, kernel, record, round_up
 from feedline._compiler.language import (
     LANES,
     Record,
@@ -24,6 +24,7 @@ from feedline._compiler.language import (
     round_down,
     round_to_even,
     select,
+    shuffler,
     span_at,
     span_of,
     splat,
@@ -33,6 +34,8 @@ from feedline._compiler.language import (
 from feedline._imaging.warps.kernel import JOB, OUTSIDE, POINTS
 
 _CENTRES = np.arange(LANES, dtype=np.float32) + 0.5
+_PAIRS = 2 * LANES
+_first_of_two, _second_of_two = shuffler(range(0, _PAIRS, 2)), shuffler(range(1, _PAIRS, 2))
 
 
 @inline
@@ -162,6 +165,23 @@ def by_float32(job: Record, _source: Span, target: Span, _work: Span) -> int:
                 place = _on_grid(x, y, given[3 * axis :]) / divisor - given[11]
                 place = from_grid(place, span_of(job.axes)[axis].size, job.taps)
                 store(places, axis * POINTS + row * width + at, place)
+    return DONE
+
+
+@kernel(JOB)
+def by_field(job: Record, source: Span, target: Span, _work: Span) -> int:
+    """Move each pixel by its x and y in a field, which follows the whole source in memory."""
+    axes, width, places = span_of(job.axes), job.width, reinterpret(target, np.float32)
+    start = round_up(axes[1].size * axes[1].source_stride, 4)
+    for row in range(job.height):
+        pairs = reinterpret(source[start:], np.float32)[2 * (job.y + row) * axes[0].size :]
+        y = splat(job.y + row + 0.5, np.float32, LANES)
+        for at in range(0, width, LANES):
+            moves, x = load(pairs, 2 * (job.x + at), _PAIRS), _centres(job.x + at)
+            across = x * (2 / axes[0].size) - 1 + _first_of_two(moves, moves)
+            down = y * (2 / axes[1].size) - 1 + _second_of_two(moves, moves)
+            store(places, row * width + at, from_grid(across, axes[0].size, job.taps))
+            store(places, POINTS + row * width + at, from_grid(down, axes[1].size, job.taps))
     return DONE
 
 

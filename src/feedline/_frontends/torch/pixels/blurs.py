@@ -7,7 +7,8 @@ import numpy as np
 from feedline._core.data.tables import any_of
 from feedline._core.errors import PipelineError
 from feedline._frontends.torch.pixels.likeness import rows_of
-from feedline._imaging.epilogue.formula import HALVES_TO_EVEN
+from feedline._imaging import borders
+from feedline._imaging.epilogue.formula import HALVES_AWAY, HALVES_TO_EVEN
 from feedline._imaging.epilogue.operations import NARROW_TYPES, Operation
 from feedline._imaging.filters.neighbourhoods import Border, Convolved
 from feedline._imaging.recipes.recipe import Recipe
@@ -34,3 +35,23 @@ def gaussian_blur(image: Recipe, kernel: Any, sigma: Any) -> Recipe:
     sizes = np.where(sigma, rows_of(kernel, image, 2), 1)
     column, row = (line[:, 0] for line in map(bell, np.where(sigma, sigma, 1).T, sizes.T))
     return convolve(image, column, row, sizes)
+
+
+def pillow_blur(image: Recipe, radius: np.ndarray) -> Recipe:
+    """Pillow's GaussianBlur is three boxes along each axis, whose ends have a part of a weight."""
+    variance = radius.astype(np.float64) ** 2 / 3
+    whole = np.floor((np.sqrt(12 * variance + 1) - 1) / 2)
+    part = (
+        (2 * whole + 1) * (whole * (whole + 1) - 3 * variance) / (variance - (whole + 1) ** 2) / 6
+    )
+    length, ones = 2 * whole.astype(np.int64) + 3, np.ones((len(image), 1, 1))
+    places = np.abs(np.arange(length.max()) - length[:, None] // 2)
+    line = np.clip((whole + part + 1)[:, None] - places, 0, 1)
+    line = (line / line.sum(axis=1, keepdims=True))[:, None]
+    rounding, border = Operation(image.dtype, rounding=HALVES_AWAY), Border(borders.CLAMP)
+    for is_down in (False,) * 3 + (True,) * 3:
+        sizes = np.where([is_down, not is_down], length[:, None], 1)
+        terms = separable([line, ones] if is_down else [ones, line], sizes)
+        blurred = Convolved(image, [0, 1], terms, sizes // 2, border, rounding)
+        image = Recipe.of(blurred, image.origins)
+    return image

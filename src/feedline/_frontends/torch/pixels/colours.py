@@ -9,7 +9,7 @@ from feedline._core.errors import PipelineError
 from feedline._frontends.torch.pixels.likeness import Like
 from feedline._frontends.torch.pixels.pillow_releases import rounds_blends
 from feedline._imaging.colour.adjusted import Adjusted
-from feedline._imaging.colour.steps import PILLOW, ROUNDING_PILLOW, TORCHVISION
+from feedline._imaging.colour.steps import OPENCV, PILLOW, ROUNDING_PILLOW, TORCHVISION
 from feedline._imaging.recipes.rechannelled import Rechannelled
 from feedline._imaging.recipes.recipe import Recipe
 
@@ -22,7 +22,7 @@ def adjust(image: Recipe, steps: Any, amounts: Any, like: Like) -> Recipe:
         return image
     table = np.empty((len(image), np.shape(steps)[-1] if np.ndim(steps) else 1, 2))
     table[:, :, 0], table[:, :, 1] = steps, amounts
-    earlier, manner = image.producer, TORCHVISION
+    earlier, manner = image.producer, OPENCV if like is Like.OPENCV else TORCHVISION
     if like is Like.PILLOW:
         manner = ROUNDING_PILLOW if rounds_blends() else PILLOW
     if (

@@ -115,17 +115,17 @@ def exchange_capture_mode(mode):
     return 0, before
 
 
-def _wait_for_device():
-    _break_captures("deviceSynchronize")
-    _synchronize_device()
-
-
 def _synchronize_device():
     COUNTS["stalls"] += 1
     with _lock:
         for queue in list(_queues.values()):
             queue.run()
         _freed.clear()
+
+
+def _wait_for_device(synchronize=_synchronize_device):
+    _break_captures("deviceSynchronize")
+    synchronize()
 
 
 def _set_device(number):

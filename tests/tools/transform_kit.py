@@ -31,7 +31,9 @@ def sizes(rng, count=4, least=20, most=50):
 
 
 def pictures(kind, rng, count=4, least=20, most=50):
-    return [(picture(kind, *size, seed),) for seed, size in enumerate(sizes(rng, count, least, most))]
+    return [
+        (picture(kind, *size, seed),) for seed, size in enumerate(sizes(rng, count, least, most))
+    ]
 
 
 def boxes(rng, size, count, format="XYXY", dtype=torch.float32, **options):
@@ -42,7 +44,9 @@ def boxes(rng, size, count, format="XYXY", dtype=torch.float32, **options):
     rows = convert_bounding_box_format(torch.tensor(corners), "XYXY", format.rstrip("R"))
     if format.endswith("R"):
         rows = torch.hstack([rows, torch.tensor(rng.uniform(-40, 40, (count, 1)))])
-    return tv_tensors.BoundingBoxes(rows.to(dtype), format=format, canvas_size=tuple(size), **options)
+    return tv_tensors.BoundingBoxes(
+        rows.to(dtype), format=format, canvas_size=tuple(size), **options
+    )
 
 
 def scene(rng, size, kind="pil", count=3, **of_boxes):

@@ -19,7 +19,12 @@ from transform_kit import (
 
 from feedline._frontends.torch.transforms import Unfused
 
-FORMATS = [{}, {"format": "CXCYWH"}, {"dtype": torch.int64}, {"format": "XYWH", "dtype": torch.int32}]
+FORMATS = [
+    {},
+    {"format": "CXCYWH"},
+    {"dtype": torch.int64},
+    {"format": "XYWH", "dtype": torch.int32},
+]
 each_format = pytest.mark.parametrize("of_boxes", [*FORMATS, {"format": "CXCYWHR"}], ids=str)
 
 
@@ -42,7 +47,11 @@ def test_sanitizing_drops_the_labels_and_masks_of_lost_boxes(of_boxes):
 def test_clamping_and_formats(of_boxes):
     calls = scenes(np.random.default_rng(1), clamping_mode=None, **of_boxes)
     is_rotated = of_boxes.get("format") == "CXCYWHR"
-    formats = ("XYWHR", "XYXYXYXY") if is_rotated else ("XYXY", "xywh", tv_tensors.BoundingBoxFormat.CXCYWH)
+    formats = (
+        ("XYWHR", "XYXYXYXY")
+        if is_rotated
+        else ("XYXY", "xywh", tv_tensors.BoundingBoxFormat.CXCYWH)
+    )
     for last in (
         v2.ClampBoundingBoxes(),
         v2.ClampBoundingBoxes("hard"),
@@ -60,7 +69,10 @@ def corner_of(size):
 @pytest.mark.parametrize("of_boxes", FORMATS, ids=str)
 def test_an_iou_crop_zeroes_the_boxes_whose_centres_it_loses(of_boxes):
     rng, transform = np.random.default_rng(2), v2.RandomIoUCrop()
-    calls = [(*scene(rng, [30, 44], count=count % 5, **of_boxes), corner_of([30, 44])) for count in range(15)]
+    calls = [
+        (*scene(rng, [30, 44], count=count % 5, **of_boxes), corner_of([30, 44]))
+        for count in range(15)
+    ]
     for call, got in zip(calls, ours(transform, calls), strict=True):
         (left, top), (height, width) = (-got[2][0]).int().tolist(), got[2].canvas_size
         corners = v2.functional.convert_bounding_box_format(call[1]["boxes"], new_format="XYXY")
@@ -74,7 +86,9 @@ def test_an_iou_crop_zeroes_the_boxes_whose_centres_it_loses(of_boxes):
         assert_same(got, real(replay, [call])[0])
 
 
-@pytest.mark.parametrize("options", [{}, {"min_scale": 0.2, "max_scale": 0.7, "sampler_options": [0.3, 0.1]}])
+@pytest.mark.parametrize(
+    "options", [{}, {"min_scale": 0.2, "max_scale": 0.7, "sampler_options": [0.3, 0.1]}]
+)
 def test_an_iou_crop_is_drawn_as_torchvision_draws_it(options):
     size = [30, 44]
     call = picture("grey", *size), boxes(np.random.default_rng(0), size, 3), corner_of(size)

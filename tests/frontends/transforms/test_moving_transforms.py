@@ -271,7 +271,9 @@ def test_an_elastic_warp_is_the_real_one_of_its_field(of_boxes):
     transform = v2.ElasticTransform([20, 35], [2, 1.5], fill={tv_tensors.Mask: 1, "others": 9})
     for image, target in scenes(rng, "pil", **of_boxes):
         height, width = size = image.size[::-1]
-        places = torch.stack(torch.meshgrid(torch.arange(width), torch.arange(height), indexing="xy"), 2)
+        places = torch.stack(
+            torch.meshgrid(torch.arange(width), torch.arange(height), indexing="xy"), 2
+        )
         everywhere = tv_tensors.KeyPoints(places.float(), canvas_size=size)
         ((*got, moved),) = ours(transform, [(image, target, everywhere)])
         field = (places - moved)[None] * 2 / torch.tensor([width, height])

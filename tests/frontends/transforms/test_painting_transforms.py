@@ -46,7 +46,10 @@ def test_adjustments(api, kind):
         for transform in exact:
             assert_like_real(transform, calls)
         for transform in (
-            *(api.ColorJitter(**{name: (factor, factor)}) for name in ("brightness", "contrast", "saturation")),
+            *(
+                api.ColorJitter(**{name: (factor, factor)})
+                for name in ("brightness", "contrast", "saturation")
+            ),
             api.ColorJitter(hue=(hue, hue)),
             api.RandomAdjustSharpness(factor, 1),
             api.RandomAutocontrast(1),
@@ -78,7 +81,10 @@ def test_masks_and_boxes_are_not_painted():
         (v2.ColorJitter((1.7, 1.7), (2, 2), (3, 3)), 6),
         (v2.RandomChannelPermutation(), 6),
         (v2.JPEG((30, 33)), 4),
-        (v2.Compose([v2.RandomGrayscale(0.3), v2.RandomInvert(0.6), v2.RandomPosterize(2, 0.4)]), 8),
+        (
+            v2.Compose([v2.RandomGrayscale(0.3), v2.RandomInvert(0.6), v2.RandomPosterize(2, 0.4)]),
+            8,
+        ),
         (v1.Compose([v1.RandomEqualize(0.3), v1.RandomSolarize(99, 0.7)]), 4),
         (v1.Compose([v1.RandomAdjustSharpness(3, 0.3), v1.RandomAutocontrast(0.7)]), 4),
     ],
@@ -120,7 +126,10 @@ def test_every_operation_of_the_policies(api, kind):
         return  # it raises an error for half of them
     rng, call = np.random.default_rng(KINDS.index(kind)), (picture(kind, 22, 31),)
     smooth = kind in ("grey", "floats")
-    options = {"interpolation": Mode.BILINEAR if smooth else Mode.NEAREST, "fill": rng.choice([None, 1])}
+    options = {
+        "interpolation": Mode.BILINEAR if smooth else Mode.NEAREST,
+        "fill": rng.choice([None, 1]),
+    }
     transform = api.RandAugment(1, int(rng.integers(5, 31)), **options)
     strays = 0 if kind in ("pil", "grey") else 0.01
     assert assert_same_outcomes(transform, call, 300, smooth or kind == "bytes", strays) >= 20
@@ -131,7 +140,10 @@ def test_the_bins_of_trivial_augment_and_a_policy_of_ones_own(api):
     call = (picture("pil", 40, 36),)
     assert assert_same_outcomes(api.TrivialAugmentWide(2, fill=[1, 2, 3]), call, 600) >= 20
     transform = api.AutoAugment(interpolation=Mode.BICUBIC)
-    policies = [(("TranslateX", 0.7, 4), ("Invert", 0.5, None)), (("Solarize", 1, 3), ("Posterize", 0.3, 8))]
+    policies = [
+        (("TranslateX", 0.7, 4), ("Invert", 0.5, None)),
+        (("Solarize", 1, 3), ("Posterize", 0.3, 8)),
+    ]
     setattr(transform, "policies" if api is v1 else "_policies", policies)
     assert assert_same_outcomes(transform, call, levels=1) == 8
 
@@ -233,6 +245,10 @@ def test_conversions_of_everything_in_a_sample():
 def test_a_linear_transformation(api):
     generator = torch.Generator().manual_seed(0)
     matrix, mean = torch.rand(60, 60, generator=generator) / 60, torch.rand(60, generator=generator)
-    steps = [api.CenterCrop((4, 5)), api.LinearTransformation(matrix, mean), api.RandomVerticalFlip(1)]
+    steps = [
+        api.CenterCrop((4, 5)),
+        api.LinearTransformation(matrix, mean),
+        api.RandomVerticalFlip(1),
+    ]
     calls = pictures("floats", np.random.default_rng(0))
     assert_same(ours(api.Compose(steps), calls), real(api.Compose(steps), calls))

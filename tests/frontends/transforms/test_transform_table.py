@@ -32,7 +32,9 @@ each_api = pytest.mark.parametrize("api", [v1, v2], ids=["v1", "v2"])
 
 @each_api
 def test_every_transform_of_an_image_has_an_entry(api):
-    classes = {each for each in vars(api).values() if inspect.isclass(each) and "__call__" in dir(each)}
+    classes = {
+        each for each in vars(api).values() if inspect.isclass(each) and "__call__" in dir(each)
+    }
     lacking = {each.__name__ for each in classes if not row_of(each)}
     assert lacking <= {"Lambda", "Transform", "MixUp", "CutMix", "UniformTemporalSubsample"}
 
@@ -47,7 +49,12 @@ def test_containers_choose_as_often(api):
         (api.RandomChoice([crop, flip, invert, pad], [1, 2, 3, 0]), 3),
         (api.RandomOrder([pad, flip, invert]), 4),
         (api.RandomChoice([api.RandomApply([pad, api.RandomChoice([crop, flip])]), invert]), 4),
-        (torch.nn.Sequential(api.RandomApply([pad]), api.RandomApply([flip]), torch.nn.Identity()), 4),
+        (
+            torch.nn.Sequential(
+                api.RandomApply([pad]), api.RandomApply([flip]), torch.nn.Identity()
+            ),
+            4,
+        ),
     ):
         assert assert_same_outcomes(transform, call) == outcomes
 
@@ -99,7 +106,12 @@ def test_a_change_to_a_transform_takes_effect():
 def test_steps_are_fused_up_to_the_first_that_cannot_be():
     inner = torch.nn.Sequential(v2.Resize(8), v2.CenterCrop(4))
     steps = table.steps_of(v1.Compose([inner, v2.Compose([v1.RandomCrop(5), v1.ToTensor()])]))
-    assert [type(step).__name__ for step in steps] == ["Resize", "CenterCrop", "RandomCrop", "ToTensor"]
+    assert [type(step).__name__ for step in steps] == [
+        "Resize",
+        "CenterCrop",
+        "RandomCrop",
+        "ToTensor",
+    ]
     samples = table.gather(pictures("pil", np.random.default_rng(0)))
     samples, done, reason = table.fused(steps, samples, keys_for(4), context())
     assert (done, reason) == (2, "is given an image smaller than its crop")
@@ -214,5 +226,7 @@ def test_images_of_other_sorts_are_refused(image):
 
 
 def test_the_table_does_not_import_torchvision():
-    program = "import feedline._frontends.torch.transforms, sys; assert 'torchvision' not in sys.modules"
+    program = (
+        "import feedline._frontends.torch.transforms, sys; assert 'torchvision' not in sys.modules"
+    )
     subprocess.run([sys.executable, "-c", program], check=True)

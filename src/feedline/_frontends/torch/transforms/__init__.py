@@ -16,7 +16,14 @@ from feedline._frontends.torch.transforms.columns.gathering import column, value
 from feedline._frontends.torch.transforms.columns.images import Images, Kind
 from feedline._frontends.torch.transforms.columns.others import Others
 from feedline._frontends.torch.transforms.samples import Samples, gather, scatter
-from feedline._frontends.torch.transforms.table import apply, fused, refusal, steps_of
+from feedline._frontends.torch.transforms.table import (
+    apply,
+    fused,
+    imported_classes,
+    knows,
+    refusal,
+    steps_of,
+)
 
 __all__ = [
     "Images",
@@ -28,6 +35,8 @@ __all__ = [
     "column",
     "fused",
     "gather",
+    "imported_classes",
+    "knows",
     "refusal",
     "scatter",
     "steps_of",

@@ -80,4 +80,6 @@ def homographies(points: np.ndarray, images: np.ndarray) -> np.ndarray:
         system[:, :, axis, 3 * axis : 3 * axis + 2], system[:, :, axis, 3 * axis + 2] = points, 1
         system[:, :, axis, 6:] = -images[:, :, axis, None] * points
     solved = np.linalg.solve(system.reshape(-1, 8, 8), images.reshape(-1, 8, 1).astype(np.float64))
-    return np.append(solved[:, :, 0].astype(np.float32), np.ones((len(points), 1)), 1).reshape(-1, 3, 3)
+    return np.append(solved[:, :, 0].astype(np.float32), np.ones((len(points), 1)), 1).reshape(
+        -1, 3, 3
+    )

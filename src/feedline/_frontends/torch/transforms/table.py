@@ -28,7 +28,8 @@ class Row(NamedTuple):
 LIBRARIES: dict[str, tuple[tuple[int, int], tuple[int, int]]] = {"torchvision": ((0, 29), (0, 29))}
 """The first and last releases of each library that the entries have been compared with."""
 
-_ROWS: dict[str, Row] = {}
+_ROWS: dict[str, dict[str, Row]] = {}  # by class, and then by module
+_MODULES = {"v1": "torchvision.transforms", "v2": "torchvision.transforms.v2"}
 
 _METHODS = frozenset({"forward", "transform", "make_params", "get_params", "_augmentation_space"})
 _ADVICE = {
@@ -40,13 +41,11 @@ _ADVICE = {
 
 
 def entry(*classes: str, children: Children | None = None) -> Callable[[Declared], Declared]:
-    """Declare the entry for some classes, each named as "package.Class" or with its whole module.
-
-    torchvision has two of most names, so its packages are written "v1" and "v2".
-    """
+    """Declare the entry for classes named as "module.Class". "v1" and "v2" are torchvision's."""
 
     def declare(function: Declared) -> Declared:
-        _ROWS.update(dict.fromkeys(classes, Row(function, children)))
+        for module, _, name in (each.rpartition(".") for each in classes):
+            _ROWS.setdefault(name, {})[_MODULES.get(module, module)] = Row(function, children)
         return function
 
     return declare
@@ -56,23 +55,40 @@ def both(name: str) -> tuple[str, str]:
     return f"v1.{name}", f"v2.{name}"
 
 
-def _names_of(kind: type) -> tuple[str, ...]:
-    module, name = kind.__module__, kind.__qualname__
-    if module.startswith("torchvision.transforms."):
-        return (f"{'v2' if module.startswith('torchvision.transforms.v2') else 'v1'}.{name}",)
-    return f"{module}.{name}", f"{module.partition('.')[0]}.{name}"
+def _library_of(module: str) -> str:
+    return module.partition(".")[0]
 
 
 @functools.lru_cache(1024)
 def row_of(kind: type) -> Row | None:
-    return next((_ROWS[name] for name in _names_of(kind) if name in _ROWS), None)
+    for module, row in _ROWS.get(kind.__name__, {}).items():
+        is_its_own = _library_of(kind.__module__) == _library_of(module)
+        if is_its_own and getattr(sys.modules.get(module), kind.__name__, None) is kind:
+            return row
+    return None
+
+
+def imported_classes() -> list[type]:
+    """Return the classes that have entries, of the modules that the user's program has imported."""
+    found = (
+        getattr(sys.modules.get(module), name, None) for name in _ROWS for module in _ROWS[name]
+    )
+    return [kind for kind in found if isinstance(kind, type) and row_of(kind)]
+
+
+def _version_of(library: str) -> str:
+    return str(getattr(sys.modules.get(library), "__version__", ""))
 
 
 @functools.lru_cache(64)
 def _is_known(library: str, version: str) -> bool:
-    first, last = LIBRARIES[library]
-    numbers = version.split(".")[:2]
+    (first, last), numbers = LIBRARIES[library], version.split(".")[:2]
     return all(map(str.isdigit, numbers)) and first <= tuple(map(int, numbers)) <= last
+
+
+def knows(library: str) -> bool:
+    """Return whether a library is imported, in a release that the entries were written for."""
+    return _is_known(library, _version_of(library))
 
 
 def _own_refusal(transform: object) -> str | None:
@@ -81,14 +97,16 @@ def _own_refusal(transform: object) -> str | None:
         if parent := next((each for each in kind.__mro__ if row_of(each)), None):
             return f"is a subclass of {parent.__name__}, and may do something else"
         return _ADVICE.get(kind.__name__, "is not a transform that feedline knows")
-    if (library := kind.__module__.partition(".")[0]) in LIBRARIES:
-        version = str(getattr(sys.modules[library], "__version__", ""))
-        if not _is_known(library, version):
-            return f"is from {library} {version}, which this release of feedline does not know"
+    if (library := _library_of(kind.__module__)) in LIBRARIES and not knows(library):
+        return f"is from {library} {_version_of(library)}, which this feedline does not know"
     state = vars(transform)
     if state.get("_forward_hooks") or state.get("_forward_pre_hooks"):
         return "has a hook"
-    return "has a method replaced" if any(callable(state[m]) for m in _METHODS & state.keys()) else None
+    return (
+        "has a method replaced"
+        if any(callable(state[m]) for m in _METHODS & state.keys())
+        else None
+    )
 
 
 def refusal(transform: object) -> str | None:

@@ -100,7 +100,10 @@ def draw_by_overlap(rules: Record, source: Span, target: Span, work: Span) -> in
     """The source has the keys; each height, width and count of boxes; the options; the boxes."""
     keys, values = reinterpret(source, np.int64), reinterpret(source, np.float64)
     windows, count = reinterpret(target, np.int64), rules.samples
-    options, boxes = values[4 * count : 4 * count + rules.options], values[4 * count + rules.options :]
+    options, boxes = (
+        values[4 * count : 4 * count + rules.options],
+        values[4 * count + rules.options :],
+    )
     for sample in range(count):
         at, stream = count + 3 * sample, stream_for(keys[sample], work)
         height, width, end = int(values[at]), int(values[at + 1]), 4 * int(values[at + 2])

@@ -19,7 +19,10 @@ def _by_area(
 ) -> tuple[Box, int]:
     is_sound = 0 <= scale[0] <= scale[1] < 1e6 and -20 < logs[0] <= logs[1] < 20
     require(is_sound, "has a scale or a ratio that is no range of positive numbers")
-    windows, job = np.zeros((len(sizes), 4), np.int64), (scale[0], scale[1], logs[0], logs[1], *rule)
+    windows, job = (
+        np.zeros((len(sizes), 4), np.int64),
+        (scale[0], scale[1], logs[0], logs[1], *rule),
+    )
     tables = sizes, draws.keys()
     failures = run_once(window_kernels.draw_by_area, job, tables, windows, np.int64, WORK_SIZE)
     return Box(windows[:, :2], windows[:, 2:]), failures
@@ -34,7 +37,9 @@ def log_ratios(transform: Any) -> list[float]:
 
 def crop_windows(sizes: np.ndarray, transform: Any, draws: Draws) -> Box:
     """Draw by `scale` and `ratio`. If ten attempts fail, take the middle at the nearest ratio."""
-    (start, shape), failures = _by_area(sizes, transform.scale, log_ratios(transform), (1, 0), draws)
+    (start, shape), failures = _by_area(
+        sizes, transform.scale, log_ratios(transform), (1, 0), draws
+    )
     if failures:
         failed, ratio = shape[:, 0] == 0, transform.ratio
         height, width = sizes[failed].T
@@ -60,7 +65,12 @@ def overlapping_windows(
     require(options := list(transform.options), "has no sampler_options")
     job = len(sizes), len(options), transform.trials, *scales
     job += transform.min_aspect_ratio, transform.max_aspect_ratio
-    tables = draws.keys().view(np.float64), np.column_stack([sizes, counts]), np.array(options), boxes
+    tables = (
+        draws.keys().view(np.float64),
+        np.column_stack([sizes, counts]),
+        np.array(options),
+        boxes,
+    )
     windows = np.zeros((len(sizes), 4), np.int64)
     gave_up = run_once(window_kernels.draw_by_overlap, job, tables, windows, np.float64, WORK_SIZE)
     require(not gave_up, "finds no window that overlaps a box enough")

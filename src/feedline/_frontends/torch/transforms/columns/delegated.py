@@ -40,7 +40,9 @@ class Delegated(Listed, Movable):
         except (ValueError, RuntimeError) as error:
             raise Unfused(f"cannot move these boxes: {error}") from error
 
-    def cropped(self, start: np.ndarray, shape: np.ndarray, where: np.ndarray | None = None) -> Self:
+    def cropped(
+        self, start: np.ndarray, shape: np.ndarray, where: np.ndarray | None = None
+    ) -> Self:
         return self.called("crop", *start.T, *shape.T, where=where)
 
     def padded(

@@ -34,14 +34,18 @@ def images_of(objects: Sequence[Any], kind: Kind, allocate: Allocator = buffers.
     """Copy PIL images, arrays or tensors."""
     if kind is Kind.PIL:
         modes = {image.mode for image in objects}
-        require(modes in ({"L"}, {"RGB"}), f"is given PIL images of mode {' and '.join(sorted(modes))}")
+        require(
+            modes in ({"L"}, {"RGB"}), f"is given PIL images of mode {' and '.join(sorted(modes))}"
+        )
     is_planar = kind not in (Kind.PIL, Kind.ARRAY)
     arrays = _arrays(objects) if is_planar else list(map(np.asarray, objects))
     (dtype, rank), *others = {(array.dtype, array.ndim) for array in arrays}
     require(not others, "is given images of several types")
     require(rank in (2, 3) and dtype.kind in "biuf", f"is given {kind.value} of {rank}-D {dtype}")
     batch = Batch.from_samples(arrays, allocate=allocate)
-    shapes = batch.shapes if rank == 3 else np.insert(batch.shapes, 0 if is_planar else 2, 1, axis=1)
+    shapes = (
+        batch.shapes if rank == 3 else np.insert(batch.shapes, 0 if is_planar else 2, 1, axis=1)
+    )
     recipe = Recipe.of(batch.viewed(shapes, "CHW" if is_planar else "HWC"))
     recipe = recipe.transposed([1, 2, 0]) if is_planar else recipe
     require(all_of(recipe.shapes[:, :2]), "is given an empty image")

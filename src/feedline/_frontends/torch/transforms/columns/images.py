@@ -108,7 +108,9 @@ class Images(Movable):
             require(all_of((low <= values) & (values <= high)), f"has fill={fill!r} for {dtype}")
         return np.trunc(values) if self.kind is Kind.PIL else values
 
-    def cropped(self, start: np.ndarray, shape: np.ndarray, where: np.ndarray | None = None) -> Self:
+    def cropped(
+        self, start: np.ndarray, shape: np.ndarray, where: np.ndarray | None = None
+    ) -> Self:
         return self.having(pixels.crop(self.recipe, start, shape))
 
     def padded(
@@ -168,7 +170,9 @@ class Images(Movable):
         wider = matrices.sizes_around(corners, is_tolerant=self.kind is not Kind.PIL)
         if centre is None and self.like(transform) is not pixels.Like.TENSOR_V1:
             wider = np.where(angles[:, None] % 180 == 90, sizes[:, ::-1], wider)
-        return self.warped(matrices.after_shift(backward, (sizes - wider)[:, ::-1] / 2), wider, transform)
+        return self.warped(
+            matrices.after_shift(backward, (sizes - wider)[:, ::-1] / 2), wider, transform
+        )
 
     def projected(self, backward: np.ndarray, transform: Any) -> Self:
         return self.warped(backward, self.sizes, transform)

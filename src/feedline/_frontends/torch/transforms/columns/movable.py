@@ -42,7 +42,9 @@ class Movable(Column):
         """The height and width of each canvas."""
 
     @abc.abstractmethod
-    def cropped(self, start: np.ndarray, shape: np.ndarray, where: np.ndarray | None = None) -> Self:
+    def cropped(
+        self, start: np.ndarray, shape: np.ndarray, where: np.ndarray | None = None
+    ) -> Self:
         """Keep a window. Where it sticks out, images are zero."""
 
     @abc.abstractmethod

@@ -11,8 +11,8 @@ from feedline._core.data.rows import numbers_in_runs, owners_of
 from feedline._frontends.torch.transforms import matrices
 from feedline._frontends.torch.transforms.arguments import require
 from feedline._frontends.torch.transforms.columns.movable import Movable
-from feedline._imaging.recipes.branches import order_of
 from feedline._frontends.torch.transforms.matrices import Motion
+from feedline._imaging.recipes.branches import order_of
 
 
 @dataclass(eq=False)
@@ -61,7 +61,9 @@ class Objects(Movable):
         }
         return replace(self, **tables)._taken(order_of(sides))
 
-    def cropped(self, start: np.ndarray, shape: np.ndarray, where: np.ndarray | None = None) -> Self:
+    def cropped(
+        self, start: np.ndarray, shape: np.ndarray, where: np.ndarray | None = None
+    ) -> Self:
         return self._at(self.points - self._as_points(start), shape)._settled(where)
 
     def padded(

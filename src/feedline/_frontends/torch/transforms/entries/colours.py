@@ -181,6 +181,8 @@ def grayscale(transform: Any, samples: Samples, draws: Draws) -> Samples:
 def rgb(transform: Any, samples: Samples, draws: Draws) -> Samples:
     def paint(images: Images) -> Images:
         require(images.channels != 2 and not images.is_flat, "is given neither grey nor colour")
-        return images if images.channels > 1 else images.having(pixels.with_channels(images.recipe, 3))
+        return (
+            images if images.channels > 1 else images.having(pixels.with_channels(images.recipe, 3))
+        )
 
     return samples.painted(paint)

@@ -16,14 +16,14 @@ from feedline._frontends.torch.transforms.table import applied, both, entry, in_
 _held = operator.attrgetter("transforms")
 
 entry(*both("Compose"), children=_held)(in_turn)
-entry("torch.Sequential", children=iter)(in_turn)
+entry("torch.nn.Sequential", children=iter)(in_turn)
 
 
 def _branch(transform: object) -> Branch:
     return functools.partial(applied, transform)
 
 
-@entry("v2.Identity", "torch.Identity", children=lambda _: ())
+@entry("v2.Identity", "torch.nn.Identity", children=lambda _: ())
 def identity(transform: Any, samples: Samples, draws: Draws) -> Samples:
     return unchanged(samples, draws)
 
@@ -43,7 +43,9 @@ def random_choice(transform: Any, samples: Samples, draws: Draws) -> Samples:
     steps = transform.transforms
     weights = np.ones(len(steps)) if transform.p is None else np.array(transform.p, np.float64)
     require(weights.min() >= 0 < weights.sum() < np.inf, f"has p={transform.p!r}")
-    branches = [_branch(step) if weight else None for step, weight in zip(steps, weights, strict=True)]
+    branches = [
+        _branch(step) if weight else None for step, weight in zip(steps, weights, strict=True)
+    ]
     return branched(samples, draws.choice(weights.tolist()), branches, draws)
 
 

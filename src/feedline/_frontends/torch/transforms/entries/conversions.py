@@ -157,11 +157,15 @@ def _class_of(leaf: Movable) -> type:
 
 @entry(*both("Normalize"))
 def normalize(transform: Any, samples: Samples, draws: Draws) -> Samples:
-    mean, std = (np.array(_listed(each), np.float32, ndmin=1) for each in (transform.mean, transform.std))
+    mean, std = (
+        np.array(_listed(each), np.float32, ndmin=1) for each in (transform.mean, transform.std)
+    )
 
     def paint(images: Images) -> Images:
         dtype = images.recipe.dtype
-        require(dtype == FLOAT32 and not images.is_flat, f"is fused for float32, and is given {dtype}")
+        require(
+            dtype == FLOAT32 and not images.is_flat, f"is fused for float32, and is given {dtype}"
+        )
         shapes = {(1,), (images.channels,)}
         require({mean.shape, std.shape} <= shapes, "has a mean or a std for other channels")
         require(0 not in std.tolist(), "has a std of zero")
@@ -182,12 +186,16 @@ def linear_transformation(transform: Any, samples: Samples, draws: Draws) -> Sam
     def paint(images: Images) -> Images:
         shapes = images.recipe.shapes
         require(images.recipe.dtype == FLOAT32 and mean.dtype == torch.float32, "is not in float32")
-        require(mean.is_cpu and not (mean.requires_grad or matrix.requires_grad), "is not on the CPU")
+        require(
+            mean.is_cpu and not (mean.requires_grad or matrix.requires_grad), "is not on the CPU"
+        )
         fits = not images.is_flat and has_equal_rows(shapes) and shapes[0].prod() == len(matrix)
         require(fits, "has a matrix for images of another size")
         planes = torch.from_numpy(samples.rendered(images).dense())
         product = (planes.flatten(1) - mean) @ matrix.to(torch.float32)
         batch = Batch.from_dense(product.view(planes.shape).numpy(), "CHW")
-        return images.having(Recipe.of(batch.with_origins(images.recipe.origins)).transposed([1, 2, 0]))
+        return images.having(
+            Recipe.of(batch.with_origins(images.recipe.origins)).transposed([1, 2, 0])
+        )
 
     return samples.painted(paint)

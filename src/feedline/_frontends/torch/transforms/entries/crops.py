@@ -52,7 +52,9 @@ def _padded_for_crop(transform: Any, samples: Samples, size: np.ndarray) -> Samp
         padding = [padding[side] for side in (0, 2, 1, 3)]  # it keeps both widths first
     before, after = _margins(padding, len(samples))
     lacking = np.maximum(size - (samples.sizes + before + after), 0)
-    require(transform.pad_if_needed or not any_of(lacking), "is given an image smaller than its crop")
+    require(
+        transform.pad_if_needed or not any_of(lacking), "is given an image smaller than its crop"
+    )
     rounds = [(before + lacking, after + lacking)]
     if is_v1(transform) and transform.padding_mode != "constant":  # it reflects its own padding
         rounds = [(before, after), (lacking, lacking)]

@@ -62,7 +62,9 @@ def jpeg(transform: Any, samples: Samples, draws: Draws) -> Samples:
         is_known = images.recipe.dtype == np.uint8 and images.channels in (1, 3)
         require(is_known and not images.is_flat, "needs a grey or RGB image of uint8")
         # Grey has no chroma to lose, so its luma is what a grey file would hold.
-        recipe = jpeg_compression_distortion(pixels.with_channels(images.recipe, 3), quality=quality)
+        recipe = jpeg_compression_distortion(
+            pixels.with_channels(images.recipe, 3), quality=quality
+        )
         return images.having(pixels.with_channels(recipe, images.channels))
 
     return samples.painted(paint)
@@ -78,7 +80,9 @@ def _erased_value(transform: Any, images: Images) -> np.ndarray | None:
     require(len(pixel) in (1, images.channels), "has a value for other channels")
     if dtype.kind == "f":
         return pixel
-    require(dtype == np.uint8 and all_of((pixel >= 0) & (pixel < 256)), f"has a value for no {dtype}")
+    require(
+        dtype == np.uint8 and all_of((pixel >= 0) & (pixel < 256)), f"has a value for no {dtype}"
+    )
     return np.trunc(pixel)
 
 
@@ -86,7 +90,9 @@ def _erased_value(transform: Any, images: Images) -> np.ndarray | None:
 def random_erasing(transform: Any, samples: Samples, draws: Draws) -> Samples:
     require(samples.channels, "is given an image with no channels")
     sizes = Samples(samples.pictures).sizes
-    start, shape = windows.erased_windows(sizes, transform.scale, windows.log_ratios(transform), draws)
+    start, shape = windows.erased_windows(
+        sizes, transform.scale, windows.log_ratios(transform), draws
+    )
     shape, keys = shape * draws.coin(transform.p)[:, None], draws.keys()
 
     def paint(images: Images) -> Images:

@@ -32,7 +32,11 @@ def _first_boxes(samples: Samples) -> Boxes | Delegated:
 
 
 def _counts_of(leaf: Column) -> np.ndarray:
-    return leaf.counts if isinstance(leaf, Objects) else np.array([each.shape[0] for each in values(leaf)])
+    return (
+        leaf.counts
+        if isinstance(leaf, Objects)
+        else np.array([each.shape[0] for each in values(leaf)])
+    )
 
 
 def _by_sample(flags: np.ndarray, counts: np.ndarray) -> list[Any]:
@@ -62,7 +66,9 @@ def random_iou_crop(transform: Any, samples: Samples, draws: Draws) -> Samples:
         if isinstance(leaf, Boxes):
             return replace(leaf, points=leaf.points * ~is_lost[:, None, None])
         pairs = zip(leaf.objects, _by_sample(is_lost, counts), strict=True)
-        return Delegated([tv_tensors().wrap(each * ~lost[:, None], like=each) for each, lost in pairs])
+        return Delegated(
+            [tv_tensors().wrap(each * ~lost[:, None], like=each) for each, lost in pairs]
+        )
 
     return samples.moved(move)
 
@@ -70,7 +76,9 @@ def random_iou_crop(transform: Any, samples: Samples, draws: Draws) -> Samples:
 def _places_of_labels(transform: Any, samples: Samples) -> list[int]:
     """Ask the transform's `labels_getter`, with an empty tensor standing for each recipe or table."""
     leaves = [
-        leaf.objects[0] if isinstance(leaf, Others) else torch.empty(0).as_subclass(tv_tensors().TVTensor)
+        leaf.objects[0]
+        if isinstance(leaf, Others)
+        else torch.empty(0).as_subclass(tv_tensors().TVTensor)
         for leaf in samples.leaves
     ]
     try:
@@ -129,7 +137,9 @@ def sanitize_bounding_boxes(transform: Any, samples: Samples, draws: Draws) -> S
         chosen = boxes.are_sound(*least)
     else:
         sanitize = functional().sanitize_bounding_boxes
-        chosen = torch.cat([sanitize(each, None, None, *least)[1] for each in boxes.objects]).numpy()
+        chosen = torch.cat(
+            [sanitize(each, None, None, *least)[1] for each in boxes.objects]
+        ).numpy()
 
     def follows(leaf: Column) -> bool:
         return isinstance(leaf, Boxes | Delegated) or getattr(leaf, "kind", None) is Kind.MASK
@@ -155,7 +165,9 @@ def clamp_bounding_boxes(transform: Any, samples: Samples, draws: Draws) -> Samp
     samples = samples.changed(
         Boxes, lambda leaf: leaf.clamped() if (leaf.clamping if mode == "auto" else mode) else leaf
     )
-    return samples.changed(Delegated, lambda leaf: leaf.called("clamp_bounding_boxes", clamping_mode=mode))
+    return samples.changed(
+        Delegated, lambda leaf: leaf.called("clamp_bounding_boxes", clamping_mode=mode)
+    )
 
 
 @entry("v2.SetClampingMode")
@@ -164,7 +176,9 @@ def set_clamping_mode(transform: Any, samples: Samples, draws: Draws) -> Samples
     samples = samples.changed(Boxes, lambda leaf: replace(leaf, clamping=mode))
     return samples.changed(
         Delegated,
-        lambda leaf: Delegated([wrap(each, like=each, clamping_mode=mode) for each in leaf.objects]),
+        lambda leaf: Delegated(
+            [wrap(each, like=each, clamping_mode=mode) for each in leaf.objects]
+        ),
     )
 
 

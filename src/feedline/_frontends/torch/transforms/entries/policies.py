@@ -212,6 +212,8 @@ def aug_mix(transform: Any, samples: Samples, draws: Draws) -> Samples:
         recipes = source.recipe, *(chain(source) for _ in range(transform.mixture_width))
         weights = _mixing_weights(transform.alpha, transform.mixture_width, draws)
         mixed = Recipe.of(Summed(list(map(Term, recipes, weights))), images.recipe.origins)
-        return images.having(pixels.to_bytes(mixed, 1) if images.recipe.dtype == np.uint8 else mixed)
+        return images.having(
+            pixels.to_bytes(mixed, 1) if images.recipe.dtype == np.uint8 else mixed
+        )
 
     return samples.painted(paint)

@@ -37,11 +37,18 @@ def _with_long_side(sizes: np.ndarray, side: int) -> np.ndarray:
 
 
 def _sizes_for(transform: Any, sizes: np.ndarray) -> np.ndarray:
-    most = None if transform.max_size is None else whole_numbers(transform.max_size, "max_size", (1,)).item()
+    most = (
+        None
+        if transform.max_size is None
+        else whole_numbers(transform.max_size, "max_size", (1,)).item()
+    )
     if transform.size is None and most and not is_v1(transform):
         return _with_long_side(sizes, most)
     size = _whole(whole_numbers(transform.size, "size", (1, 2)))
-    require(most is None or (len(size) == 1 and most > size[0]), "has a max_size that does not suit its size")
+    require(
+        most is None or (len(size) == 1 and most > size[0]),
+        "has a max_size that does not suit its size",
+    )
     if len(size) == 2:
         return for_each(size, len(sizes))
     scaled = _with_short_side(sizes, size)

@@ -145,7 +145,7 @@ def assert_same_outcomes(transform, call, count=300, levels=0, strays=0.0):
 
 
 def assert_same_distribution(transform, call, measure, count=500):
-    """Each statistic of a result, and the sum and difference of each two, pass a two-sample test."""
+    """Each statistic, and the sum and difference of each two, pass a two-sample test."""
     sides = [
         np.array([measure(result) for result in run(transform, [call] * count)], np.float64)
         for run in (ours, real)

@@ -1,4 +1,4 @@
-"""Crops, padding, flips, resizes and warps give torchvision's pixels, masks, boxes and keypoints."""
+"""Geometric transforms give torchvision's pixels, masks, boxes and keypoints."""
 
 import copy
 

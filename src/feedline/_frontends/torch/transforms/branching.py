@@ -30,7 +30,7 @@ def _form(samples: Samples) -> object:
 def branched(
     samples: Samples, choice: np.ndarray, branches: Sequence[Branch | None], draws: Draws
 ) -> Samples:
-    """Apply the branch that `choice` numbers. One that is never chosen, in any batch, may be None."""
+    """Apply the branch that `choice` numbers. One that can never be chosen may be None."""
     sides = [(choice == number).nonzero()[0] for number in range(len(branches))]
     taken = [side for side in sides if len(side)]
     parts = _split(samples, taken)
@@ -41,7 +41,7 @@ def branched(
             continue
         if len(side):
             results.append(result := branch(parts[len(results)], own))
-        else:  # it is tried on a sample all the same, so that a refusal does not depend on the draws
+        else:  # it is still tried on a sample, so that no refusal depends on the draws
             result = branch(_split(samples, np.split(counting(len(samples)), [1]))[0], own)
         forms.append(_form(result))
     require(forms.count(forms[0]) == len(forms), "gives samples of different types or channels")

@@ -74,7 +74,7 @@ def random_iou_crop(transform: Any, samples: Samples, draws: Draws) -> Samples:
 
 
 def _places_of_labels(transform: Any, samples: Samples) -> list[int]:
-    """Ask the transform's `labels_getter`, with an empty tensor standing for each recipe or table."""
+    """Ask the transform's `labels_getter`, with an empty tensor for each recipe or table."""
     leaves = [
         leaf.objects[0]
         if isinstance(leaf, Others)

@@ -38,7 +38,7 @@ def test_sanitizing_drops_the_labels_and_masks_of_lost_boxes(of_boxes):
         v2.SanitizeBoundingBoxes(labels_getter=lambda sample: (sample[1]["labels"],)),
         v2.SanitizeKeyPoints(lambda sample: sample[1]["labels"]),
     ):
-        transform = v2.Compose([v2.CenterCrop(16), sanitize, v2.RandomHorizontalFlip(1)])
+        transform = v2.Compose([v2.CenterCrop((22, 36)), sanitize, v2.RandomHorizontalFlip(1)])
         assert_like_real(transform, calls)
     assert 0 < sum(len(target["labels"]) for _, target in ours(transform, calls)) < 16
 

@@ -93,7 +93,7 @@ def test_pillows_images_are_reflected_more_than_once(api):
     "options",
     [
         {"size": (8, 9)},
-        {"size": (12, 12), "padding": [1, 2, 0, 1], "fill": 7},
+        {"size": (11, 10), "padding": [1, 2, 0, 1], "fill": 7},
         {"size": (12, 13), "pad_if_needed": True, "fill": 200},
         {"size": (13, 14), "padding": 1, "pad_if_needed": True, "padding_mode": "reflect"},
     ],
@@ -249,7 +249,7 @@ def test_geometry_is_drawn_as_torchvision_draws_it(transform):
     def measure(result):
         return *result[1][[0, 1, 2]].flatten()[:5].tolist(), *result[1].canvas_size
 
-    image, target = with_marks(*scene(np.random.default_rng(0), [20, 34], "grey"))
+    image, target = with_marks(*scene(np.random.default_rng(0), [20, 34]))
     assert_same_distribution(transform, (image, target["marks"]), measure, 400)
 
 

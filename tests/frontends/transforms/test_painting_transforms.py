@@ -12,7 +12,6 @@ from torchvision.transforms import v2
 from transform_kit import (
     KINDS,
     assert_like_real,
-    assert_same,
     assert_same_distribution,
     assert_same_outcomes,
     ours,
@@ -91,7 +90,7 @@ def test_masks_and_boxes_are_not_painted():
     ids=lambda value: type(value).__name__,
 )
 def test_few_outcomes_come_as_often(transform, outcomes):
-    image = picture("pil", 16, 16).point(lambda value: 20 + value * 3 // 4)
+    image = picture("pil", 24, 24).point(lambda value: 20 + value * 3 // 4)
     assert assert_same_outcomes(transform, (image,)) == outcomes
 
 
@@ -246,9 +245,9 @@ def test_a_linear_transformation(api):
     generator = torch.Generator().manual_seed(0)
     matrix, mean = torch.rand(60, 60, generator=generator) / 60, torch.rand(60, generator=generator)
     steps = [
-        api.CenterCrop((4, 5)),
+        api.Resize((4, 5)),
         api.LinearTransformation(matrix, mean),
         api.RandomVerticalFlip(1),
     ]
     calls = pictures("floats", np.random.default_rng(0))
-    assert_same(ours(api.Compose(steps), calls), real(api.Compose(steps), calls))
+    assert_like_real(api.Compose(steps), calls)

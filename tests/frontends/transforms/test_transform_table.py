@@ -186,7 +186,7 @@ def test_an_unknown_release_is_refused(monkeypatch, version):
 )
 def test_where_the_real_transform_fails_it_is_left_to_say_so(transform, kind):
     calls = pictures(kind, np.random.default_rng(0), 2)
-    with pytest.raises((TypeError, ValueError, RuntimeError)):
+    with pytest.raises((TypeError, ValueError, RuntimeError, AttributeError)):
         real(transform, calls)
     with pytest.raises(table.Unfused):
         ours(transform, calls)

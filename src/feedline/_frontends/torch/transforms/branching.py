@@ -34,7 +34,8 @@ def branched(
     sides = [(choice == number).nonzero()[0] for number in range(len(branches))]
     taken = [side for side in sides if len(side)]
     parts = _split(samples, taken)
-    results, forms = [], []
+    results: list[Samples] = []
+    forms = []
     for branch, side in zip(branches, sides, strict=True):
         own = draws.part(side if len(side) else counting(1))
         if branch is None:

@@ -59,12 +59,11 @@ def _library_of(module: str) -> str:
     return module.partition(".")[0]
 
 
-@functools.lru_cache(1024)
 def row_of(kind: type) -> Row | None:
     for module, row in _ROWS.get(kind.__name__, {}).items():
-        is_its_own = _library_of(kind.__module__) == _library_of(module)
-        if is_its_own and getattr(sys.modules.get(module), kind.__name__, None) is kind:
-            return row
+        if getattr(sys.modules.get(module), kind.__name__, None) is kind:
+            # A program may have put a class of its own there.
+            return row if _library_of(kind.__module__) == _library_of(module) else None
     return None
 
 

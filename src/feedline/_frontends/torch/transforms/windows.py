@@ -63,8 +63,8 @@ def overlapping_windows(
     scales = transform.min_scale, transform.max_scale
     require(0 <= min(scales) <= max(scales) <= 1, "has a scale outside 0 to 1")
     require(options := list(transform.options), "has no sampler_options")
-    job = len(sizes), len(options), transform.trials, *scales
-    job += transform.min_aspect_ratio, transform.max_aspect_ratio
+    ratios = transform.min_aspect_ratio, transform.max_aspect_ratio
+    job = len(sizes), len(options), transform.trials, *scales, *ratios
     tables = (
         draws.keys().view(np.float64),
         np.column_stack([sizes, counts]),

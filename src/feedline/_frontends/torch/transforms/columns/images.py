@@ -77,6 +77,12 @@ class Images(Movable):
         require(dtype in _BLENDED_TYPES, f"is fused for uint8 and float32, and is given {dtype}")
         require(not self.is_flat, "is given an image with no axis for its channels")
 
+    def adjusted(self, steps: np.ndarray, amounts: np.ndarray, transform: Any) -> Self:
+        """Take each sample through its row of `pixels.Step`s."""
+        if self.kind is Kind.PIL:  # Pillow compares with a threshold in float64
+            amounts = np.where(steps == pixels.Step.SOLARIZE, np.ceil(amounts), amounts)
+        return self.having(pixels.adjust(self.recipe, steps, amounts, self.like(transform)))
+
     # Branches
 
     @property

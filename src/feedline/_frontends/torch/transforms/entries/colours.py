@@ -41,9 +41,7 @@ def _run(
     if not steps.size:
         return samples
     steps = steps if where is None else np.where(where[:, None], steps, Step.NONE)
-    return samples.painted(
-        lambda leaf: leaf.having(pixels.adjust(leaf.recipe, steps, amounts, leaf.like(transform)))
-    )
+    return samples.painted(lambda images: images.adjusted(steps, amounts, transform))
 
 
 def adjustment(*classes: str) -> Callable[[Adjustment], Adjustment]:
@@ -168,11 +166,9 @@ def grayscale(transform: Any, samples: Samples, draws: Draws) -> Samples:
 
     def paint(images: Images) -> Images:
         require_adjustable(images)
-        recipe = images.recipe
         if images.channels == 3:
-            steps = np.full((len(images), 1), Step.GREY)
-            recipe = pixels.adjust(recipe, steps, np.zeros(steps.shape), images.like(transform))
-        return images.having(pixels.with_channels(recipe, wanted))
+            images = images.adjusted(np.array([Step.GREY]), np.zeros(1), transform)
+        return images.having(pixels.with_channels(images.recipe, wanted))
 
     return samples.painted(paint)
 

@@ -47,7 +47,7 @@ def pad(transform: Any, samples: Samples, draws: Draws) -> Samples:
 
 
 def _padded_for_crop(transform: Any, samples: Samples, size: np.ndarray) -> Samples:
-    padding = 0 if transform.padding is None else transform.padding
+    padding: Any = 0 if transform.padding is None else transform.padding
     if padding and type(transform).__module__.startswith("torchvision.transforms.v2"):
         padding = [padding[side] for side in (0, 2, 1, 3)]  # it keeps both widths first
     before, after = _margins(padding, len(samples))
@@ -114,6 +114,6 @@ def five_or_ten_crops(transform: Any, samples: Samples, draws: Draws) -> Samples
             crops += _five_crops(images.mirrored(axis, everywhere), size)
         return crops
 
-    nested = [crops_of(leaf) if leaf in pictures else leaf for leaf in samples.leaves]  # type: ignore[arg-type]
+    nested = [crops_of(leaf) if leaf in pictures else leaf for leaf in samples.leaves]
     leaves, spec = pytree.tree_flatten(pytree.tree_unflatten(nested, samples.spec))
     return Samples(leaves, spec, samples.context)

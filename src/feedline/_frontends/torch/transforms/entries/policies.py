@@ -90,7 +90,7 @@ class _Augmenter:
         require_bytes_in_v1(transform, samples)
         all_ops, sizes = getattr(transform, "all_ops", None), images.sizes
         if is_v1(transform):
-            space_for = functools.partial(_space_in_v1, type(transform), all_ops)
+            space_for = functools.partial(_space_in_v1, transform.__class__, all_ops)
         else:
             name = "_PARTIAL_AUGMENTATION_SPACE" if all_ops is False else "_AUGMENTATION_SPACE"
             space_for = functools.partial(_space_in_v2, tuple(getattr(transform, name).items()))
@@ -122,7 +122,7 @@ class _Augmenter:
         (leaf,) = branched(Samples([images]), warps, (unchanged, warp), draws).leaves
         assert isinstance(leaf, Images)
         steps, amounts = _STEPS[operations, None], (amounts + _IS_ENHANCEMENT[operations])[:, None]
-        return leaf.having(pixels.adjust(leaf.recipe, steps, amounts, leaf.like(self._transform)))
+        return leaf.adjusted(steps, amounts, self._transform)
 
 
 def _matrices(operations: np.ndarray, amounts: np.ndarray, sizes: np.ndarray) -> np.ndarray:

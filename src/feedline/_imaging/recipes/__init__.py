@@ -3,6 +3,7 @@
 - `views` has the boxes that stages ask for, and says where their elements lie.
 - `producers` says what can make a box. `gathered` and `collage` take theirs from several batches.
 - `extended` makes a box that sticks out, by repeating or reflecting the sample.
+- `summed` adds up the samples of several producers, with `sum_kernel`.
 - `recipe` adds crops, borders, flips, an order of axes and an epilogue to a producer.
 - `branches` deals samples out to the sides of a condition, and joins them again.
 - `drafts` orders a chain's stages, so that a value with several readers is made once.

@@ -188,4 +188,4 @@ class Points(Objects):
 
     def are_sound(self) -> np.ndarray:
         on_canvas = (self.points >= 0) & (self.points < self._as_points(self.canvases))
-        return on_canvas.all(axis=(1, 2))
+        return np.logical_and.reduce(on_canvas, axis=(1, 2))

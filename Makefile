@@ -3,13 +3,21 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test cuda-check lint generate clean
+PLATFORMS ?= oldest newest arm windows macos
+
+.PHONY: demo test test-frameworks test-platforms cuda-check lint generate clean
 
 demo: $(VENV)/.base
 	$(BIN)/feedline demo $(if $(FOLDER),"$(FOLDER)")
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadfile -m "not frameworks"
+
+test-frameworks: $(VENV)/.test-frameworks
+	$(BIN)/python -m pytest -m frameworks
+
+test-platforms: $(VENV)/.base
+	$(BIN)/python tools/platforms/check.py $(PLATFORMS)
 
 cuda-check: $(VENV)/.test
 	$(BIN)/python -m pytest tests/cuda
@@ -32,6 +40,6 @@ $(VENV)/.base: pyproject.toml
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.base
+$(VENV)/.test $(VENV)/.test-frameworks $(VENV)/.lint: $(VENV)/.%: $(VENV)/.base
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@

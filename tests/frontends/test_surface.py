@@ -98,7 +98,11 @@ def left_out():
 FRAMEWORKS = r"plugin\.(jax|paddle|tf)\b.*"
 
 
-@pytest.mark.parametrize("modules", [f"(?!{FRAMEWORKS}|experimental).*", FRAMEWORKS])
+@pytest.mark.parametrize(
+    "modules",
+    [f"(?!{FRAMEWORKS}|experimental).*", FRAMEWORKS],
+    ids=["others", "jax-paddle-tensorflow"],
+)
 def test_every_public_name_of_the_installed_dali(modules):
     pytest.importorskip("nvidia.dali")
     walk = [sys.executable, ROOT / "tests" / "tools" / "public_names.py", modules]

@@ -97,10 +97,13 @@ def _check_parts(page: Any, data: bytes) -> None:
                 raise ImageError("it is a damaged TIFF, with a strip or tile that is too large")
 
 
-def _as_stored(rgba: np.ndarray, orientation: int) -> np.ndarray:
-    """libtiff's conversion to RGBA applies the flips of the orientation, but not its turn."""
-    flips = {2: [1], 3: [0, 1], 4: [0], 6: [1], 7: [0, 1], 8: [0]}
-    return np.flip(rgba, tuple(flips.get(orientation, [])))
+def _unoriented(data: bytes, page: Any) -> bytes:
+    """Clear a page's orientation, of which only some releases of the library apply a part."""
+    tag = page.tags.get(ORIENTATION_TAG)
+    if tag is None or tag.value == 1 or tag.count != 1:
+        return data
+    upright = (1).to_bytes(tag.valuebytecount, "little" if data.startswith(b"II") else "big")
+    return data[: tag.valueoffset] + upright + data[tag.valueoffset + len(upright) :]
 
 
 def _libtiff_converts(page: Any) -> bool:
@@ -183,8 +186,8 @@ def read_pages(data: bytes, header: Header, request: Request) -> Iterator[Pixels
             if own.channels > header.channels:
                 raise ImageError("its pages differ in their channels")
             if _libtiff_converts(page):
-                rgba = imagecodecs.tiff_decode(data, page.index, asrgb=True)
-                yield Pixels(_as_stored(rgba, own.orientation)[..., : own.channels], 255)
+                rgba = imagecodecs.tiff_decode(_unoriented(data, page), page.index, asrgb=True)
+                yield Pixels(np.atleast_3d(rgba)[..., : own.channels], 255)
                 continue
             for samples in _read_samples(pages, page, data, header.pages == 1):
                 yield _interpreted(samples, page, header, request)

@@ -4,7 +4,7 @@ set -euo pipefail
 REPO=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 rm -rf "$1" && mkdir -p "$1"
 HOME_OF_PYTHON=$(cd "$1" && pwd)
-PACKAGES=("$REPO[audio,lmdb,video]" pytest pytest-timeout google-crc32c simplejpeg)
+PACKAGES=("$REPO[audio,lmdb,video]" pytest pytest-timeout google-crc32c)
 
 # Install wheels that are for another platform. The arguments are a folder, and pip's options.
 install_foreign() {

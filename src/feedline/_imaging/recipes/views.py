@@ -7,7 +7,14 @@ import numpy as np
 
 from feedline._core.backend import Backend
 from feedline._core.data.batch import volumes_of
-from feedline._core.data.tables import any_of, counting, filled, read_only, shared_if_uniform
+from feedline._core.data.tables import (
+    any_of,
+    counting,
+    filled,
+    read_only,
+    shared_if_uniform,
+    vecdot,
+)
 from feedline._runtime.launch import Chain, Memory
 
 
@@ -87,12 +94,12 @@ class View(NamedTuple):
         if not any_of(by):
             return self
         memory, start, strides, dtype = self
-        return View(memory, start + np.vecdot(by, strides), strides, dtype)
+        return View(memory, start + vecdot(by, strides), strides, dtype)
 
     def flipped(self, flags: np.ndarray, shape: np.ndarray) -> "View":
         memory, start, strides, dtype = self
         turned = strides * flags
-        far_corner = start + np.vecdot(shape - 1, turned)
+        far_corner = start + vecdot(shape - 1, turned)
         return View(memory, far_corner, strides - turned - turned, dtype)
 
     def transposed(self, axes: Sequence[int]) -> "View":

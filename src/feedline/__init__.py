@@ -37,6 +37,7 @@ _LESS_USED = (
     "plugin_manager",
     "reducers",
     "sysconfig",
+    "torch",
 )
 
 

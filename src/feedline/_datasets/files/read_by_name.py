@@ -2,8 +2,6 @@
 
 import os
 
-import numpy as np
-
 from feedline._core.data.batch import Batch
 from feedline._core.data.encoded import require_bytes
 from feedline._core.errors import SampleError
@@ -21,14 +19,6 @@ class _NamedFiles(UnlabelledFiles):
         encoded = [bytes(data[start : start + size]).rstrip(b"\0") for start, size in spans]
         super().__init__(list(map(os.fsdecode, encoded)))
         self._names = names
-
-    def read_all(self, context: Context) -> Batch:
-        """Start from the last batch's size. With no guess, every file would be opened twice."""
-        kept: dict[str, int] = context.state(dict)
-        self._room = kept.get("room", 0)
-        contents = self.read_files(np.arange(len(self)), context)
-        kept["room"] = self._room
-        return contents
 
     def unreadable(self, number: int, cause: object) -> SampleError:
         """Blame the sample that the name came from, which is the one that can be replaced."""

@@ -64,6 +64,14 @@ class UnlabelledFiles(Files):
     def read_files(self, numbers: np.ndarray, context: Context) -> Batch:
         return super().read(numbers, context)[0]
 
+    def read_all(self, context: Context) -> Batch:
+        """Start from the last batch's size. With no guess, every file would be opened twice."""
+        kept: dict[str, float] = context.state(dict)
+        self._room = round(kept.get("room for a file", 0) * len(self))
+        contents = self.read_files(np.arange(len(self)), context)
+        kept["room for a file"] = self._room / len(self)
+        return contents
+
     def read_starts(
         self, numbers: np.ndarray, largest: int, wanted: int, context: Context
     ) -> Batch:

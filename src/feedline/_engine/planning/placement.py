@@ -16,7 +16,7 @@ def placed(plan: Plan, device_id: int | None, gpu_outputs: Sequence[bool] = ()) 
     """Return the plan with its steps on the GPU, if it asks for one and one can be used."""
     if not any(gpu_outputs) and all(node.device == "cpu" for node in plan.nodes):
         return plan
-    if (number := _usable_gpu(device_id)) is None:
+    if (number := usable_gpu(device_id)) is None:
         return plan
     from feedline._cuda import self_test
 
@@ -33,7 +33,7 @@ def placed(plan: Plan, device_id: int | None, gpu_outputs: Sequence[bool] = ()) 
     return replace(plan, fused=fused, gpu=number, on_gpu=on_gpu, gpu_outputs=tuple(gpu_outputs))
 
 
-def _usable_gpu(device_id: int | None) -> int | None:
+def usable_gpu(device_id: int | None) -> int | None:
     if not (obstacle := obstacle_to_cuda()):
         try:
             from feedline._cuda import driver

@@ -56,7 +56,7 @@ def _delivered(tensor: torch.Tensor, output: TensorList, pipeline: Pipeline) -> 
     return tensor
 
 
-def _copied(array: DeviceArray) -> torch.Tensor:
+def copied_to_torch(array: DeviceArray) -> torch.Tensor:
     """Queue a copy on PyTorch's stream, in its memory, so that its own rules for streams hold."""
     device = torch.device("cuda", array.buffer.device_id)
     tensor = torch.empty(array.shape, dtype=_type_of(array), device=device)
@@ -67,7 +67,7 @@ def _copied(array: DeviceArray) -> torch.Tensor:
 def as_tensor(output: TensorList, pipeline: Pipeline, count: int | None = None) -> torch.Tensor:
     """Return the first `count` samples of a dense batch, or all, on the device that it is for."""
     if (array := device_array(output)) and _has_gpu():
-        return _copied(array.first(count))
+        return copied_to_torch(array.first(count))
     batch = on_host(output._batch) if isinstance(output, TensorListGPU) else output._batch
     return _delivered(torch.from_numpy(batch.dense()[:count]), output, pipeline)
 
@@ -77,7 +77,7 @@ def as_tensors(
 ) -> list[torch.Tensor]:
     """Return the same as a tensor for each sample, so that their shapes may differ."""
     if _has_gpu() and (arrays := list(filter(None, map(device_array, output)))):
-        return list(map(_copied, arrays[:count]))
+        return list(map(copied_to_torch, arrays[:count]))
     samples = on_host(output._batch).samples()[:count]
     return [_delivered(torch.from_numpy(sample), output, pipeline) for sample in samples]
 

@@ -1,0 +1,118 @@
+"""A transform as a dataset uses it, and the calls of it that are waiting to be made."""
+
+import weakref
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from feedline._frontends.torch.deferring.fetch_state import current
+from feedline._frontends.torch.deferring.placeholders import PendingImage
+from feedline._frontends.torch.deferring.snapshot import Snapshot
+from feedline._frontends.torch.deferring.structures import (
+    Form,
+    Structure,
+    Style,
+    flatten,
+    unflatten,
+)
+from feedline._frontends.torch.workshop import Results
+
+
+@dataclass(eq=False)
+class Site:
+    """One transform object."""
+
+    transform: Any
+    run: Callable[..., Any]  # calls the real one
+    steps: list[Any] = field(default_factory=list)
+    snapshot: Snapshot | None = None  # from its first reuse: some are made anew for each sample
+    usages: dict[Hashable, "Usage"] = field(default_factory=dict)
+    obstacle: str | None = None  # why its calls are not put off
+    refused: dict[int, str] = field(default_factory=dict)  # why steps ran for real, by their id
+    calls: int = 0
+    forced_calls: int = 0
+    last_batch: int = -1  # that put off a call of it
+    is_stale: bool = False  # whether it has changed under calls that are waiting
+
+    def check(self) -> None:
+        if self.snapshot and not self.snapshot.is_current():
+            self.is_stale = True
+            self.obstacle = "the dataset changes it while it makes a batch"
+
+
+@dataclass(eq=False)
+class Usage:
+    """A form of a site's arguments, and that of the results. One real call has shown both."""
+
+    site: Site
+    style: Style
+    arguments: Structure
+    spec: Any  # the same, as PyTorch's pytree has it
+    results: Structure = None
+    outputs: list[Form | int] = field(default_factory=list)  # or the argument that is passed on
+    obstacle: str | None = None
+
+
+class Call:
+    """Its inputs are copies of real objects, `ImageFile`s, and the `Output`s of earlier calls."""
+
+    results: Results | None = None  # once the batch has been filled, with this call at `row`
+    row = 0
+    values: list[Any] | None = None  # if it had to be made before then
+
+    def __init__(self, usage: Usage, inputs: list[Any], group: Hashable, sample: int) -> None:
+        self.usage, self.inputs, self.group, self.sample = usage, inputs, group, sample
+        self.turn = 0  # how many calls of its group the sample had made
+        self.placeholders: list[tuple[int, weakref.ref[Any]]] = []  # each with its place
+        self.readers: list[weakref.ref[Call]] = []
+
+    def force(self) -> list[Any]:
+        """Make it now, with the real transform. That costs just what PyTorch's loader would."""
+        inputs = [each.real() if hasattr(each, "known_size") else each for each in self.inputs]
+        if self.values is not None:  # an earlier call was forced, and then its readers
+            return self.values
+        usage, site, values = self.usage, self.usage.site, list[Any]()
+        self.placeholders.clear()  # PyTorch cannot swap a tensor that has a weak reference
+        site.check()
+        site.forced_calls += 1
+        if 4 * site.forced_calls > site.calls + 4:
+            site.obstacle = site.obstacle or "the dataset looks at its result, or computes on it"
+        recorder, current.recorder = current.recorder, None
+        try:
+            made = usage.style.call(site.run, unflatten(usage.arguments, iter(inputs)))
+        finally:
+            current.recorder = recorder
+        if flatten(made, values) != usage.results:
+            site.is_stale, site.obstacle = True, "its results differ in structure"
+        self.values = values
+        for reader in self.readers:  # before the dataset can write to what they read
+            if call := reader():
+                call.force()
+        return values
+
+
+class Output:
+    """One result of a call."""
+
+    def __init__(self, call: Call, place: int, form: Form) -> None:
+        self.call, self.place, self.form = call, place, form
+
+    def real(self) -> Any:
+        call = self.call
+        if call.results:
+            return call.results.value(self.place, call.row)
+        return (call.values or call.force())[self.place]
+
+    @property
+    def mode(self) -> str:
+        return str(self.form.element)
+
+    def known_size(self) -> None:
+        return None
+
+    def converted(self, mode: str) -> PendingImage | None:
+        if mode != self.mode or self.call.values or self.call.results:
+            return None
+        pending = PendingImage(self)
+        self.call.placeholders.append((self.place, weakref.ref(pending)))
+        return pending

@@ -1,0 +1,214 @@
+"""Decides, for each call of a known transform, whether to put it off.
+
+The first call of each form runs for real, which shows what its placeholders must look like.
+"""
+
+import functools
+import weakref
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch.utils import _pytree as pytree
+
+from feedline._frontends.torch import transforms
+from feedline._frontends.torch.deferring.calls import Call, Output, Site, Usage
+from feedline._frontends.torch.deferring.fetch_state import current
+from feedline._frontends.torch.deferring.files import FUSED_MODES, ImageFile
+from feedline._frontends.torch.deferring.placeholders import PendingImage, PendingTensor, is_pending
+from feedline._frontends.torch.deferring.snapshot import Snapshot
+from feedline._frontends.torch.deferring.structures import (
+    CONSTANTS,
+    Form,
+    Style,
+    copy_of,
+    elements_in,
+    flatten,
+    form_of,
+    unflatten,
+)
+
+_MOST_SITES = 512
+_MOST_USAGES = 8
+_LARGEST_COPY = 6 << 20  # elements. A crop of a larger image in memory costs less than copying it.
+
+# In rough nanoseconds: what planning a step costs a batch, and what fusing one saves a sample.
+_PLANNING, _SAVED_BY_STEP, _SAVED_BY_ELEMENT = 150_000, 15_000, 2
+
+RESEEDS = "the dataset seeds or saves a random generator, so its draws must be PyTorch's own"
+
+
+class Recorder:
+    def __init__(self, held_by_known: Collection[object]) -> None:
+        """No code of the user's runs around `held_by_known`, so even unknown steps can wait."""
+        self._held_by_known = set(map(id, held_by_known))
+        self.sites: dict[int, Site] = {}
+        self.obstacle: str | None = None  # to putting off any call
+        self.calls: list[Call] = []
+        self._batch = 0
+        self.start_batch(1)
+
+    def start_batch(self, size: int) -> None:
+        self.calls, self._size, self._batch = [], size, self._batch + 1
+        self.has_learned = False  # whether it ran a call for real, and would put off the next
+        self._seed = torch.initial_seed()
+        if len(self.sites) > _MOST_SITES:
+            self.sites = {key: site for key, site in self.sites.items() if site.snapshot}
+            self.sites = {} if len(self.sites) > _MOST_SITES // 2 else self.sites
+        self.start_sample(0)
+
+    def start_sample(self, sample: int) -> None:
+        self._sample, self._turns = sample, Counter[Hashable]()
+
+    def note_reseeding(self) -> None:
+        self.obstacle, current.recorder = RESEEDS, None
+
+    def _site_of(self, transform: Any, original: Callable[..., Any]) -> Site:
+        site = self.sites.get(id(transform))
+        if site and not site.obstacle:
+            if site.snapshot is None:
+                site.snapshot = Snapshot(transform)
+            elif not site.snapshot.is_current():
+                site.check()
+                site = site if site.last_batch == self._batch else None  # changed between batches
+        if not site:
+            site = self.sites[id(transform)] = Site(
+                transform, functools.partial(original, transform)
+            )
+            site.steps = transforms.steps_of(transform)
+            site.obstacle = self._obstacle_to(site)
+        return site
+
+    def _obstacle_to(self, site: Site) -> str | None:
+        refusals = [transforms.refusal(step) for step in site.steps]
+        if not any(refusals) and refusals:
+            return None
+        if refusals and not refusals[0] and id(site.transform) in self._held_by_known:
+            return None
+        site.refused = {id(s): why for s, why in zip(site.steps, refusals, strict=True) if why}
+        return "its steps are taken one by one"
+
+    def call(
+        self, transform: Any, original: Callable[..., Any], arguments: Any, keywords: Any
+    ) -> Any:
+        """Return what `original(transform, ...)` would, or placeholders for that."""
+        site = self._site_of(transform, original)
+        if torch.initial_seed() != self._seed:
+            self.note_reseeding()
+        if site.obstacle or self.obstacle or bool(arguments) == bool(keywords):
+            return original(transform, *arguments, **keywords)
+        if keywords or len(arguments) > 1:
+            style, value = (Style.KEYWORDS, keywords) if keywords else (Style.SEVERAL, arguments)
+        else:
+            style, value = Style.ONE, arguments[0]
+        leaves: list[Any] = []
+        structure = flatten(value, leaves)
+        forms = tuple([_form_of(leaf) for leaf in leaves])
+        usage = site.usages.get((style, structure, forms))
+        if usage and not usage.obstacle:
+            return self._put_off(usage, leaves, forms)
+        current.recorder = None
+        try:
+            if usage:
+                return style.call(site.run, value)
+            usage = Usage(site, style, structure, pytree.tree_structure(value))
+            made = self._learn(usage, leaves)
+            site.usages[style, structure, forms] = usage
+            if len(site.usages) > _MOST_USAGES:
+                site.obstacle = "its arguments differ in structure from sample to sample"
+            return made
+        finally:
+            current.recorder = self
+
+    def _learn(self, usage: Usage, leaves: list[Any]) -> Any:
+        reads_a_file = any(isinstance(_source_of(leaf), ImageFile) for leaf in leaves)
+        # A file's placeholder is left as it is, for the sample's other views.
+        leaves = [_source_of(leaf).real() if is_pending(leaf) else leaf for leaf in leaves]
+        outputs: list[Any] = []
+        made = usage.style.call(usage.site.run, unflatten(usage.arguments, iter(leaves)))
+        usage.results = flatten(made, outputs)
+        places = {id(leaf): place for place, leaf in enumerate(leaves)}
+        for place, output in enumerate(outputs):
+            is_kept = place < len(leaves) and leaves[place] is output
+            usage.outputs.append(
+                form_of(output) or (place if is_kept else places.get(id(output), -1))
+            )
+        usage.obstacle = _obstacle_in(usage, leaves) or self._lack_of_gain(
+            usage.site, sum(map(elements_in, leaves)), reads_a_file
+        )
+        self.has_learned |= not usage.obstacle
+        return made
+
+    def _lack_of_gain(self, site: Site, elements: int, reads_a_file: bool) -> str | None:
+        if elements > _LARGEST_COPY and not reads_a_file:
+            return "it is given large images that are already decoded; open them with open_image"
+        saved = _SAVED_BY_STEP * len(site.steps) + _SAVED_BY_ELEMENT * elements
+        if self._size * saved < _PLANNING * (len(site.steps) + 1):
+            return "the batch is too little work to gain from planning; use a larger batch_size"
+        return None
+
+    def _put_off(self, usage: Usage, leaves: list[Any], forms: tuple[Form | None, ...]) -> Any:
+        inputs, origins = [], list[Hashable]()
+        for leaf, form in zip(leaves, forms, strict=True):
+            source = _source_of(leaf) if form else None
+            if isinstance(source, Output) and (source.call.values or source.call.results):
+                leaf, source = source.real(), None
+            if isinstance(source, Output):
+                origins.append((source.call.group, source.place))
+            else:
+                origins.append(source is not None)
+            inputs.append(source or (copy_of(leaf) if form else leaf))
+        call = Call(usage, inputs, (usage, *origins), self._sample)
+        call.turn = self._turns[call.group]
+        self._turns[call.group] += 1
+        for source in inputs:
+            if type(source) is Output:
+                source.call.readers.append(weakref.ref(call))
+        self.calls.append(call)
+        usage.site.calls, usage.site.last_batch = usage.site.calls + 1, self._batch
+        current.has_guessed = True
+        results = [
+            leaves[output] if isinstance(output, int) else _placeholder(call, place, output)
+            for place, output in enumerate(usage.outputs)
+        ]
+        return unflatten(usage.results, iter(results))
+
+
+def _source_of(leaf: Any) -> Any:
+    return leaf.source if is_pending(leaf) else None
+
+
+def _form_of(leaf: Any) -> Form | None:
+    source = _source_of(leaf)
+    return source.form if type(source) is Output else form_of(leaf)
+
+
+def _placeholder(call: Call, place: int, form: Form) -> Any:
+    output = Output(call, place, form)
+    if form.kind is Image.Image:
+        pending: Any = PendingImage(output)
+    else:
+        pending = PendingTensor.of(output, form.kind, form.element)
+    call.placeholders.append((place, weakref.ref(pending)))
+    return pending
+
+
+def _obstacle_in(usage: Usage, leaves: list[Any]) -> str | None:
+    """Return why calls like this real one must be real too."""
+    for leaf in leaves:
+        if isinstance(leaf, Image.Image) and leaf.mode not in FUSED_MODES:
+            return f'it is given an image of mode {leaf.mode}; add .convert("RGB")'
+        if isinstance(leaf, torch.Tensor) and (leaf.requires_grad or not leaf.is_cpu):
+            return "it is given a tensor that has gradients or is not on the CPU"
+        if not (form_of(leaf) or isinstance(leaf, CONSTANTS)):
+            return f"it is given a {type(leaf).__name__}"
+    has_tensors = any(isinstance(leaf, torch.Tensor) for leaf in leaves)
+    if has_tensors and any(getattr(step, "inplace", False) for step in usage.site.steps):
+        return "it may write to the tensor that it is given; set inplace=False"
+    for output in usage.outputs:
+        if output == -1 or (isinstance(output, Form) and issubclass(output.kind, np.ndarray)):
+            return "it returns something other than tensors and PIL images"
+    return None

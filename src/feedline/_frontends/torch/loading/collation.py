@@ -1,0 +1,39 @@
+"""PyTorch's default collation, except that tensors which were made side by side are not copied."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.utils.data._utils import collate as stock
+
+from feedline._frontends.torch.deferring.placeholders import PendingTensor
+
+
+def _side_by_side(tensors: Sequence[Any]) -> torch.Tensor | None:
+    if not all(issubclass(type(tensor), PendingTensor) for tensor in tensors):
+        return None
+    first = tensors[0].source
+    results, place, start = first.call.results, first.place, first.call.row
+    for row, tensor in enumerate(tensors, start):
+        output = tensor.source
+        if output.call.row != row or output.call.results is not results or output.place != place:
+            return None
+    return results and results.stacked(place, start, len(tensors))
+
+
+def collate(samples: Sequence[Any]) -> Any:
+    taken: set[int] = set()
+
+    def stack(tensors: Sequence[Any], **_options: Any) -> torch.Tensor:
+        # A tensor that a sample has twice gives two tensors that share nothing.
+        if id(tensors[0]) not in taken and (stacked := _side_by_side(tensors)) is not None:
+            taken.add(id(tensors[0]))
+            return stacked
+        real = [t.source.real() if isinstance(t, PendingTensor) else t for t in tensors]
+        is_ordinary = real[0].layout == torch.strided and not real[0].is_nested
+        return torch.stack(real) if is_ordinary else stock.collate_tensor_fn(real)
+
+    functions = stock.default_collate_fn_map
+    if functions.get(torch.Tensor) is stock.collate_tensor_fn:
+        functions = {**functions, torch.Tensor: stack}
+    return stock.collate(samples, collate_fn_map=functions)

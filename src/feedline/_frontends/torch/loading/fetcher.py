@@ -1,0 +1,157 @@
+"""Makes a batch with the dataset's own `__getitem__`, putting off the image work if it can.
+
+That is a guess. A sample in which anything fails is made again in the plain way, where the
+dataset's own `try` sees the error that it would see under PyTorch's loader.
+"""
+
+import functools
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import default_collate, get_worker_info
+
+from feedline._frontends.torch.deferring.calls import Call
+from feedline._frontends.torch.deferring.fetch_state import current
+from feedline._frontends.torch.deferring.filling import fill
+from feedline._frontends.torch.deferring.interception import intercepted
+from feedline._frontends.torch.deferring.placeholders import PendingImage, is_pending
+from feedline._frontends.torch.deferring.recorder import Recorder
+from feedline._frontends.torch.deferring.structures import copy_of
+from feedline._frontends.torch.loading import collation, known
+from feedline._frontends.torch.loading.parcels import Post
+from feedline._frontends.torch.workshop import Workshop
+
+_LONGEST_PAUSE = 256  # batches that are made plainly, between tries that keep finding nothing
+
+
+class Fetcher:
+    """To PyTorch it is a dataset whose `__getitems__` returns a finished batch."""
+
+    def __init__(self, dataset: Any, collate: Callable[[Any], Any]) -> None:
+        self.dataset, self._collate = dataset, collate
+
+    def __len__(self) -> int:
+        return len(self.dataset)
+
+    def start(
+        self, seed: Sequence[int], open_workshop: Callable[[], Workshop], post: Post | None = None
+    ) -> None:
+        """Get ready, in the process that will fetch."""
+        self.recorder = Recorder(known.transforms_held(self.dataset))
+        self._seed, self._open_workshop, self._post = seed, open_workshop, post
+        self._takes_batches = known.takes_batches(self.dataset)
+        self._pause = self._batches_to_wait = 0
+
+    @functools.cached_property
+    def _tools(self) -> tuple[Workshop, np.random.Generator]:
+        return self._open_workshop(), np.random.default_rng(self._seed)
+
+    def __getitems__(self, indices: Sequence[Any]) -> Any:
+        if self._batches_to_wait or self.recorder.obstacle:
+            self._batches_to_wait -= self._batches_to_wait > 0
+            return self._collate(self._plainly(indices))
+        samples, calls = self.samples(indices)
+        if not calls:
+            if not self.recorder.has_learned:
+                self._batches_to_wait = self._pause
+                self._pause = min(4 * self._pause + 1, _LONGEST_PAUSE)
+            return self._collate(samples)
+        self._pause = 0
+        if self._collate is default_collate:
+            batch = collation.collate(samples)
+            del samples
+            _settle(calls, copy=True)
+        else:
+            tensors = _settle(calls, copy=False)
+            batch = self._collate(samples)
+            del samples
+        if not self._post:
+            return batch
+        parcel = self._post.pack(batch)
+        del batch
+        for tensor in () if self._collate is default_collate else tensors:
+            if (kept := tensor()) is not None:  # the main process may write to its memory
+                kept.data = copy_of(kept)
+        return parcel
+
+    def samples(self, indices: Sequence[Any], size: int = 0) -> tuple[list[Any], list[Call]]:
+        """Return the samples, and the calls that their placeholders are for."""
+        recorder = self.recorder
+        recorder.start_batch(size or len(indices))
+        # A dataset that takes all the indices at once can only be asked for them all again.
+        units = [indices] if self._takes_batches else [[index] for index in indices]
+        made: list[Any] = [None] * len(units)
+        failed = set()
+        with intercepted(recorder):
+            for number, unit in enumerate(units):
+                recorder.start_sample(number)
+                current.has_guessed = False
+                try:
+                    made[number] = self._plainly(unit)
+                except Exception:
+                    if not current.has_guessed:
+                        raise
+                    failed.add(number)
+        calls, recorder.calls = recorder.calls, []
+        if calls:
+            failed = fill(calls, failed, *self._tools)
+        for number in sorted(failed):
+            made[number] = self._plainly(units[number])
+        samples = made[0] if self._takes_batches else [each for (each,) in made]
+        return samples, [call for call in calls if call.results]
+
+    def _plainly(self, indices: Sequence[Any]) -> Any:
+        dataset, samples = self.dataset, []
+        current.file_name = ""
+        try:
+            if self._takes_batches:
+                return dataset.__getitems__(indices)
+            for index in indices:
+                samples.append(dataset[index])
+        except OSError as error:
+            listed = "" if self._takes_batches else known.file_of(dataset, indices[len(samples)])
+            _name_file(error, listed or current.file_name, "in" if listed else "after opening")
+            raise
+        return samples
+
+
+def _name_file(error: OSError, name: str, relation: str) -> None:
+    """Pillow does not say which file is truncated."""
+    is_bare = len(error.args) == 1 and isinstance(error.args[0], str)
+    if name and is_bare and name not in str(error):
+        error.args = (f"{error.args[0]}, {relation} {name}",)
+
+
+def _settle(calls: list[Call], copy: bool) -> list[weakref.ref[torch.Tensor]]:
+    """Make the placeholders that are still held real. Return the tensors among them."""
+    tensors = []
+    for call in calls:
+        held: list[Any] = [
+            each for _, reference in call.placeholders if is_pending(each := reference())
+        ]
+        call.placeholders.clear()  # PyTorch cannot swap a tensor that has a weak reference
+        for pending in held:
+            if isinstance(pending, PendingImage):
+                pending.become_real()
+            else:
+                real = pending.source.real()
+                tensors.append(weakref.ref(pending.become(copy_of(real) if copy else real)))
+    return tensors
+
+
+def as_it_is(batch: Any) -> Any:
+    return batch
+
+
+def start_worker(channel: str, users_function: Callable[[int], None] | None, number: int) -> None:
+    """Let the user's code find its own dataset in `get_worker_info()`."""
+    info = get_worker_info()
+    fetcher = info.dataset
+    object.__setattr__(info, "dataset", fetcher.dataset)
+    if users_function:
+        users_function(number)
+    post = Post(channel)
+    fetcher.start([torch.initial_seed()], lambda: Workshop(1, allocate=post.allocate), post)

@@ -155,6 +155,17 @@ def test_an_unknown_release_is_refused(monkeypatch, version):
     assert f"torchvision {version}" in table.refusal(v2.Resize(8))
 
 
+def test_what_older_releases_did_differently(monkeypatch):
+    mask = tv_tensors.Mask(torch.arange(35).view(5, 7))
+    wanted, calls = real(v2.Resize(3, "nearest"), [(mask,)]), scenes(np.random.default_rng(0))
+    monkeypatch.setattr(torchvision, "__version__", "0.23.0")
+    assert_same(ours(v2.Resize(3, "nearest-exact"), [(mask,)]), wanted)
+    with pytest.raises(table.Unfused, match="keypoints"):
+        ours(v2.CenterCrop(3), calls)
+    with pytest.raises(table.Unfused, match="squares"):
+        ours(v2.ElasticTransform(sigma=0.1), [(mask,)])
+
+
 @pytest.mark.parametrize(
     ("transform", "kind"),
     [

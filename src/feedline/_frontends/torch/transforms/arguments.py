@@ -28,6 +28,21 @@ def is_v1(transform: object) -> bool:
     return module.startswith("torchvision.") and not module.startswith("torchvision.transforms.v2")
 
 
+def version_of(library: str) -> str:
+    return str(getattr(sys.modules.get(library), "__version__", ""))
+
+
+def release_of(library: str) -> tuple[int, ...]:
+    """Return the first two numbers of its version, or none if it is not imported or has none."""
+    parts = version_of(library).split(".")[:2]
+    return tuple(map(int, parts)) if all(map(str.isdigit, parts)) else ()
+
+
+def is_before(release: tuple[int, int]) -> bool:
+    """Return whether the user's torchvision is older than one that changed some results."""
+    return () < release_of("torchvision") < release
+
+
 def tv_tensors() -> Any:
     """Return torchvision's types, or None if the user's program has not imported them."""
     return sys.modules.get("torchvision.tv_tensors")

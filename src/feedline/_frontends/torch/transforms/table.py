@@ -1,6 +1,5 @@
 """Finds the entry for a transform's exact class, and applies it."""
 
-import functools
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -9,7 +8,13 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from feedline._core.errors import SampleError
-from feedline._frontends.torch.transforms.arguments import Unfused, is_v1, require
+from feedline._frontends.torch.transforms.arguments import (
+    Unfused,
+    is_v1,
+    release_of,
+    require,
+    version_of,
+)
 from feedline._frontends.torch.transforms.columns.images import Images, Kind
 from feedline._frontends.torch.transforms.draws import Draws
 from feedline._frontends.torch.transforms.samples import ONE_OBJECT, Samples
@@ -25,13 +30,15 @@ class Row(NamedTuple):
     children: Children | None  # the transforms that a container holds
 
 
-LIBRARIES: dict[str, tuple[tuple[int, int], tuple[int, int]]] = {"torchvision": ((0, 29), (0, 29))}
+LIBRARIES: dict[str, tuple[tuple[int, int], tuple[int, int]]] = {"torchvision": ((0, 18), (0, 29))}
 """The first and last releases of each library that the entries have been compared with."""
 
 _ROWS: dict[str, dict[str, Row]] = {}  # by class, and then by module
 _MODULES = {"v1": "torchvision.transforms", "v2": "torchvision.transforms.v2"}
 
-_METHODS = frozenset({"forward", "transform", "make_params", "get_params", "_augmentation_space"})
+_METHODS = frozenset(
+    {"forward", "transform", "_transform", "make_params", "get_params", "_augmentation_space"}
+)
 _ADVICE = {
     "Lambda": "is a function of your own",
     "function": "is a function of your own",
@@ -75,19 +82,10 @@ def imported_classes() -> list[type]:
     return [kind for kind in found if isinstance(kind, type) and row_of(kind)]
 
 
-def _version_of(library: str) -> str:
-    return str(getattr(sys.modules.get(library), "__version__", ""))
-
-
-@functools.lru_cache(64)
-def _is_known(library: str, version: str) -> bool:
-    (first, last), numbers = LIBRARIES[library], version.split(".")[:2]
-    return all(map(str.isdigit, numbers)) and first <= tuple(map(int, numbers)) <= last
-
-
 def knows(library: str) -> bool:
     """Return whether a library is imported, in a release that the entries were written for."""
-    return _is_known(library, _version_of(library))
+    first, last = LIBRARIES[library]
+    return first <= release_of(library) <= last
 
 
 def _own_refusal(transform: object) -> str | None:
@@ -97,7 +95,7 @@ def _own_refusal(transform: object) -> str | None:
             return f"is a subclass of {parent.__name__}, and may do something else"
         return _ADVICE.get(kind.__name__, "is not a transform that feedline knows")
     if (library := _library_of(kind.__module__)) in LIBRARIES and not knows(library):
-        return f"is from {library} {_version_of(library)}, which this feedline does not know"
+        return f"is from {library} {version_of(library)}, which this feedline does not know"
     state = vars(transform)
     if state.get("_forward_hooks") or state.get("_forward_pre_hooks"):
         return "has a hook"

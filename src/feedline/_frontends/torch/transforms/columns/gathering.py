@@ -10,7 +10,7 @@ from PIL import Image
 from feedline._core.data import buffers
 from feedline._core.data.batch import Allocator, Batch
 from feedline._core.data.tables import all_of
-from feedline._frontends.torch.transforms.arguments import Unfused, require, tv_tensors
+from feedline._frontends.torch.transforms.arguments import Unfused, is_before, require, tv_tensors
 from feedline._frontends.torch.transforms.columns.delegated import Delegated
 from feedline._frontends.torch.transforms.columns.images import Images, Kind
 from feedline._frontends.torch.transforms.columns.movable import Column
@@ -63,7 +63,9 @@ def _tables_of(objects: Sequence[Any]) -> tuple[np.ndarray, np.ndarray, np.ndarr
 
 
 def boxes_of(objects: Sequence[Any]) -> Boxes | Delegated:
-    (format, clamping), *others = {(each.format.value, each.clamping_mode) for each in objects}
+    # Before torchvision 0.23, boxes had no mode, and were always clamped.
+    kinds = {(each.format.value, getattr(each, "clamping_mode", "soft")) for each in objects}
+    (format, clamping), *others = kinds
     tables = None if others else _tables_of(objects)
     if not tables or tables[0].shape[1:] != (4,) or not Boxes.can_hold(format, tables[0].dtype):
         return Delegated(objects)
@@ -71,6 +73,7 @@ def boxes_of(objects: Sequence[Any]) -> Boxes | Delegated:
 
 
 def _points_of(objects: Sequence[Any]) -> Points:
+    require(not is_before((0, 24)), "is given keypoints, which torchvision 0.23 moves differently")
     if not (tables := _tables_of(objects)):
         raise Unfused("is given keypoints of several shapes, or of a narrow type")
     rows, counts, canvases = tables
@@ -114,7 +117,9 @@ def _real_objects(objects: Boxes | Points) -> list[Any]:
     tv, tensors = tv_tensors(), torch.from_numpy(objects.rows).split(objects.counts.tolist())
     real, shared = tv.KeyPoints if isinstance(objects, Points) else tv.BoundingBoxes, {}
     if isinstance(objects, Boxes):
-        shared = {"format": tv.BoundingBoxFormat[objects.format], "clamping_mode": objects.clamping}
+        shared["format"] = tv.BoundingBoxFormat[objects.format]
+        if not is_before((0, 23)):
+            shared["clamping_mode"] = objects.clamping
     made = [tensor.as_subclass(real) for tensor in tensors]
     for each, canvas in zip(made, objects.canvases.tolist(), strict=True):
         vars(each).update(shared, canvas_size=tuple(canvas))

@@ -13,7 +13,13 @@ from PIL import Image
 from feedline._core.data.tables import all_of, any_of, has_equal_rows
 from feedline._frontends.torch import pixels
 from feedline._frontends.torch.transforms import matrices
-from feedline._frontends.torch.transforms.arguments import filter_of, is_v1, require, tv_tensors
+from feedline._frontends.torch.transforms.arguments import (
+    filter_of,
+    is_before,
+    is_v1,
+    require,
+    tv_tensors,
+)
 from feedline._frontends.torch.transforms.columns.movable import Movable
 from feedline._frontends.torch.transforms.matrices import Motion
 from feedline._imaging.recipes import branches
@@ -142,7 +148,8 @@ class Images(Movable):
     def _filter(self, transform: Any, for_tensors: tuple[str, ...]) -> str:
         name = filter_of(transform)
         if self.kind is Kind.MASK:
-            return name if name in _NEAREST and name in for_tensors else "nearest"
+            is_exact = name == "nearest-exact" and name in for_tensors and not is_before((0, 28))
+            return name if is_exact else "nearest"
         require(self.kind is Kind.PIL or name in for_tensors, f"has no {name} filter for tensors")
         require(not self.is_flat, "is given an image with no axis for its channels")
         if name not in _NEAREST:

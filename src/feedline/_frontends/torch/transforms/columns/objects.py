@@ -159,7 +159,7 @@ class Boxes(Objects):
         corners = matrices.mapped(self.spread(forward), corners)
         return np.stack([corners.min(axis=1), corners.max(axis=1)], axis=1)
 
-    def are_sound(self, least_side: float, least_area: float) -> np.ndarray:
+    def are_sound(self, least_side: float, least_area: float = 0) -> np.ndarray:
         """Return which are on their canvas, and large enough."""
         sides = self.points[:, 1] - self.points[:, 0]
         on_canvas = (self.points >= 0) & (self.points <= self._as_points(self.canvases))

@@ -132,7 +132,8 @@ def _sanitized(
 
 @entry("v2.SanitizeBoundingBoxes", children=lambda _: ())
 def sanitize_bounding_boxes(transform: Any, samples: Samples, draws: Draws) -> Samples:
-    boxes, least = _first_boxes(samples), (transform.min_size, transform.min_area)
+    boxes, names = _first_boxes(samples), ("min_size", "min_area")  # the second is newer
+    least = [getattr(transform, name) for name in names if hasattr(transform, name)]
     if isinstance(boxes, Boxes):
         chosen = boxes.are_sound(*least)
     else:
@@ -160,14 +161,13 @@ def clamp_key_points(transform: Any, samples: Samples, draws: Draws) -> Samples:
 
 @entry("v2.ClampBoundingBoxes")
 def clamp_bounding_boxes(transform: Any, samples: Samples, draws: Draws) -> Samples:
-    mode = transform.clamping_mode
+    mode = getattr(transform, "clamping_mode", "auto")
     require(mode in ("auto", "soft", "hard", None), f"has clamping_mode={mode!r}")
     samples = samples.changed(
         Boxes, lambda leaf: leaf.clamped() if (leaf.clamping if mode == "auto" else mode) else leaf
     )
-    return samples.changed(
-        Delegated, lambda leaf: leaf.called("clamp_bounding_boxes", clamping_mode=mode)
-    )
+    chosen: dict[str, Any] = {} if mode == "auto" else {"clamping_mode": mode}
+    return samples.changed(Delegated, lambda leaf: leaf.called("clamp_bounding_boxes", **chosen))
 
 
 @entry("v2.SetClampingMode")

@@ -8,7 +8,7 @@ import torch
 from feedline._core.data.tables import all_of
 from feedline._frontends.torch import pixels
 from feedline._frontends.torch.transforms import matrices
-from feedline._frontends.torch.transforms.arguments import require
+from feedline._frontends.torch.transforms.arguments import is_before, require
 from feedline._frontends.torch.transforms.branching import sometimes
 from feedline._frontends.torch.transforms.columns.delegated import Delegated
 from feedline._frontends.torch.transforms.columns.gathering import column, values
@@ -69,6 +69,10 @@ def random_perspective(transform: Any, samples: Samples, draws: Draws) -> Sample
 @entry(*both("ElasticTransform"))
 def elastic_transform(transform: Any, samples: Samples, draws: Draws) -> Samples:
     sizes, keys, sigma = samples.sizes, draws.keys(), transform.sigma
+    is_square = all_of(sizes[:, 0] == sizes[:, 1])  # older releases exchange the two sides
+    require(
+        is_square or not is_before((0, 26)), "is fused only for squares before torchvision 0.26"
+    )
     require(min(sigma) > 0 or max(sigma) == 0, f"has sigma={sigma}")
     require(all_of(sizes > int(8 * max(sigma) + 1) // 2), "has a sigma too large for the image")
 

@@ -1,8 +1,9 @@
-"""Writes the `fn` and `ops` stubs and the operator reference from the operators' declarations.
+"""Writes the stubs and the operator reference from the operators' declarations.
 
 `make generate` runs this. With `--check` it only says whether they are stale.
 """
 
+import ast
 import collections
 import enum
 import inspect
@@ -13,9 +14,10 @@ import typing
 from pathlib import Path
 
 from feedline._core.graph.arguments import REQUIRED, Label
-from feedline._core.graph.schema import SCHEMAS
+from feedline._core.graph.schema import SCHEMAS, Role
+from feedline._frontends.dynamic import surface as dynamic
 from feedline._frontends.graph.aliases import LEADING
-from feedline._frontends.graph.surfaces import documentation, public_operators
+from feedline._frontends.graph.surfaces import documentation, math_function, public_operators
 
 ROOT = Path(__file__).resolve().parents[1]
 NOTICE = "Written by tools/generate.py from the operators' declarations: edit those, not this."
@@ -46,6 +48,37 @@ COMMON = [
     "name: str | None = ...",
     "preserve: bool | None = ...",
     "bytes_per_sample_hint: Any = ...",
+]
+DYNAMIC_IMPORTS = """\
+from feedline._frontends.dynamic import generators as _generators
+from feedline._frontends.dynamic.generators import RNG as _RNG
+from feedline._frontends.dynamic.readers import Reader as _Reader"""
+DYNAMIC_HEAD = """\
+from builtins import bool as _bool
+
+bool: DType
+_Operand = Tensor | Batch
+
+class _Result(Tensor, Batch):  # type: ignore[misc]
+    '''A Batch if anything that was given is one, and else a Tensor.'''
+    shape: Any
+
+def _math_1(input: Any) -> _Result: ...
+def _math_2(left: Any, right: Any, /) -> _Result: ...
+def _math_3(value: Any, lo: Any, hi: Any) -> _Result: ...
+
+"""
+DYNAMIC_OTHERS = {
+    "random.RNG": "_RNG",
+    "random.get_default_rng": "staticmethod(_generators.get_default_rng)",
+    "random.set_seed": "staticmethod(_generators.set_seed)",
+}
+READER_COMMON = [
+    "max_batch_size: int | None = ...",
+    "name: str | None = ...",
+    "device: DeviceLike = ...",
+    "*",
+    "enable_checkpointing: bool = ...",
 ]
 
 # Each page of the reference takes the operators whose name or module starts with one of these.
@@ -103,17 +136,24 @@ def listed(parameters):
     return "".join(f"\n    {line}" for line in lines).replace("\0", " ") + ",\n"
 
 
-def function_stub(name, schema, is_nested):
+def input_parameters(schema):
     named = [each.replace("=None", ": Any = ...") for each in inputs(schema)]
     named = [each if ":" in each else f"{each}: Any" for each in named]
     rest = named.pop() if named and named[-1].startswith("*") else "*"
-    parameters = [*named, *["/"] * bool(named), rest, *keywords(schema)]
-    if schema.name in LEADING:
-        parameters[:2] = parameters[1], rest
+    return [*named, *["/"] * bool(named), rest]
+
+
+def fixed_outputs(schema):
     try:
-        count = schema.outputs({})
+        return schema.outputs({})
     except KeyError:  # it depends on the arguments
-        count = None
+        return None
+
+
+def function_stub(name, schema, is_nested):
+    parameters, count = [*input_parameters(schema), *keywords(schema)], fixed_outputs(schema)
+    if schema.name in LEADING:
+        parameters[:2] = parameters[1], parameters[0]
     result = "DataNode" if count == 1 else "list[DataNode]" if count else "Any"
     head = f"def {name}({listed(parameters)}) -> {result}:"
     return "@staticmethod\n" * is_nested + f'{head}\n    """{summary(schema)}"""\n'
@@ -143,6 +183,46 @@ def nested(entries, stub, is_nested=False):
     return "\n".join(spaces + sorted(own, key=lambda text: "(" not in text))
 
 
+def dynamic_keywords(schema, operand=" | _Operand"):
+    for argument in schema.arguments.values():
+        hint = annotation(argument.kind).replace("DALIDataType", "DALIDataType | DType")
+        hint += operand * argument.per_sample
+        if argument.name != "seed" or schema.role is Role.SOURCE:
+            yield f"{argument.name}: {hint}" + " | None = ..." * (argument.default is not REQUIRED)
+
+
+def dynamic_stub(name, schema, is_nested):
+    if schema.role is Role.SOURCE:
+        parameters = listed(["self", *READER_COMMON, *dynamic_keywords(schema, "")])
+        constructor = textwrap.indent(f"def __init__({parameters}) -> None: ...", "    ")
+        text = f'class {name}(_Reader):\n    """{summary(schema)}"""\n{constructor}\n'
+    else:
+        common = ["batch_size: int | None = ...", "device: DeviceLike = ..."]
+        common += ["rng: _RNG | None = ..."] * schema.is_random
+        parameters = [*input_parameters(schema), *dynamic_keywords(schema), *common]
+        result = {None: "Any", 1: "_Result"}.get(fixed_outputs(schema), "tuple[_Result, ...]")
+        head = "@staticmethod\n" * is_nested + f"def {name}({listed(parameters)}) -> {result}:"
+        text = f'{head}\n    """{summary(schema)}"""\n'
+    return re.sub(r"(?<=[ \[])bool(?=\]| \|| =|,\s)", "_bool", text)  # `bool` is a DType there
+
+
+def dynamic_stubs():
+    """The names that `__init__.py` imports, and those that it generates."""
+    folder = ROOT / "src" / "feedline" / "experimental" / "dynamic"
+    lines = [
+        f"from {statement.module} import {name.name} as {name.asname or name.name}"
+        for statement in ast.parse((folder / "__init__.py").read_text("utf-8")).body
+        for name in getattr(statement, "names", ())
+        if (name.asname or name.name) not in ("_surface", "random", "bool")
+    ]
+    entries = dict(dynamic.operators()) | DYNAMIC_OTHERS
+    for name in dynamic.MATH:
+        count = len(inspect.signature(math_function(name, print)).parameters)
+        entries[f"math.{name}"] = f"staticmethod(_math_{count})"
+    head = STUB_HEAD.format("\n".join([DYNAMIC_IMPORTS, *lines]))
+    return folder / "__init__.pyi", head + DYNAMIC_HEAD + nested(entries, dynamic_stub)
+
+
 def stubs():
     functions, classes = {"readers.mix": "staticmethod(_mix)"}, {}
     for name, class_name, schema in public_operators():
@@ -153,6 +233,7 @@ def stubs():
     package = ROOT / "src" / "feedline"
     yield package / "fn.pyi", STUB_HEAD.format(FN_IMPORTS) + nested(functions, function_stub)
     yield package / "ops.pyi", STUB_HEAD.format(OPS_IMPORTS) + nested(classes, class_stub)
+    yield dynamic_stubs()
 
 
 def shown(argument):

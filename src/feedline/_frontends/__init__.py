@@ -4,6 +4,7 @@
 - `conditionals` makes `if` on a node into a split and a merge.
 - `pipeline` is the `Pipeline` class, which builds a graph and runs it. It leans on `workers` to
   call external sources, `serialization` to store a graph, and `preview` to draw a batch.
+- `dynamic` calls operators on data with no pipeline, and has debug mode.
 - `iterators` count epochs over pipelines, and hand batches to the training frameworks.
 - `loaders` make whole epochs of a pipeline, for any number of ranks.
 """

@@ -4,8 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from feedline._frontends.dynamic.debug import DebugPipeline
 from feedline._frontends.pipeline import decorator
-from feedline._frontends.pipeline.debug import DebugPipeline
 
 
 def pipeline_def(fn: Callable[..., Any] | None = None, **pipeline_kwargs: Any) -> Any:

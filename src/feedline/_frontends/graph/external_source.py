@@ -122,7 +122,7 @@ def makes_generator(source: Any) -> bool:
     return callable(source) and any(map(inspect.isgeneratorfunction, (source, source.__call__)))
 
 
-def _accepts(function: Any, *arguments: Any) -> bool | None:
+def accepts(function: Any, *arguments: Any) -> bool | None:
     try:
         inspect.signature(function).bind(*arguments)
     except TypeError:
@@ -144,9 +144,9 @@ def _classify(source: Any, cycle: str) -> tuple[bool, bool]:
         raise TypeError(f"`source` must be callable or iterable; got {source!r:.100}.")
     if cycle != "no":
         raise ValueError("`cycle` is for iterables and generator functions, not other callables.")
-    if _accepts(source, 0) is _accepts(source) is False:
+    if accepts(source, 0) is accepts(source) is False:
         raise TypeError("a callable `source` must take one argument or none.")
-    return True, bool(_accepts(source, 0))
+    return True, bool(accepts(source, 0))
 
 
 def external_source(

@@ -4,6 +4,7 @@ import itertools
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from types import FrameType
 from typing import Any, NoReturn
 
 import numpy as np
@@ -35,11 +36,16 @@ INPUT_LIST = "_input_list"
 input_lists = itertools.count()
 
 
-def call_site() -> str:
-    """Return the user's line that is making a node."""
-    frame = sys._getframe(1)
+def user_frame(frame: FrameType) -> FrameType:
+    """Return this frame or the nearest of its callers that is not feedline's."""
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         frame = frame.f_back
+    return frame
+
+
+def call_site() -> str:
+    """Return the user's line that is making a node."""
+    frame = user_frame(sys._getframe(1))
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
 

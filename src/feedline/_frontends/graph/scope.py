@@ -44,3 +44,14 @@ def inside(branch: Any) -> Iterator[None]:
         yield
     finally:
         _scopes.branch = outer
+
+
+@contextlib.contextmanager
+def apart() -> Iterator[None]:
+    """Make nodes that belong to no pipeline, even while one is being defined."""
+    push(None)
+    try:
+        with inside(None):
+            yield
+    finally:
+        pop()

@@ -6,7 +6,7 @@ import textwrap
 import types
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from feedline._core.graph.arguments import REQUIRED
 from feedline._core.graph.schema import SCHEMAS, Schema, class_name_for
@@ -14,6 +14,14 @@ from feedline._frontends.graph import aliases, slips
 from feedline._frontends.graph.nodes import call_site, invoke
 
 _COMMON = {"device": None, "name": None, "preserve": False, "bytes_per_sample_hint": None}
+_OPERANDS = {
+    **dict.fromkeys(("pow", "fpow"), "base exponent"),
+    **dict.fromkeys(("min", "max"), "left right"),
+    "atan2": "x y",
+    "clamp": "value lo hi",
+}
+
+Result = TypeVar("Result")
 
 
 def public_operators() -> Iterator[tuple[str, str, Schema]]:
@@ -64,7 +72,7 @@ def _submodule(root: str, parents: Sequence[str]) -> types.ModuleType:
     return module
 
 
-def _publish(root: str, path: str, value: Any, is_old: bool = False) -> None:
+def publish(root: str, path: str, value: Any, is_old: bool = False) -> None:
     *parents, last = path.split(".")
     module = _submodule(root, parents)
     if is_old:
@@ -92,7 +100,7 @@ def documentation(schema: Schema) -> str:
     return "\n".join([text, *([heading] if entries and heading not in text else []), *entries])
 
 
-def _signature(schema: Schema) -> inspect.Signature:
+def signature(schema: Schema) -> inspect.Signature:
     parameter = inspect.Parameter
     defaults = {name: argument.default for name, argument in schema.arguments.items()} | _COMMON
     keywords = [
@@ -115,7 +123,24 @@ def function_for(schema: Schema, spelling: str) -> Callable[..., Any]:
         return invoke(schema, spelling, inputs, arguments)
 
     function.__doc__ = documentation(schema)
-    function.__signature__ = _signature(schema)  # type: ignore[attr-defined]
+    function.__signature__ = signature(schema)  # type: ignore[attr-defined]
+    return function
+
+
+def math_function(name: str, arithmetic: Callable[..., Result]) -> Callable[..., Result]:
+    """Return a function of the `math` module, which hands its operands to `arithmetic`."""
+    kind, names = inspect.Parameter.POSITIONAL_OR_KEYWORD, _OPERANDS.get(name, "input").split()
+    operands = inspect.Signature([inspect.Parameter(each, kind) for each in names])
+
+    def function(*values: Any, **named: Any) -> Result:
+        try:
+            bound = operands.bind(*values, **named)
+        except TypeError as error:
+            raise TypeError(f"math.{name}{operands}: {error}.") from None
+        return arithmetic(name, *bound.args)
+
+    function.__signature__ = operands  # type: ignore[attr-defined]
+    function.__name__ = function.__qualname__ = name
     return function
 
 
@@ -158,11 +183,11 @@ def class_for(schema: Schema, spelling: str) -> type[Operator]:
 def publish_functions(root: str, others: Mapping[str, Callable[..., Any]]) -> None:
     """`others` are the functions that make more than one operator's node."""
     for name, function in others.items():
-        _publish(root, name, function)
+        publish(root, name, function)
     for name, _, schema in public_operators():
-        _publish(root, name, function_for(schema, f"fn.{name}"), name in aliases.HIDDEN)
+        publish(root, name, function_for(schema, f"fn.{name}"), name in aliases.HIDDEN)
 
 
 def publish_classes(root: str) -> None:
     for fn_name, name, schema in public_operators():
-        _publish(root, name, class_for(schema, f"ops.{name}"), fn_name in aliases.HIDDEN)
+        publish(root, name, class_for(schema, f"ops.{name}"), fn_name in aliases.HIDDEN)

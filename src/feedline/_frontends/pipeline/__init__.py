@@ -9,6 +9,5 @@
 - `lock` lets threads share all that.
 - `checkpoint` stores the place of a run, and `storing` the graph.
 - `inspecting` and `dot` describe, profile and draw a pipeline.
-- `debug` is the pipeline that runs each operator as it is called.
 - `dali_names` has DALI's underscore names, for pipelines and for iterators.
 """

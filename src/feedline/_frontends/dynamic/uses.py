@@ -1,0 +1,104 @@
+"""Checks a line's call of an operator once, and finds that again when the line is run again."""
+
+import enum
+import sys
+import threading
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from feedline._core.graph.node import Node, Port
+from feedline._core.graph.schema import SCHEMAS, Schema
+from feedline._frontends.graph import scope
+from feedline._frontends.graph.external_source import Source
+from feedline._frontends.graph.nodes import DataNode, invoke, user_frame
+
+_MOST_USES = 4096
+_LARGEST_KEPT = 4096  # bytes of an array, or items of a list
+
+
+class Use:
+    """An operator with its constants. Its node takes `operands` from nodes that only stand in."""
+
+    def __init__(self, node: Node, operands: Sequence[Port], state: Any = None) -> None:
+        self.node, self.operands = node, tuple(operands)
+        self.output_count, self.makes_recipe = node.output_count, node.makes_recipe
+        self.state = state or threading.local()  # what its body keeps from one call to the next
+
+
+class Operand(str):
+    """Stands among a call's arguments for a tensor or a batch. It is the name of its device."""
+
+    __slots__ = ()
+
+
+def given_port(device: str) -> Port:
+    """Return the output of a new node whose value is handed to the engine, and not computed."""
+    schema, constants = SCHEMAS["_external_source"], {"source": Source()}
+    return Port(Node(schema, (), constants, {}, device, None, "a tensor", "the call"), 0)
+
+
+class _NotKept(Exception):
+    """An argument is too large, or of a kind whose equality says too little."""
+
+
+def _frozen(value: Any) -> Hashable:
+    """Return a key that is equal only for values that an operator cannot tell apart."""
+    kind = type(value)
+    if kind is float:
+        return value.hex()
+    if value is None or kind in (int, bool, str, Operand) or isinstance(value, enum.Enum):
+        return kind, value
+    if kind in (list, tuple) and len(value) <= _LARGEST_KEPT:
+        return kind, *map(_frozen, value)
+    is_array = kind is np.ndarray or isinstance(value, np.generic)
+    if is_array and value.nbytes <= _LARGEST_KEPT and not value.dtype.hasobject:
+        return kind, value.dtype, value.shape, value.tobytes()
+    raise _NotKept
+
+
+def make_use(
+    schema: Schema, spelling: str, inputs: Sequence[Operand], keywords: Mapping[str, Any]
+) -> Use:
+    """Make the node as `fn` does, but outside any pipeline. Operands are inputs, then keywords."""
+    nodes: list[DataNode] = []
+
+    def with_node(value: Any) -> Any:
+        if type(value) is not Operand:
+            return value
+        nodes.append(DataNode(given_port(value), str(value)))
+        return nodes[-1]
+
+    given = list(map(with_node, inputs))
+    try:
+        with scope.apart():
+            made = invoke(schema, spelling, given, {k: with_node(v) for k, v in keywords.items()})
+    except TypeError as error:
+        raise TypeError(str(error).replace("a DataNode", "a Batch")) from None
+    first = made if isinstance(made, DataNode) else next(iter(_values_of(made)))
+    return Use(first._port.node, [node._port for node in nodes])
+
+
+def _values_of(outputs: Any) -> Any:
+    return outputs.values() if isinstance(outputs, dict) else outputs
+
+
+_uses: dict[Hashable, Use] = {}
+
+
+def use_for(
+    schema: Schema, spelling: str, inputs: tuple[Operand, ...], keywords: Mapping[str, Any]
+) -> Use:
+    frame = user_frame(sys._getframe(2))
+    try:
+        constants = tuple(keywords), tuple(map(_frozen, keywords.values()))
+    except _NotKept:
+        return make_use(schema, spelling, inputs, keywords)
+
+    key = schema, spelling, frame.f_code.co_filename, frame.f_lineno, inputs, constants
+    if (use := _uses.get(key)) is None:
+        if len(_uses) >= _MOST_USES:
+            _uses.clear()
+        use = _uses[key] = make_use(schema, spelling, inputs, keywords)
+    return use

@@ -1,0 +1,5 @@
+"""Nodes for torchdata."""
+
+from feedline._frontends.dynamic.torch_nodes import DictMapper as DictMapper
+from feedline._frontends.dynamic.torch_nodes import Reader as Reader
+from feedline._frontends.dynamic.torch_nodes import ToTorch as ToTorch

@@ -43,6 +43,9 @@ class Checkpoint:
     To save, `register` them, `collect` and `save`. To resume, `load` and then `register` them.
     """
 
+    is_complete: bool  # whether the states are those that `collect` took
+    is_loaded: bool  # or those that `load` or `deserialize` read
+
     def __init__(self) -> None:
         self.clear()
 

@@ -30,7 +30,8 @@ class DType:
     ) -> None:
         self.kind, self.bits, self.bytes = kind, bits, bits // 8
         self.exponent_bits, self.significand_bits = exponent_bits, significand_bits
-        self.type_id, self.name = type_id, name or f"{_LETTERS[kind.name]}{bits}"
+        self.type_id = type_id
+        self.name: str = name or f"{_LETTERS[kind.name]}{bits}"
 
     def __str__(self) -> str:
         return self.name

@@ -21,6 +21,9 @@ class RNG:
     With neither a `seed` nor a `state`, the seed is random.
     """
 
+    _seed: int
+    _count: int
+
     def __init__(self, seed: int | None = None, state: Any = None) -> None:
         if seed is not None and state is not None:
             raise ValueError("Give `seed` or `state`, not both.")

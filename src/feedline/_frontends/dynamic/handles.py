@@ -19,16 +19,17 @@ from feedline._frontends.dynamic.contexts import EvalMode, current
 from feedline._frontends.dynamic.devices import Device, DeviceLike
 from feedline._frontends.dynamic.evaluation import DEEPEST, evaluate_now, evaluated, outlined
 from feedline._frontends.dynamic.generators import RNG, get_default_rng
-from feedline._frontends.dynamic.uses import Operand, use_for
+from feedline._frontends.dynamic.uses import Operand, current_line
 from feedline._frontends.dynamic.values import Call, Value
 from feedline._frontends.graph import indexing
-from feedline._frontends.graph.nodes import call_site
+from feedline._frontends.graph.nodes import call_site, constant_for
 from feedline._frontends.graph.scalars import ScalarConstant, as_scalar
 from feedline._frontends.graph.tensors import TensorListCPU, TensorListGPU
 from feedline._runtime.devices import obstacle_to_cuda
 
 _OPERANDS = {name: Operand(name) for name in ("cpu", "gpu")}
 _PLAIN = {int, float, bool, str, type(None)}
+_NUMBERS = int, float, list, tuple, np.ndarray, np.generic
 _ONLY_IN_PIPELINES = {
     "name": "only readers have one",
     "preserve": "an operator with effects runs when it is called",
@@ -190,7 +191,7 @@ class Handle:
     __lshift__, __rlshift__ = _binary("<<"), _binary("<<", True)
     __rshift__, __rrshift__ = _binary(">>"), _binary(">>", True)
     __lt__, __le__, __gt__, __ge__ = _binary("<"), _binary("<="), _binary(">"), _binary(">=")
-    __eq__, __ne__ = _binary("=="), _binary("!=")  # type: ignore[assignment]
+    __eq__, __ne__ = _binary("=="), _binary("!=")
     __neg__, __pos__ = _unary("negative"), _unary("positive")
     __abs__, __invert__ = _unary("abs"), _unary("invert")
 
@@ -237,14 +238,22 @@ def _argument(value: Any, argument: Argument | None, spelling: str) -> Any:
     return apply(SCHEMAS["cast"], spelling, [value], {"dtype": DALIDataType.INT64})  # as DALI does
 
 
+def _lifted(value: Any, argument: Argument | None, spelling: str) -> Any:
+    """Make a tensor of a constant that keeps changing, so that one plan serves all its values."""
+    if argument is None or not argument.per_sample or argument.ragged:
+        return value
+    converted = constant_for(argument, value, f"{spelling} at {call_site()}")
+    return as_handle(np.array(converted, argument.dtype)) if np.size(converted) else value
+
+
 def _size_of(handles: Sequence[Handle], asked: Any) -> int | None:
-    sizes = {handle._size for handle in handles} - {None}
+    sizes = {handle._size for handle in handles if handle._size is not None}
     if asked is not None:
         if not (isinstance(asked, int | np.integer) and asked > 0):
             raise PipelineError(f"`batch_size` must be a positive int; got {asked!r:.100}.")
         sizes.add(int(asked))
     if len(sizes) > 1:
-        raise PipelineError(f"it was given different batch sizes: {sorted(map(int, sizes))}.")  # type: ignore[arg-type]
+        raise PipelineError(f"it was given different batch sizes: {sorted(sizes)}.")
     return sizes.pop() if sizes else None
 
 
@@ -261,7 +270,7 @@ def _generator(rng: Any) -> RNG:
 
 def apply(schema: Schema, spelling: str, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     """Call an operator. The results are batches if anything given is one, and else tensors."""
-    own = dict(keywords)
+    own, line = dict(keywords), current_line(schema, spelling)
     try:
         asked, device = own.pop("batch_size", None), devices.device(own.pop("device", None))
         rng = _generator(own.pop("rng", None)) if schema.is_random else None
@@ -270,6 +279,8 @@ def apply(schema: Schema, spelling: str, inputs: Sequence[Any], keywords: Mappin
         handles = list(map(as_handle, inputs))
         stand_ins = tuple([_OPERANDS[handle._device.device_type] for handle in handles])
         for name, value in own.items():
+            if line.varies and isinstance(value, _NUMBERS):
+                value = own[name] = _lifted(value, schema.arguments.get(name), spelling)
             if type(value) not in _PLAIN:
                 value = own[name] = _argument(value, schema.arguments.get(name), spelling)
                 if isinstance(value, Handle):
@@ -283,14 +294,14 @@ def apply(schema: Schema, spelling: str, inputs: Sequence[Any], keywords: Mappin
         raise type(error)(f"{spelling} at {call_site()}: {error}") from None
     if device:
         own["device"] = _placement(schema, device)
-    use = use_for(schema, spelling, stand_ins, own)
+    use = line.use_for(stand_ins, own)
     if use.node.device == "cpu":
         device = Device.CPU
     elif device is None:
         device = next(each._device for each in handles if each._device.device_id is not None)
     operands = [operand_of(handle, size) for handle in handles]
     context, mode = current.contexts[-1], current.modes[-1]
-    count, draws = 1 if size is None else size, rng and rng._draws()
+    count, draws = 1 if size is None else size, rng._draws() if rng else None
     call = Call(use, operands, count, draws, context.thread_pool, device.device_id)
     results = [handle_for(value, device, size) for value in call.make_results()]
     if schema.has_effects or call.depth > DEEPEST or mode._value_ > EvalMode.eager._value_:
@@ -320,10 +331,11 @@ def _scalar(value: Any) -> np.generic | None:
 
 
 def arithmetic(function: str, *values: Any) -> Any:
-    scalars = list(map(_scalar, values))
-    inputs = [value for value, scalar in zip(values, scalars, strict=True) if scalar is None]
-    if not inputs:
-        inputs, scalars[0] = [scalars[0]], None
+    schema = SCHEMAS["_arithmetic"]
     spelling = f"math.{function}" if function.isalnum() else f"`{function}`"
-    keywords = {"function": function, "operands": scalars}
-    return apply(SCHEMAS["_arithmetic"], spelling, inputs, keywords)
+    scalars = list(map(_scalar, values))
+    if current_line(schema, spelling).varies or all(each is not None for each in scalars):
+        values = tuple([v if s is None else s for v, s in zip(values, scalars, strict=True)])
+        scalars = [None] * len(values)
+    inputs = [value for value, scalar in zip(values, scalars, strict=True) if scalar is None]
+    return apply(schema, spelling, inputs, {"function": function, "operands": scalars})

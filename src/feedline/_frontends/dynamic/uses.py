@@ -1,9 +1,10 @@
 """Checks a line's call of an operator once, and finds that again when the line is run again."""
 
 import enum
+import functools
 import sys
 import threading
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from feedline._frontends.graph import scope
 from feedline._frontends.graph.external_source import Source
 from feedline._frontends.graph.nodes import DataNode, invoke, user_frame
 
-_MOST_USES = 4096
+FEW_USES, _MOST_USES, _MOST_LINES = 16, 128, 1024
 _LARGEST_KEPT = 4096  # bytes of an array, or items of a list
 
 
@@ -43,7 +44,7 @@ class _NotKept(Exception):
     """An argument is too large, or of a kind whose equality says too little."""
 
 
-def _frozen(value: Any) -> Hashable:
+def _frozen(value: Any) -> Any:
     """Return a key that is equal only for values that an operator cannot tell apart."""
     kind = type(value)
     if kind is float:
@@ -84,21 +85,30 @@ def _values_of(outputs: Any) -> Any:
     return outputs.values() if isinstance(outputs, dict) else outputs
 
 
-_uses: dict[Hashable, Use] = {}
+class Line:
+    """The uses of one operator that one line of the user's has made."""
+
+    def __init__(self, schema: Schema, spelling: str, *_place: Any) -> None:
+        self._schema, self._spelling = schema, spelling
+        self._uses: dict[Any, Use] = {}
+        self.varies = False  # whether its constants seem to change from call to call
+
+    def use_for(self, inputs: tuple[Operand, ...], keywords: Mapping[str, Any]) -> Use:
+        try:
+            key = inputs, tuple(keywords), tuple(map(_frozen, keywords.values()))
+        except _NotKept:
+            return make_use(self._schema, self._spelling, inputs, keywords)
+        if (use := self._uses.get(key)) is None:
+            self.varies |= len(self._uses) >= FEW_USES
+            if len(self._uses) >= _MOST_USES:
+                self._uses.clear()
+            use = self._uses[key] = make_use(self._schema, self._spelling, inputs, keywords)
+        return use
 
 
-def use_for(
-    schema: Schema, spelling: str, inputs: tuple[Operand, ...], keywords: Mapping[str, Any]
-) -> Use:
-    frame = user_frame(sys._getframe(2))
-    try:
-        constants = tuple(keywords), tuple(map(_frozen, keywords.values()))
-    except _NotKept:
-        return make_use(schema, spelling, inputs, keywords)
+_line_at = functools.lru_cache(_MOST_LINES)(Line)
 
-    key = schema, spelling, frame.f_code.co_filename, frame.f_lineno, inputs, constants
-    if (use := _uses.get(key)) is None:
-        if len(_uses) >= _MOST_USES:
-            _uses.clear()
-        use = _uses[key] = make_use(schema, spelling, inputs, keywords)
-    return use
+
+def current_line(schema: Schema, spelling: str) -> Line:
+    frame = user_frame(sys._getframe(1))
+    return _line_at(schema, spelling, frame.f_code.co_filename, frame.f_lineno)

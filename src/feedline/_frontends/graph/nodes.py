@@ -194,7 +194,7 @@ def _current_names(schema: Schema, keywords: Mapping[str, Any]) -> dict[str, Any
     return current
 
 
-def _constant(argument: Argument, value: Any, place: str) -> Any:
+def constant_for(argument: Argument, value: Any, place: str) -> Any:
     if isinstance(value, ScalarConstant):
         value = value.value
     if isinstance(value, str) and argument.name in aliases.WORDS:
@@ -223,7 +223,7 @@ def _bind(
         elif value is None:
             constants[name] = argument.default
         else:
-            constants[name] = _constant(argument, value, place)
+            constants[name] = constant_for(argument, value, place)
     for check in schema.checks:
         check(constants | tensors)
     return constants, tensors

@@ -220,6 +220,7 @@ def dynamic_stubs():
         count = len(inspect.signature(math_function(name, print)).parameters)
         entries[f"math.{name}"] = f"staticmethod(_math_{count})"
     head = STUB_HEAD.format("\n".join([DYNAMIC_IMPORTS, *lines]))
+    head = head.replace("# fmt: off", "# fmt: off\n# isort: skip_file")
     return folder / "__init__.pyi", head + DYNAMIC_HEAD + nested(entries, dynamic_stub)
 
 

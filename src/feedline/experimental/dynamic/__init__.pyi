@@ -1,5 +1,6 @@
 # Written by tools/generate.py from the operators' declarations: edit those, not this.
 # fmt: off
+# isort: skip_file
 import os
 from collections.abc import Sequence
 from typing import Any, Literal

@@ -182,7 +182,7 @@ def trivial_augment_wide(transform: Any, samples: Samples, draws: Draws) -> Samp
     return samples.painted(lambda images: augmenter.round(images, operations, bins, draws))
 
 
-def _mixing_weights(alpha: float, width: int, draws: Draws) -> list[np.ndarray]:
+def mixing_weights(alpha: float, width: int, draws: Draws) -> list[np.ndarray]:
     """Return the image's own weight, and then Dirichlet shares of the rest, by breaking a stick."""
     weights = [draws.beta(alpha, alpha)]
     rest = 1 - weights[0]
@@ -210,7 +210,7 @@ def aug_mix(transform: Any, samples: Samples, draws: Draws) -> Samples:
         if images.kind is Kind.PIL:  # torchvision works on these as tensors
             source = replace(source, kind=Kind.TENSOR)
         recipes = source.recipe, *(chain(source) for _ in range(transform.mixture_width))
-        weights = _mixing_weights(transform.alpha, transform.mixture_width, draws)
+        weights = mixing_weights(transform.alpha, transform.mixture_width, draws)
         mixed = Recipe.of(Summed(list(map(Term, recipes, weights))), images.recipe.origins)
         return images.having(
             pixels.to_bytes(mixed, 1) if images.recipe.dtype == np.uint8 else mixed

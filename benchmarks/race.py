@@ -4,7 +4,7 @@
     python race.py PHOTOS train val --need 2.0   exit 1 unless both are at least twice as fast
 
 Each measurement is a fresh process, and the two libraries take turns. "first" is the first pass
-over data that the process has never seen; "later" is the passes after it; "start" is the time
+over data that the machine has never seen; "later" is the passes after it; "start" is the time
 from import to the first batch of a small pipeline, with compile caches already on disk.
 It needs feedline's `test` extra, but no GPU or driver.
 """
@@ -109,7 +109,8 @@ def race(name, root, args):
         pair = []
         for module in (args.module, "nvidia.dali"):
             command = [sys.executable, __file__, "--child", module, name, root, args.threads]
-            child = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+            options = {"capture_output": True, "text": True, "env": race_data.unseen(root)}
+            child = subprocess.run(list(map(str, command)), **options)
             if child.returncode:
                 cause = (child.stderr.strip().splitlines() or [f"exit {child.returncode}"])[-1]
                 return f"{name}: {module} failed: {cause}", False

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import os
 import shutil
 import struct
 import tempfile
@@ -27,6 +28,12 @@ def prepare(images, speech=None):
         write_all(root / "timed", files[8:], PHOTOS, clips)
         (root / "done").touch()
     return root
+
+
+def unseen(root):
+    """Return an environment in which feedline has its kernels, and knows nothing of the data."""
+    shutil.rmtree(root / "cache" / "data", ignore_errors=True)
+    return os.environ | {"FEEDLINE_CACHE_DIR": str(root / "cache")}
 
 
 def write_all(root, files, count, clips):

@@ -10,36 +10,17 @@ import pytest
 import simplejpeg
 from PIL import Image, ImageFile, ImageOps
 from support import assert_same, encode, photo, pipeline, public_data, run
-from windows import assert_windows, no_library, window_reader, write_all  # noqa: F401
+from windows import (  # noqa: F401
+    assert_windows,
+    check_windows,
+    libjpeg,
+    no_library,
+    own_cache,
+    window_reader,
+    write_all,
+)
 
 from feedline import PipelineError, fn, types
-from feedline._codecs.images.jpeg.seeking import store as seek_index
-
-
-def libjpeg(data):
-    try:
-        return simplejpeg.decode_jpeg(data)
-    except ValueError:  # a sampling or a precision that this wrapper does not take
-        pixels = imagecodecs.jpeg8_decode(data)
-    if pixels.dtype == np.uint16:
-        pixels = np.floor(pixels * (255 / 4095) + 0.5).astype(np.uint8)
-    return pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)
-
-
-def check_windows(paths, epochs, **settings):
-    """The first epoch has no seek indexes, and the others follow them."""
-    pictures = [libjpeg(path.read_bytes()) for path in paths]
-    pipe = window_reader(paths, [picture.shape[:2] for picture in pictures], **settings)
-    for _ in range(epochs):
-        assert_windows(pipe, pictures)
-    return pipe
-
-
-def seek_indexes(pipe):
-    states = [step.context._states for step in pipe._runtime.executor._steps]
-    (indexes,) = [state[seek_index.SeekIndexes] for state in states if state]
-    return indexes
-
 
 SIZES = [(1, 5), (8, 8), (16, 16), (17, 33), (31, 47), (64, 5), (7, 200), (150, 161), (300, 401)]
 
@@ -95,11 +76,25 @@ def test_one_large_picture_split_between_threads(tmp_path, write):
 
 
 @pytest.mark.usefixtures("no_library")
-def test_imagenet_photographs_and_the_size_of_their_indexes():
-    paths = sorted(public_data("imagenet").glob("*.JPEG"))
-    pipe = check_windows(paths, epochs=3)
-    share = seek_indexes(pipe).size / sum(path.stat().st_size for path in paths)
-    assert 0.01 < share < 0.03
+def test_imagenet_photographs():
+    check_windows(sorted(public_data("imagenet").glob("*.JPEG")), epochs=3)
+
+
+@pytest.mark.usefixtures("no_library")
+@pytest.mark.parametrize("sampling", ["4:4:4", "4:2:0"])
+def test_pictures_in_which_a_guess_never_falls_into_step(tmp_path, sampling):
+    """Blank parts repeat one pattern of bits, which can be read in several ways for ever."""
+    blank = np.full((1500, 1100, 3), 77, np.uint8)
+    spotted = [blank.copy() for _ in range(3)]
+    for pixels, top in zip(spotted, (0, 700, 1460), strict=True):
+        pixels[top : top + 40, :90] = photo(40, 90)
+    stripes = np.tile(photo(16, 16), (20, 30, 1))
+    contents = [
+        encode(pixels, quality=95, subsampling=sampling, optimize=optimize)
+        for pixels in (blank, stripes, *spotted)
+        for optimize in (False, True)
+    ]
+    check_windows(write_all(tmp_path, contents), epochs=2)
 
 
 @pytest.mark.usefixtures("no_library")
@@ -116,13 +111,6 @@ def test_jpegsuite():
     check_windows(readable, epochs=4)
 
 
-def test_later_epochs_follow_the_index(tmp_path, write):
-    paths = write_all(tmp_path, [write(photo(300, 400), quality=95)])
-    indexes = seek_indexes(check_windows(paths, epochs=1))
-    (slot,) = indexes._slots
-    assert indexes._arena[slot["start"]] < 0, "its state is a fingerprint"
-
-
 def test_a_changed_file_is_never_decoded_with_its_old_index(tmp_path, write):
     """The versions have one size and one header, so only their content tells them apart."""
     versions = [write(photo(200, 300, seed), quality=95) for seed in range(3)]
@@ -133,31 +121,6 @@ def test_a_changed_file_is_never_decoded_with_its_old_index(tmp_path, write):
         path.write_bytes(version.ljust(longest, b"\0"))
         for _ in range(4):
             assert_windows(pipe, [libjpeg(version)])
-
-
-def test_files_from_python_get_an_index_when_they_come_again(tmp_path):
-    paths = write_all(tmp_path, [encode(photo(300, 400, seed), quality=95) for seed in range(3)])
-    assert seek_indexes(check_windows(paths, epochs=1, fed=True))._arena[0] == 1, "none yet"
-    indexes = seek_indexes(check_windows(paths, epochs=5, fed=True))
-    starts = indexes._slots["start"][indexes._slots["words"] > 0]
-    assert len(starts) == 3
-    assert (indexes._arena[starts] < 0).all(), "their states are fingerprints"
-
-
-def test_files_from_python_that_look_alike_do_not_share_an_index(tmp_path):
-    """They have one size, one start and the same middle, which is padding."""
-    versions = [encode(photo(200, 300, seed), quality=95) for seed in range(3)]
-    size = 3 * max(map(len, versions))
-    paths = write_all(tmp_path, [version.ljust(size, b"\0") for version in versions])
-    early, late = (seek_indexes(check_windows(paths, epochs, fed=True)) for epochs in (3, 12))
-    assert np.count_nonzero(late._slots["words"]) == 1
-    assert early.size == late.size
-
-
-def test_indexes_stay_within_their_budget(tmp_path, monkeypatch):
-    monkeypatch.setattr(seek_index, "BUDGET", 4000)
-    paths = write_all(tmp_path, [encode(photo(300, 400, seed), quality=98) for seed in range(8)])
-    assert 2000 < seek_indexes(check_windows(paths, epochs=3)).size <= 4000
 
 
 @pytest.mark.usefixtures("no_library")
@@ -181,6 +144,8 @@ def test_other_colour_spaces(write, space):
 
 
 WHOLE = encode(photo(64, 80), quality=90)
+LARGER = encode(photo(164, 180), quality=90)
+SPACED = encode(photo(164, 180), quality=90, restart_marker_blocks=9)
 SCAN = WHOLE.index(b"\xff\xda")
 LAYERED = encode(photo(64, 80), quality=90, progressive=True)
 
@@ -233,6 +198,11 @@ def with_size(height, width):
         pytest.param(WHOLE[:-900] + WHOLE[-500:], id="a-piece-missing"),
         pytest.param(WHOLE[:-500] + WHOLE[-900:], id="a-piece-repeated"),
         pytest.param(WHOLE[:-900] + bytes(898) + WHOLE[-2:], id="a-zeroed-tail"),
+        pytest.param(LARGER[:-300] + LARGER[-2:], id="larger-cut-short-and-ended"),
+        pytest.param(LARGER[:5000] + LARGER[5900:], id="larger-with-a-piece-missing"),
+        pytest.param(LARGER[:9000] + b"\xff\0" * 4 + LARGER[9008:], id="larger-with-no-such-code"),
+        pytest.param(SPACED[:-40] + SPACED[-2:], id="the-last-interval-cut-short"),
+        pytest.param(SPACED.replace(b"\xff\xd3", b"\xff\0" * 4 + b"\xff\xd4"), id="no-such-marker"),
         pytest.param(WHOLE[:100], id="half-a-header"),
         pytest.param(with_size(60000, 60000), id="huge"),
         pytest.param(with_size(0, 80), id="no-height"),

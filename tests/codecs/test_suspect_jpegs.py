@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFile
 from support import assert_same, encode, photo, pipeline, public_data, run, samples
-from windows import assert_windows, no_library, window_reader, write_all  # noqa: F401
+from windows import assert_windows, no_library, own_cache, window_reader, write_all  # noqa: F401
 
 from feedline import PipelineError, fn, types
 from feedline._codecs.images.jpeg.repair import repaired
@@ -100,6 +100,15 @@ def test_the_commonest_kinds_stay_with_the_kernel(tmp_path, name):
     pipe = window_reader(write_all(tmp_path, [data]), [PIXELS.shape[:2]], num_threads=4)
     for _ in range(3):
         assert_windows(pipe, [imagecodecs.jpeg8_decode(KINDS["baseline"])])
+
+
+@pytest.mark.parametrize("kind", ["baseline", "progressive"])
+def test_a_later_run_logs_it_too_though_it_has_an_index(tmp_path, caplog, kind):
+    paths = write_all(tmp_path, [EDITS["between-segments"](KINDS[kind])] * 2)
+    for runs in (1, 2):
+        pipe = window_reader(paths, [PIXELS.shape[:2]] * 2)
+        pipe.run(), pipe.run()
+        assert len(caplog.messages) == 2 * runs
 
 
 def test_two_decoders_log_a_file_once(tmp_path, caplog):

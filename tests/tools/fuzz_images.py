@@ -9,6 +9,7 @@ stops the process.
 import contextlib
 import functools
 import logging
+import os
 import re
 import struct
 import sys
@@ -29,6 +30,7 @@ from feedline import fn
 from feedline._codecs.images import libraries as images
 from feedline._codecs.images.header import Header, ImageError, Request
 from feedline._codecs.images.jpeg.repair import repaired
+from feedline._compiler import loader
 
 BATCH = 250
 BY_LIBRARY = images.decode
@@ -49,6 +51,10 @@ def jpegs():
     yield encode(photo(25, 25)[..., 0])
     indexed = photo(100, 130)
     yield encode(indexed, quality=97, subsampling=0, restart_marker_blocks=7)
+    for seed, (sampling, optimize) in enumerate(np.ndindex(3, 2)):  # large enough for strands
+        yield encode(photo(70, 90, seed), quality=98, subsampling=sampling, optimize=optimize)
+    yield encode(indexed, quality=95, subsampling=2, restart_marker_rows=1)
+    yield encode(indexed[..., 0], quality=95)
 
 
 def mutated_jpeg(data, random):
@@ -192,13 +198,15 @@ def main(kind, count, seed=0):
     logging.disable()  # suspect files are many here
     images.decode = lambda data, _, header: decline(data, declined, header)
     with tempfile.TemporaryDirectory() as folder:
+        loader.cache_folder()  # kernels stay where they are, and mutants' indexes do not join them
+        os.environ["FEEDLINE_CACHE_DIR"] = folder
         paths = [Path(folder, str(number)) for number in range(BATCH)]
         pipe = pipeline(lambda: windows(paths), BATCH, prefetch_queue_depth=1, num_threads=1)
         for _ in range(0, count, BATCH):
             mutants = [mutate(files[number % len(files)], random) for number in range(BATCH)]
             list(map(Path.write_bytes, paths, mutants))
-            # Three times, to replace the last file's index, to build one and to follow it.
-            for _ in range(1 if kind == "png" else 3):
+            # Twice, to make an index and to follow it.
+            for _ in range(1 if kind == "png" else 2):
                 declined.clear()
                 for data, *result in zip(mutants, *map(samples, pipe.run()[:3]), strict=True):
                     is_ours = data not in declined and result[0].size

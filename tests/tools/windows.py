@@ -1,11 +1,14 @@
 """Checks a decoder on random windows of files."""
 
+import imagecodecs
 import numpy as np
 import pytest
+import simplejpeg
 from support import assert_same, pipeline, samples
 
 from feedline import fn, types
 from feedline._codecs.images import libraries as images
+from feedline._compiler import loader
 
 
 def write_all(folder, contents):
@@ -39,6 +42,33 @@ def assert_windows(pipe, pictures):
     windows, starts, ends = map(samples, pipe.run())
     corners = zip(pictures, starts, ends, strict=True)
     assert_same(windows, [p[top:bottom, left:right] for p, (top, left), (bottom, right) in corners])
+
+
+def libjpeg(data):
+    try:
+        return simplejpeg.decode_jpeg(data)
+    except ValueError:  # a sampling or a precision that this wrapper does not take
+        pixels = imagecodecs.jpeg8_decode(data)
+    if pixels.dtype == np.uint16:
+        pixels = np.floor(pixels * (255 / 4095) + 0.5).astype(np.uint8)
+    return pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)
+
+
+def check_windows(paths, epochs, **settings):
+    """The first epoch has no seek indexes, and the others follow them."""
+    pictures = [libjpeg(path.read_bytes()) for path in paths]
+    pipe = window_reader(paths, [picture.shape[:2] for picture in pictures], **settings)
+    for _ in range(epochs):
+        assert_windows(pipe, pictures)
+    return pipe
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    """Start with no seek indexes, whatever has run before. Return the folder that they go to."""
+    loader.cache_folder()  # kernels stay where they are
+    monkeypatch.setenv("FEEDLINE_CACHE_DIR", str(root := tmp_path_factory.mktemp("cache")))
+    return root / "data"
 
 
 @pytest.fixture

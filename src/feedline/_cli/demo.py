@@ -69,7 +69,7 @@ def demo(folder: Path | None, batch_size: int, threads: int | None) -> None:
         plain_errors(),
         contextlib.nullcontext(folder) if folder else _generated_pictures() as root,
     ):
-        # This compiles the kernels if need be. The timed pipeline starts with no seek indexes.
+        # This compiles the kernels if need be.
         images, _ = resnet50_training(root, batch_size=1, prefetch_queue_depth=1).run()
         pipe = resnet50_training(root, batch_size=batch_size, num_threads=threads)
         count = pipe.epoch_size("reader")

@@ -32,7 +32,7 @@ _SOUND_NAMES = tuple(f".{extension}" for extension in SOUND_EXTENSIONS)
 
 
 class _Places:
-    """Numbers a batch's samples by their places. Having no length, it gets no seek indexes."""
+    """Numbers a batch's samples by their places."""
 
     def __len__(self) -> int:
         return 0

@@ -100,7 +100,7 @@ def decode_path(encoded: bytes) -> str:
 
 
 @inline
-def _open(system: Record, path: Span) -> int:
+def open_file(system: Record, path: Span) -> int:
     """Return a file descriptor, or a negative number."""
     return call(system.open, address_of(path), system.flags) << 32 >> 32  # the result is a C int
 
@@ -126,7 +126,7 @@ def read_exactly(system: Record, file: int, offset: int, target: Span, size: int
 def read_whole_file(job: Record, path: Span, target: Span, _work: Span) -> int:
     """Read a file into the next free part of the target, as its size is not known beforehand."""
     system, status = job.system, FAILED
-    file = _open(system, path)
+    file = open_file(system, path)
     if file < 0:
         return FAILED
     job.size = call(system.seek, file, 0, _FROM_END)
@@ -145,7 +145,7 @@ def read_whole_file(job: Record, path: Span, target: Span, _work: Span) -> int:
 @kernel(FILE_START)
 def read_start(job: Record, path: Span, target: Span, _work: Span) -> int:
     """Read all of a file that fits the target, and the first bytes of any other."""
-    file = _open(job.system, path)
+    file = open_file(job.system, path)
     if file < 0:
         return FAILED
     job.size = call(job.system.seek, file, 0, _FROM_END)
@@ -173,7 +173,7 @@ def read_ranges(job: Record, path: Span, _target: Span, _work: Span) -> int:
     """Read several parts of one file."""
     system, status = job.system, DONE
     ranges = reinterpret(span_at(job.ranges, job.count * _RANGE_SIZE), RANGE)
-    file = _open(system, path)
+    file = open_file(system, path)
     if file < 0:
         return FAILED
     for number in range(len(ranges)):

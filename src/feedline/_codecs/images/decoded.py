@@ -125,8 +125,8 @@ class Decoded(Producer):
             as_bgr=self.request.space is DALIImageType.BGR,
             checks_rest=tasks.are_samples or _lowest_bands(samples, Box(start, shape)),
         )
-        jpegs = by_kernel if are_baseline else by_kernel & headers["is_jpeg"]
-        mcus = self.indexes.attach(files, tasks, jobs, jpegs)
+        if self.encoded.suspects.collected is None:  # a survey of faults leaves nothing behind
+            self.indexes.attach(files, tasks, jobs)
         mend = functools.partial(self._mend, samples, jobs, [])  # keeps memory alive
         if not all_of(by_kernel):
             mend(np.flatnonzero(~by_kernel))
@@ -139,7 +139,9 @@ class Decoded(Producer):
             if not any_of(jobs["header"]["decoder"] <= BASELINE):
                 return
         widest = largest(shape[:, 1] * reduction)
-        work = baseline.work_size(largest(files.volumes), widest, largest(mcus))
+        areas = (headers["height"] + np.int64(15)) * (headers["width"] + 15)
+        area = largest(areas * tasks.rows(self.baseline))
+        work = baseline.work_size(largest(files.volumes), widest, area)
         tasks.add(baseline.decode_window.address(), jobs, source, target.memory, work, mend)
 
 

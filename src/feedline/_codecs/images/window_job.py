@@ -52,8 +52,8 @@ JOB = record(
     as_bgr=np.int64,
     checks_rest=np.int64,  # whether a pass without an index reads on to the end, to find damage
     suspicion=np.int64,  # see `finish`
-    index=np.int64,  # the address of the seek index, or 0: an int64 state, then the marks
-    mark_interval=np.int64,
+    indexes=np.int64,  # the address of what jobs share of the seek indexes, or 0
+    number=np.int64,  # the file's, in its dataset
     # If a library has decoded the image already, the window is copied from here.
     decoded=np.int64,
     decoded_size=np.int64,

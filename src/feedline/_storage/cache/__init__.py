@@ -2,6 +2,7 @@
 
 - `entries` names an entry after its file, and keeps the arrays that scans and counts give.
 - `unpacking` keeps plain copies of compressed files.
+- `ledger` is a file of small entries that kernels read and add to; `ledger_files` opens one.
 - `eviction` holds the folder to its bound, and knows which copies are in use.
 """
 

@@ -20,14 +20,14 @@ _MOST_REMEMBERED = 1 << 20
 Scan = tuple[np.ndarray, str]  # what was found, and what is wrong with the file
 
 
-def _place(*facts: object) -> Path:
+def place_named(*facts: object) -> Path:
     key = hashlib.sha256(ascii((_VERSION, *facts)).encode()).hexdigest()[:32]
     return cache_folder.data_folder() / key
 
 
 def place_of(path: str, kind: str) -> Path:
     """Return a name, with no suffix, that changes whenever the file does."""
-    return _place(kind, storage.identity(path), stamp_of(path))
+    return place_named(kind, storage.identity(path), stamp_of(path))
 
 
 def _bar(title: str, total: int, unit: str, **options: Any) -> Any:
@@ -90,7 +90,7 @@ def cached_scan(path: str, kind: str, scan: Callable[[], Scan], waits: bool = Tr
 def cached_scan_of_bytes(data: bytes, kind: str, scan: Callable[[], Scan]) -> Scan:
     """As `cached_scan`, for a file that is known only by its contents."""
     try:
-        place = _place(kind, hashlib.sha256(data).hexdigest()).with_suffix(".npz")
+        place = place_named(kind, hashlib.sha256(data).hexdigest()).with_suffix(".npz")
     except OSError:
         return scan()
     return _loaded_or_made(place, scan)
@@ -101,7 +101,7 @@ def remembered(name: object) -> Iterator[dict[int, int]]:
     """Lend a table of 64-bit integers, and keep what is added to it, even before an error."""
     table: dict[int, int] = {}
     try:
-        place = _place("table", name).with_suffix(".npz")
+        place = place_named("table", name).with_suffix(".npz")
     except OSError:
         yield table
         return

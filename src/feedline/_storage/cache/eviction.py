@@ -28,7 +28,7 @@ _ABANDONED = 24 * 3600  # seconds since a draft was written to
 # Nothing else is ever removed, whatever folder the user has named.
 _OURS = re.compile(
     r"(?P<key>[0-9a-f]{32})\.(?:(?P<token>[0-9a-f]{32})\.\d+\.used|(?P<draft>[0-9a-f]{32})"
-    r"|(?P<alive>alive)|(?:\w+\.)?(?:npz|lock)|unpacked|seal)"
+    r"|(?P<alive>alive)|(?:\w+\.)?(?:npz|lock)|unpacked|seal|ledger)"
 )
 
 _tokens: dict[tuple[int, Path], tuple[str, Any]] = {}  # by process and folder, with their locks
@@ -125,9 +125,13 @@ def trim(folder: Path, size: int) -> int:
 
 
 def note_added(file: Path) -> None:
+    note_growth(file.parent, file.stat().st_size)
+
+
+def note_growth(folder: Path, size: int) -> None:
     """Keep to the bound, without listing the folder for each of thousands of shards."""
-    folder, most = file.parent, bound()
-    room = _room.get((folder, most), 0) - file.stat().st_size
+    most = bound()
+    room = _room.get((folder, most), 0) - size
     if room < 0:
         room = most // _LOOKS_PER_BOUND
         trim(folder, most - room)

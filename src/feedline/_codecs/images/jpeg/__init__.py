@@ -7,12 +7,13 @@ each block is a run of Huffman codes of no fixed length. In the order of the wor
 - `stream` strips the byte stuffing from the coded data, and reads bits from the result.
 - `symbols` reads Huffman symbols one at a time.
 - `tables` builds lookup tables for groups of them, and `block` decodes or skips a block with those.
-- `scan` moves through the MCUs, and records and follows the seek index.
+- `scan` moves through the MCUs of a small file in order, and `strands` through several parts of
+  any other at once.
 - `idct` turns blocks of coefficients into samples, and `reduced` into fewer, rough ones.
 - `colour` upsamples the chroma and converts to RGB.
 - `window` joins the last two for the MCUs that a window needs.
 - `decode` is the kernel for a baseline file, and `seeking` keeps its index between epochs.
-- `gpu` and `gpu_kernels` decode the window on a GPU, and `segments` is the CPU's part of that.
+- `gpu` and `gpu_kernels` decode the window on a GPU, and `packets` is the CPU's part of that.
 
 A progressive file has several scans, each with some bits of some coefficients of every block, and
 `progressive` has its kernel. Any other file, and one that breaks a rule, goes to the library:

@@ -1,4 +1,4 @@
-"""Decodes or skips the Huffman codes of one block (F.2.2). Most of a decoder's time goes here.
+"""Decodes or skips the Huffman codes of one block (F.2.2), for files too small for `strands`.
 
 A GPU takes one symbol at a time. The CPU does so only where a group of them does not fit: with
 that loop alone, decoding windows of photographs took twice as long.
@@ -6,7 +6,7 @@ that loop alone, decoding windows of photographs took twice as long.
 
 from feedline._codecs.images.jpeg.stream import peek, top_bits
 from feedline._codecs.images.jpeg.symbols import LAST, read_value, search_symbol, take_ac_symbol
-from feedline._codecs.images.jpeg.tables import END_OF_BLOCK, LOOKAHEAD, PAIR, TOO_LONG, next_symbol
+from feedline._codecs.images.jpeg.tables import END_OF_BLOCK, LOOKAHEAD, PAIR, next_symbol
 from feedline._compiler.language import (
     Record,
     Span,
@@ -17,9 +17,6 @@ from feedline._compiler.language import (
 )
 
 _LONGEST_GROUP = 23  # in bits: two of them, and then a lookup, fit in what `peek` returns
-
-PLACES = LAST + TOO_LONG + 1
-"""How many entries a table from zigzag number to memory offset needs. Past 63, it discards."""
 
 BAD_BLOCK = 1 << 40
 """A bit position past the end of any scan, returned for a block that cannot be decoded."""
@@ -42,8 +39,7 @@ def read_block(
         position, used = position + used, 0
         word = fresh = peek(bits, position)
 
-    group_bits = span_of(ac.pair_bits) if keep else span_of(ac.skip_bits)
-    advances = span_of(ac.pair_advances) if keep else span_of(ac.skip_advances)
+    group_bits, advances = span_of(ac.bits), span_of(ac.advances)
     pairs = reinterpret(span_of(ac.pairs), PAIR)
     done = 0
     while True:

@@ -12,14 +12,24 @@ from feedline._codecs.images.jpeg.scan import (
     NEVER,
     Scan,
     decode_mcus,
-    decode_means,
     judge_ending,
-    jump_towards,
     skip_to,
 )
-from feedline._codecs.images.jpeg.seeking.index import claim_index, publish
+from feedline._codecs.images.jpeg.seeking.index import (
+    FURTHEST_MARKS,
+    SMALLEST_FILE,
+    Index,
+    conclude,
+    index_size,
+    open_index,
+)
+from feedline._codecs.images.jpeg.strands.rows import NEXT_RUN, RING, Rows, decode_row, start_rows
+from feedline._codecs.images.jpeg.strands.states import STATES
+from feedline._codecs.images.jpeg.strands.steps import STRAND, STRANDS
+from feedline._codecs.images.jpeg.strands.survey import DAMAGED, survey, survey_size
 from feedline._codecs.images.jpeg.tables import TABLE, build_table, is_built_from
 from feedline._codecs.images.jpeg.window import (
+    Window,
     count_mcus,
     open_window,
     transform_row,
@@ -31,21 +41,32 @@ from feedline._codecs.images.window_job import (
     IRREGULAR,
     JOB,
     MAX_COMPONENTS,
-    finish,
     is_settled,
 )
 from feedline._compiler.kernel import DONE, carve, kernel
-from feedline._compiler.language import Record, Span, clear, inline, reinterpret, span_of
+from feedline._compiler.language import (
+    Record,
+    Span,
+    clear,
+    inline,
+    reinterpret,
+    span_of,
+    subroutine,
+)
 from feedline._runtime.chain import KEPT_WORK_SIZE
 
-_TABLE_COUNT = 2 * MAX_COMPONENTS
-TABLES_SIZE = _TABLE_COUNT * TABLE.itemsize
+_TABLES_SIZE = 2 * MAX_COMPONENTS * TABLE.itemsize
 _BLOCKS_SIZE, _CURSOR_SIZE = MAX_BLOCKS * BLOCK.itemsize, CURSOR.itemsize
+_STATES_SIZE, _STRANDS_SIZE = STATES.itemsize, STRANDS * STRAND.itemsize
+_NEXT_RUN_SIZE = NEXT_RUN.itemsize
 
 
-def work_size(file_size: int, width: int, restarts: int) -> int:
+def work_size(file_size: int, width: int, area: int) -> int:
     """Return enough work memory for a window `width` wide; `decode_window` carves it up."""
-    return TABLES_SIZE + 2048 + window_size(width) + 4 * restarts + file_size + stream.PADDING
+    mcus = area // 64
+    fixed = _TABLES_SIZE + _STATES_SIZE + _STRANDS_SIZE + 2048 + stream.PADDING
+    walking = index_size(file_size, mcus) + 4 * mcus + survey_size(MAX_COMPONENTS * mcus)
+    return fixed + window_size(width, RING, FURTHEST_MARKS) + walking + file_size
 
 
 @inline
@@ -63,7 +84,7 @@ def _prepare_table(
 
 
 @inline
-def prepare_blocks(
+def _prepare_blocks(
     header: Record, data: Span, tables: Span, built: Span, blocks: Span, section: int
 ) -> int:
     """Describe the blocks of an MCU and return how many there are, or 0 for a bad table."""
@@ -83,77 +104,100 @@ def prepare_blocks(
     return count
 
 
+@subroutine
+def _write_row(job: Record, window: Window, row: int, written: int, target: Span) -> int:
+    """Turn a row of MCUs into pixels. Return the next row of those to write, or -1."""
+    if job.reduction > 1:
+        reduce_row(job, window, row)
+    elif not transform_row(job, window, row):
+        return -1
+    return write_ready(job, window, row, written, target)
+
+
+@inline
+def _decode_in_order(job: Record, scan: Scan, window: Window, cursor: Record, target: Span) -> bool:
+    mcus_across, written = count_mcus(job.header.width, job.header.blocks_across), job.top
+    for row in range(window.first_row, window.end_row):
+        if not skip_to(scan, cursor, row * mcus_across + window.first_column):
+            return False
+        if not decode_mcus(scan, cursor, window.columns, window.coefficients):
+            return False
+        written = _write_row(job, window, row, written, target)
+        if written < 0:
+            return False
+    return True
+
+
+@inline
+def _decode_by_strands(job: Record, rows: Rows, target: Span) -> bool:
+    start_rows(rows)
+    written = job.top
+    for row in range(rows.window.first_row, rows.window.end_row):
+        if not decode_row(rows, row):
+            return False
+        written = _write_row(job, rows.window, row, written, target)
+        if written < 0:
+            return False
+    return True
+
+
+@inline
+def _bytes_needed(index: Index, window: Window, mcus_across: int) -> int:
+    end = (window.end_row - 1) * mcus_across + window.first_column + window.columns
+    after = end // index.interval + 1
+    is_known = index.is_found and after < len(index.marks)
+    return index.marks[after].position // 8 + 8 if is_known else NEVER
+
+
 @kernel(JOB)
 def decode_window(job: Record, data: Span, target: Span, work: Span) -> int:
     if is_settled(job, BASELINE, target):
         return DONE
-    header = job.header
+    header, is_small = job.header, len(data) < SMALLEST_FILE
     mcus_across = count_mcus(header.width, header.blocks_across)
     mcu_count = mcus_across * count_mcus(header.height, header.blocks_down)
     restart_interval = header.restart_interval if header.restart_interval else NEVER
     restart_count = (mcu_count - 1) // restart_interval
 
     built, work = carve(work, KEPT_WORK_SIZE)
-    tables, work = carve(work, TABLES_SIZE)
+    tables, work = carve(work, _TABLES_SIZE)
     blocks, work = carve(work, _BLOCKS_SIZE)
-    cursors, work = carve(work, _CURSOR_SIZE)
-    window, work = open_window(job, data, work)
-    restarts, bits = carve(work, 4 * restart_count)
+    index, work = open_index(job, mcu_count, data, work)
+    ring, lead = (1, 0) if is_small else (RING, index.interval - 1)
+    window, work = open_window(job, data, ring, lead, work)
+    restarts, work = carve(work, 4 * restart_count)
+    bits, work = carve(work, len(data) + stream.PADDING)
     tables, blocks = reinterpret(tables, TABLE), reinterpret(blocks, BLOCK)
     restarts = reinterpret(restarts, np.int32)[:restart_count]
-    index, columns = claim_index(job, mcu_count, data, bits), window.columns
 
-    bytes_needed = NEVER
-    if index.is_followed:
-        end = (window.end_row - 1) * mcus_across + window.first_column + columns
-        mark_after = end // job.mark_interval + 1
-        if mark_after < len(index.marks):
-            bytes_needed = index.marks[mark_after].position // 8 + 8
-    byte_count, has_end = stream.unstuff(data[header.scan_start :], bits, bytes_needed, restarts)
-    block_count = prepare_blocks(header, data, tables, built, blocks, window.section)
-    if byte_count == stream.IRREGULAR or block_count == 0:
+    needed = _bytes_needed(index, window, mcus_across)
+    byte_count, has_end = stream.unstuff(data[header.scan_start :], bits, needed, restarts)
+    blocks = blocks[: _prepare_blocks(header, data, tables, built, blocks, window.section)]
+    if byte_count == stream.IRREGULAR or len(blocks) == 0:
         return IRREGULAR
-    clear(cursors, len(cursors))
-    cursor = reinterpret(cursors, CURSOR)[0]
-    cursor.next_restart, cursor.next_mark = restart_interval, 0 if index.is_being_built else NEVER
-    scan = Scan(
-        bits,
-        8 * byte_count,
-        tables,
-        blocks[:block_count],
-        window.places,
-        window.coefficients,
-        restart_interval,
-        restarts,
-        index.marks,
-        job.mark_interval,
-    )
+    scan = Scan(bits, 8 * byte_count, tables, blocks, window.places, restart_interval, restarts)
 
-    side, written = 8 // job.reduction, job.top  # a block has `side` rows of samples
-    for row in range(window.first_row, window.end_row):
-        first = row * mcus_across + window.first_column
-        if index.is_followed:
-            jump_towards(scan, cursor, first)
-        if not skip_to(scan, cursor, first):
+    if is_small:
+        clear(work, _CURSOR_SIZE)
+        cursor = reinterpret(work, CURSOR)[0]
+        cursor.next_restart = restart_interval
+        if not _decode_in_order(job, scan, window, cursor, target):
             return IRREGULAR
-        if not (
-            decode_means(scan, cursor, columns) if side == 1 else decode_mcus(scan, cursor, columns)
-        ):
+        if not skip_to(scan, cursor, mcu_count):
             return IRREGULAR
-        if side < 8:
-            reduce_row(job, window, row)
-            clear(window.coefficients, 3 * window.pitch * (side > 1))
-        elif not transform_row(job, window, row):
-            return IRREGULAR
-        written = write_ready(job, window, row, written, target)
+        suspicion = judge_ending(header, scan, cursor.position, has_end)
+        return IRREGULAR if suspicion == DOUBTFUL else conclude(job, index, suspicion)
 
-    must_check = index.is_being_built or (job.checks_rest != 0 and not index.is_followed)
-    if not must_check:
-        return DONE
-    if not skip_to(scan, cursor, mcu_count):
+    states, work = carve(work, _STATES_SIZE)
+    strands, work = carve(work, _STRANDS_SIZE)
+    runs, work = carve(work, _NEXT_RUN_SIZE)
+    states, strands = reinterpret(states, STATES)[0], reinterpret(strands, STRAND)
+    suspicion = 0
+    if not index.is_found:
+        end = survey(scan, mcu_count, index, states, strands, work)
+        suspicion = DOUBTFUL if end == DAMAGED else judge_ending(header, scan, end, has_end)
+    if suspicion == DOUBTFUL or conclude(job, index, suspicion) != DONE:
         return IRREGULAR
-    suspicion = judge_ending(header, scan, cursor, has_end)
-    if suspicion == DOUBTFUL:
-        return IRREGULAR
-    publish(index)
-    return finish(job, suspicion)
+    stride, next_run = 8 * header.blocks_across, reinterpret(runs, NEXT_RUN)[0]
+    rows = Rows(scan, index, window, mcus_across, stride, states, strands, next_run)
+    return DONE if _decode_by_strands(job, rows, target) else IRREGULAR

@@ -2,8 +2,8 @@
 
 from feedline._codecs.images.jpeg.idct import WIDTH
 from feedline._codecs.images.jpeg.planes import MARGIN, plane_row
-from feedline._codecs.images.jpeg.window import Window
-from feedline._compiler.language import Record, inline, subroutine
+from feedline._codecs.images.jpeg.window import Window, coefficients_of
+from feedline._compiler.language import Record, clear, inline, subroutine
 
 # The mean of the first cosine over half a block, against the constant term's 256.
 _WHOLE, _HALF = 256, 232
@@ -21,7 +21,8 @@ def _slope(place: int, cells_log: int) -> int:
 def reduce_row(job: Record, window: Window, row: int) -> None:
     """Turn the coefficients of one row of MCUs into samples, with no chroma left to upsample."""
     header, luma_log = job.header, 1 if job.reduction == 4 else 0
-    coefficients, pitch, section = window.coefficients, window.pitch, window.section
+    coefficients = window.coefficients[coefficients_of(window, row) :]
+    pitch, section = window.pitch, window.section
     height, width = (
         header.blocks_down << luma_log,
         window.columns * header.blocks_across << luma_log,
@@ -48,3 +49,4 @@ def reduce_row(job: Record, window: Window, row: int) -> None:
                 )
                 eighths = _WHOLE * level + _slope(x, across_log) * tilt
                 samples[x] = min(max((eighths + (1 << 18) >> 19) + 128, 0), 255)
+    clear(coefficients[pitch:], 2 * pitch)  # no others are read

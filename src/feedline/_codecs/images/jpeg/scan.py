@@ -1,8 +1,4 @@
-"""Moves through the MCUs of a scan, decoding some and skipping the rest.
-
-A skipped MCU still has to be read code by code. So the first pass over a file leaves a seek
-index, a mark every few MCUs with all that a reader needs to start there.
-"""
+"""Describes a scan, and moves through its MCUs in order, decoding some and skipping the rest."""
 
 from typing import NamedTuple
 
@@ -12,16 +8,21 @@ from feedline._codecs.images.jpeg.block import read_block
 from feedline._codecs.images.jpeg.stream import are_zeros, is_wiped, padding_after
 from feedline._codecs.images.window_job import MAX_COMPONENTS, NO_END, SPARE_BYTES
 from feedline._compiler.kernel import record
-from feedline._compiler.language import Record, Span, inline, likely, span_of, subroutine
-
-MARK = np.dtype([("position", np.int32), ("dc", np.int16, MAX_COMPONENTS)])
+from feedline._compiler.language import (
+    Record,
+    Span,
+    inline,
+    likely,
+    reinterpret,
+    span_of,
+    subroutine,
+)
 
 CURSOR = record(
     mcu=np.int64,
     position=np.int64,
     dc=(np.int64, MAX_COMPONENTS),
     next_restart=np.int64,  # the MCU before which the next restart marker stood
-    next_mark=np.int64,  # the MCU before which to record a mark
 )
 
 MAX_BLOCKS = 6
@@ -45,15 +46,12 @@ class Scan(NamedTuple):
     tables: Span
     blocks: Span  # a BLOCK for each block of an MCU
     places: Span
-    coefficients: Span
     restart_interval: int  # NEVER if there are no restart markers
     restarts: Span
-    marks: Span
-    mark_interval: int
 
 
 @inline
-def _read_mcus(scan: Scan, cursor: Record, count: int, keep_dc: bool, keep_ac: bool) -> bool:
+def _read_mcus(scan: Scan, cursor: Record, count: int, keep: bool, coefficients: Span) -> bool:
     position, dc = cursor.position, span_of(cursor.dc)
     for column in range(count):
         mcu = cursor.mcu + column
@@ -63,23 +61,17 @@ def _read_mcus(scan: Scan, cursor: Record, count: int, keep_dc: bool, keep_ac: b
                 return False
             position, dc[0], dc[1], dc[2] = 8 * restart, 0, 0, 0
             cursor.next_restart += scan.restart_interval
-        if mcu == cursor.next_mark:
-            mark = scan.marks[mcu // scan.mark_interval]
-            mark.position = position
-            for component in range(MAX_COMPONENTS):
-                span_of(mark.dc)[component] = dc[component]
-            cursor.next_mark += scan.mark_interval
         for number in range(len(scan.blocks)):
             block = scan.blocks[number]
-            target = scan.coefficients[block.start + column * block.stride if keep_dc else 0 :]
+            target = coefficients[block.start + column * block.stride if keep else 0 :]
             dc_table, ac_table = scan.tables[block.dc_table], scan.tables[block.ac_table]
             position, change = read_block(
-                scan.bits, position, dc_table, ac_table, keep_ac, target, scan.places
+                scan.bits, position, dc_table, ac_table, keep, target, scan.places
             )
             if not likely(position <= scan.bit_count):
                 return False
             dc[block.component] += change
-            if keep_dc:
+            if keep:
                 target[scan.places[0]] = dc[block.component]
     cursor.position = position
     cursor.mcu += count
@@ -87,45 +79,27 @@ def _read_mcus(scan: Scan, cursor: Record, count: int, keep_dc: bool, keep_ac: b
 
 
 @subroutine
-def decode_mcus(scan: Scan, cursor: Record, count: int) -> bool:
+def decode_mcus(scan: Scan, cursor: Record, count: int, coefficients: Span) -> bool:
     """Decode the next MCUs into the coefficient rows, and return whether they were regular."""
-    return _read_mcus(scan, cursor, count, True, True)
-
-
-@subroutine
-def decode_means(scan: Scan, cursor: Record, count: int) -> bool:
-    """As `decode_mcus`, but skip all the coefficients except each block's first."""
-    return _read_mcus(scan, cursor, count, True, False)
+    return _read_mcus(scan, cursor, count, True, coefficients)
 
 
 @subroutine
 def skip_to(scan: Scan, cursor: Record, mcu: int) -> bool:
     """Read on to an MCU, and return whether those before it were regular."""
-    return _read_mcus(scan, cursor, mcu - cursor.mcu, False, False)
+    return _read_mcus(scan, cursor, mcu - cursor.mcu, False, reinterpret(scan.bits[:0], np.int16))
 
 
 @inline
-def jump_towards(scan: Scan, cursor: Record, mcu: int) -> None:
-    """Move to the last mark at or before an MCU, unless the cursor is nearer already."""
-    number = mcu // scan.mark_interval
-    if number * scan.mark_interval > cursor.mcu:
-        mark = scan.marks[number]
-        cursor.mcu, cursor.position = number * scan.mark_interval, mark.position
-        for component in range(MAX_COMPONENTS):
-            span_of(cursor.dc)[component] = span_of(mark.dc)[component]
-        cursor.next_restart = (cursor.mcu // scan.restart_interval + 1) * scan.restart_interval
-
-
-@inline
-def judge_ending(header: Record, scan: Scan, cursor: Record, has_end: bool) -> int:
-    """After the last MCU, return 0, why the file is suspect, or DOUBTFUL.
+def judge_ending(header: Record, scan: Scan, position: int, has_end: bool) -> int:
+    """Given where the last MCU ends, return 0, why the file is suspect, or DOUBTFUL.
 
     Spare bytes are plainly harmless if a writer's padding comes before them. Otherwise they may be
     blocks that damage has shifted, which `walk` looks into.
     """
-    end, size = cursor.position + 7 >> 3, scan.bit_count >> 3
+    end, size = position + 7 >> 3, scan.bit_count >> 3
     if end < size:
-        padding, ones = padding_after(scan.bits, cursor.position)
+        padding, ones = padding_after(scan.bits, position)
         if is_wiped(scan.bits, end) or not (padding == ones or are_zeros(scan.bits[end:size])):
             return DOUBTFUL
     return SPARE_BYTES * (end < size or header.has_litter != 0) if has_end else NO_END

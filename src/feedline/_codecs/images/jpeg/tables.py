@@ -1,9 +1,8 @@
 """Builds the lookup tables for a Huffman code (annex C).
 
 An AC symbol says how many zero coefficients to pass, and how many bits of value follow its code.
-Decoding time goes in the wait from one lookup to the next, so a lookup takes a group of symbols:
-up to two when decoding, and up to four when skipping. Most photographs have codes of their own,
-so the tables are built a vector at a time.
+Decoding time goes in the wait from one lookup to the next, so a lookup takes a group of one or two
+symbols. Most photographs have codes of their own, so the tables are built a vector at a time.
 """
 
 import numpy as np
@@ -33,11 +32,14 @@ from feedline._compiler.language import (
     subroutine,
 )
 
-LOOKAHEAD = 11
+LOOKAHEAD, DC_LOOKAHEAD = 11, 9
 _ENTRIES = 1 << LOOKAHEAD
 
 # An advance counts coefficients. These two are so large that they pass the end of any block.
 END_OF_BLOCK, TOO_LONG = 128, 255
+PLACES = 320
+"""More than any coefficient's number plus any advance, and a multiple of LANES."""
+
 _LARGEST_SIZE = 10  # of an AC value in an 8-bit image
 
 PAIR = np.dtype([("first_advance", np.uint8), ("first_value", np.int8), ("correction", np.int16)])
@@ -46,11 +48,10 @@ PAIR = np.dtype([("first_advance", np.uint8), ("first_value", np.int8), ("correc
 TABLE = record(
     # Indexed by the next LOOKAHEAD bits.
     symbols=(np.uint16, _ENTRIES + LANES),  # see `as_entry`
-    pair_bits=(np.uint8, _ENTRIES),
-    pair_advances=(np.uint8, _ENTRIES),
+    # Of groups. A DC symbol is alone in its group, which is indexed by DC_LOOKAHEAD bits.
+    bits=(np.uint8, _ENTRIES),
+    advances=(np.uint8, _ENTRIES),
     pairs=(np.int32, _ENTRIES),  # a PAIR each
-    skip_bits=(np.uint8, _ENTRIES),
-    skip_advances=(np.uint8, _ENTRIES),
     code=CODE,  # for the longer codes
 )
 
@@ -69,14 +70,12 @@ def _choose(mask: Vector, where_set: Vector | int, elsewhere: Vector | int) -> V
 
 
 @inline
-def _next_symbols(
-    table: Record, indices: Vector, used: Vector
-) -> tuple[Vector, Vector, Vector, Vector]:
-    """Return the symbol after `used` bits of each index: its code's end, size and advance.
+def _next_symbols(entries: Vector, used: Vector) -> tuple[Vector, Vector, Vector, Vector]:
+    """Describe the symbols after `used` bits of some indices: each code's end, size and advance.
 
     The last result masks the lanes whose index holds all of that code, and its value's sign bit.
     """
-    entries = convert(gather(span_of(table.symbols), indices << used & _ENTRIES - 1), np.int32)
+    entries = convert(entries, np.int32)
     length, symbol = entries & 0xFF, entries >> 8
     size = symbol & 15
     ends_block = (size == 0) & (symbol < SIXTEEN_ZEROS)
@@ -98,31 +97,40 @@ def _correction(indices: Vector, code_end: Vector, size: Vector) -> Vector:
 
 
 @inline
+def _store_groups(table: Record, first: int, bits: Vector, advances: Vector, pairs: Vector) -> None:
+    store(span_of(table.bits), first, convert(bits, np.uint8))
+    store(span_of(table.advances), first, convert(advances, np.uint8))
+    store(span_of(table.pairs), first, pairs)
+
+
+@inline
 def _build_groups(table: Record, first: int) -> None:
-    """Fill in the pair and skip tables for the LANES indices from `first`."""
+    """Fill in the groups for the LANES indices from `first`."""
     indices = load(span_of(_COUNTING), 0, LANES) + first
-    code_end, size, advance, usable = _next_symbols(table, indices, indices & 0)
+    symbols = span_of(table.symbols)
+    code_end, size, advance, usable = _next_symbols(load(symbols, first, LANES), indices & 0)
     bits, advances = (code_end + size) & usable, _choose(usable, advance, TOO_LONG)
     correction = _correction(indices, code_end, size)
     value = (indices << bits >> LOOKAHEAD) + correction
     small = size < 8  # so that the value fits its byte
 
-    code_end, size, advance, usable = _next_symbols(table, indices, bits)
+    seconds = gather(symbols, indices << bits & _ENTRIES - 1)
+    code_end, size, advance, usable = _next_symbols(seconds, bits)
     paired = usable & small & (advances < END_OF_BLOCK)
     # A lone symbol takes the second place; the first then goes past the block, and is discarded.
     pairs = _choose(paired, advances | (value & 0xFF) << 8, END_OF_BLOCK)
     correction = _choose(paired, _correction(indices, code_end, size), correction)
     bits, advances = _choose(paired, code_end + size, bits), advances + (advance & paired)
-    store(span_of(table.pairs), first, pairs | correction << 16)
-    store(span_of(table.pair_bits), first, convert(bits, np.uint8))
-    store(span_of(table.pair_advances), first, convert(advances, np.uint8))
+    _store_groups(table, first, bits, advances, pairs | correction << 16)
 
-    for _ in range(2):
-        code_end, size, advance, usable = _next_symbols(table, indices, bits)
-        usable &= advances < END_OF_BLOCK
-        bits, advances = _choose(usable, code_end + size, bits), advances + (advance & usable)
-    store(span_of(table.skip_bits), first, convert(bits, np.uint8))
-    store(span_of(table.skip_advances), first, convert(advances, np.uint8))
+
+@inline
+def _build_dc_groups(table: Record, first: int) -> None:
+    indices = load(span_of(_COUNTING), 0, LANES) + first << LOOKAHEAD - DC_LOOKAHEAD
+    code_end, size, _, usable = _next_symbols(gather(span_of(table.symbols), indices), indices & 0)
+    usable &= code_end < DC_LOOKAHEAD
+    pairs = END_OF_BLOCK | _correction(indices, code_end, size) << 16
+    _store_groups(table, first, code_end + size, _choose(usable, 0, TOO_LONG), pairs)
 
 
 @inline
@@ -159,6 +167,9 @@ def build_table(table: Record, definition: Span, is_ac: bool) -> bool:
     if is_ac:
         for first in range(0, _ENTRIES, LANES):
             _build_groups(table, first)
+    else:
+        for first in range(0, 1 << DC_LOOKAHEAD, LANES):
+            _build_dc_groups(table, first)
     return True
 
 

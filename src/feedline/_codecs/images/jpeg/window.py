@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from feedline._codecs.images.jpeg.block import PLACES
 from feedline._codecs.images.jpeg.idct import WIDTH, ZIGZAG, transform_blocks
 from feedline._codecs.images.jpeg.planes import (
     MARGIN,
@@ -14,6 +13,7 @@ from feedline._codecs.images.jpeg.planes import (
     plane_row,
     write_rows,
 )
+from feedline._codecs.images.jpeg.tables import PLACES
 from feedline._codecs.images.window_job import MAX_COMPONENTS
 from feedline._compiler.kernel import carve, round_up
 from feedline._compiler.language import Record, Span, clear, inline, reinterpret, span_of
@@ -26,9 +26,11 @@ class Window(NamedTuple):
     end_row: int
     first_column: int
     columns: int
-    # Nine rows, `pitch` apart, of which the first takes discards. Each has a `section` for each
-    # row of luma blocks in an MCU, then one for each chroma.
+    # For each of `ring` rows of MCUs, nine rows, `pitch` apart, of which the first takes discards.
+    # Each has a `section` for each row of luma blocks in an MCU, then one for each chroma.
     coefficients: Span
+    ring: int
+    lead: int  # room before each section, for MCUs to the left of the window
     pitch: int
     section: int
     places: Span  # of a block's coefficients in those rows, by their numbers in coded order
@@ -41,10 +43,11 @@ def count_mcus(pixels: Any, blocks: Any) -> Any:
     return (pixels + 8 * blocks - 1) // (8 * blocks)
 
 
-def window_size(width: int) -> int:
+def window_size(width: int, ring: int = 1, lead_mcus: int = 0) -> int:
     """Return enough work memory for `open_window`."""
     row = width + 64 + MARGIN + SLACK + 128
-    return 6144 + 9 * 2 * 4 * row + (MAX_COMPONENTS * RING_ROWS + 5) * row
+    coefficients = ring * 9 * 2 * 4 * (row + 16 * lead_mcus)
+    return 6144 + coefficients + (MAX_COMPONENTS * RING_ROWS + 5) * row
 
 
 @inline
@@ -80,21 +83,24 @@ def mcu_range(start: Any, count: Any, size: Any, blocks: Any, reduction: int) ->
 
 
 @inline
-def open_window(job: Record, data: Span, work: Span) -> tuple[Window, Span]:
+def open_window(
+    job: Record, data: Span, ring: int, lead_mcus: int, work: Span
+) -> tuple[Window, Span]:
     """Return a job's window, with all its coefficients zero, and the rest of the work memory."""
     header = job.header
     across, down = header.blocks_across, header.blocks_down
     first_column, end_column = mcu_range(job.left, job.width, header.width, across, job.reduction)
     first_row, end_row = mcu_range(job.top, job.height, header.height, down, job.reduction)
     columns = end_column - first_column
-    section = round_up(8 * across * columns, WIDTH)
-    pitch = section * (down + header.components - 1)
+    lead = round_up(8 * across * lead_mcus, 32)
+    width = round_up(8 * across * columns, across * WIDTH)
     # An odd number of cache lines spreads the rows over the cache.
-    plane_pitch = round_up(MARGIN + section + SLACK, 64) | 64
+    pitch = round_up((lead + width) * (down + header.components - 1), 32) | 32
+    plane_pitch = round_up(MARGIN + width + SLACK, 64) | 64
 
     places, work = carve(work, 4 * PLACES)
     quantizers, work = carve(work, 2 * MAX_COMPONENTS * _QUANTIZER_SIZE)
-    coefficients, work = carve(work, 2 * 9 * pitch)
+    coefficients, work = carve(work, 2 * 9 * pitch * ring)
     samples, work = carve(work, MAX_COMPONENTS * RING_ROWS * plane_pitch)
     upsampled, work = carve(work, 2 * plane_pitch)
     spare, work = carve(work, 3 * plane_pitch)
@@ -108,8 +114,10 @@ def open_window(job: Record, data: Span, work: Span) -> tuple[Window, Span]:
         first_column,
         columns,
         reinterpret(coefficients, np.int16),
+        ring,
+        lead,
         pitch,
-        section,
+        lead + width,
         places,
         quantizers,
         Planes(samples, plane_pitch, left, upsampled, spare),
@@ -118,15 +126,22 @@ def open_window(job: Record, data: Span, work: Span) -> tuple[Window, Span]:
 
 
 @inline
+def coefficients_of(window: Window, row: int) -> int:
+    """Return where a row of MCUs has its first coefficient to discard."""
+    return row % window.ring * 9 * window.pitch + window.lead
+
+
+@inline
 def transform_row(job: Record, window: Window, row: int) -> bool:
     """Turn the coefficients of one row of MCUs into samples, and return whether they were sane."""
     header, sane = job.header, True
+    coefficients = window.coefficients[coefficients_of(window, row) + window.pitch :]
     parts = header.blocks_down + header.components - 1
     for part in range(parts if job.pixel_size > 1 else header.blocks_down):
         component = max(part - header.blocks_down + 1, 0)
         y = 8 * (row if component else row * header.blocks_down + part)
         sane &= transform_blocks(
-            window.coefficients[window.pitch + part * window.section :],
+            coefficients[part * window.section :],
             window.pitch,
             8 * window.columns * (1 if component else header.blocks_across),
             window.quantizers[component * _QUANTIZER_SIZE :],

@@ -19,7 +19,7 @@ from feedline._codecs.images.jpeg.progressive.passes import (
     read_row,
 )
 from feedline._codecs.images.jpeg.progressive.progression import MOST_SCANS, SCAN, list_scans
-from feedline._codecs.images.jpeg.seeking.index import Index, claim_index, publish
+from feedline._codecs.images.jpeg.seeking.index import Index, conclude, index_size, open_index
 from feedline._codecs.images.jpeg.tables import TABLE, build_symbols
 from feedline._codecs.images.jpeg.window import (
     Window,
@@ -35,7 +35,6 @@ from feedline._codecs.images.window_job import (
     MAX_COMPONENTS,
     PROGRESSIVE,
     SPARE_BYTES,
-    finish,
     is_settled,
 )
 from feedline._compiler.kernel import DONE, carve, kernel
@@ -78,6 +77,7 @@ def work_size(file_size: int, jobs: np.ndarray) -> int:
     kept = (count_mcus(jobs["width"], across) + 2) * (count_mcus(jobs["height"], down) + 2)
     blocks = (8 * mcus + _BLOCK_SIZE * kept) * (across * down + headers["components"] - 1)
     fixed = _TABLES_SIZE + _SCANS_SIZE + progression.WORK_SIZE + 2048 + stream.PADDING
+    fixed += index_size(file_size, int(mcus.max()))
     return fixed + window_size(int(jobs["width"].max())) + int(blocks.max()) + 3 * file_size
 
 
@@ -105,8 +105,8 @@ def _choose_rows(job: Record, window: Window, index: Index, scan_count: int) -> 
     mcus_down = count_mcus(job.header.height, job.header.blocks_down)
     marks_per_scan = len(index.marks) // scan_count
     per_mark = (mcus_down + marks_per_scan) // (marks_per_scan + 1)
-    first = window.first_row // per_mark * per_mark if index.is_followed else 0
-    must_check = index.is_being_built or (job.checks_rest != 0 and not index.is_followed)
+    first = window.first_row // per_mark * per_mark if index.is_found else 0
+    must_check = job.checks_rest != 0 and not index.is_found
     return _Rows(first, mcus_down if must_check else window.end_row, per_mark, marks_per_scan)
 
 
@@ -169,7 +169,8 @@ def decode_progressive(job: Record, data: Span, target: Span, work: Span) -> int
     listing, work = carve(work, progression.WORK_SIZE)
     grids, work = carve(work, _GRIDS_SIZE)
     cursors, work = carve(work, _CURSOR_SIZE)
-    window, work = open_window(job, data, work)
+    index, work = open_index(job, mcu_count, data, work)
+    window, work = open_window(job, data, 1, 0, work)
     tables, scans = reinterpret(tables, TABLE), reinterpret(scans, SCAN)[:MOST_SCANS]
     grids, cursor = reinterpret(grids, GRID), reinterpret(cursors, CURSOR)[0]
     mask_count, block_count = _lay_out(header, window, mcu_count, grids)
@@ -179,7 +180,6 @@ def decode_progressive(job: Record, data: Span, target: Span, work: Span) -> int
     masks, blocks = reinterpret(masks, np.int64), reinterpret(blocks, np.int16)
     restarts = reinterpret(restarts, np.int32)
 
-    index = claim_index(job, mcu_count, data, bits)
     scan_count = list_scans(header, data, scans, bits, restarts, listing)
     if scan_count == 0:
         return IRREGULAR
@@ -192,9 +192,10 @@ def decode_progressive(job: Record, data: Span, target: Span, work: Span) -> int
         reading = Pass(scan, coded, own_restarts, tables, grids, masks, blocks)
         if not _build_tables(scan, data, tables):
             return IRREGULAR
-        if not _read_scan(reading, cursor, rows, marks, index.is_being_built):
+        if not _read_scan(reading, cursor, rows, marks, index.is_wanted):
             return IRREGULAR
-    publish(index)
+    if conclude(job, index, SPARE_BYTES * (header.has_litter != 0)) != DONE:
+        return IRREGULAR
 
     written = job.top
     for row in range(window.first_row, window.end_row):
@@ -202,4 +203,4 @@ def decode_progressive(job: Record, data: Span, target: Span, work: Span) -> int
         if not transform_row(job, window, row):
             return IRREGULAR
         written = write_ready(job, window, row, written, target)
-    return finish(job, SPARE_BYTES * (header.has_litter != 0 and not index.is_followed))
+    return DONE

@@ -16,7 +16,6 @@ from feedline import Pipeline, fn, pipeline_def, types
 from feedline._cli.errors import plain_errors
 from feedline._codecs.audio.flac.decode import decode_flac
 from feedline._codecs.images.jpeg import walk
-from feedline._codecs.images.jpeg.seeking import repeated_files
 from feedline._compiler.loader import cache_folder
 from feedline._compiler.processor import PROCESSOR
 from feedline._datasets.files import list_kernels as listing
@@ -59,7 +58,6 @@ def _images(folder: Path) -> Iterator[Any]:
     # These kernels have no variants, and so need no data.
     for kernel in (
         listing.parse_listing,
-        repeated_files.number_files,
         walk.walk_scan,
         files.read_ranges,
         recordio.parse_record,

@@ -17,7 +17,7 @@ class Work(Protocol):
 class Backend(Protocol):
     """One pipeline's use of a GPU. It knows no operator: device forms queue their work on it."""
 
-    def begin(self, is_repeat: bool) -> None:
+    def begin(self, is_repeat: bool = False) -> None:
         """Start an iteration, which may be the repeat of one that ended in `RunAgain`."""
 
     def finish(self) -> Work:

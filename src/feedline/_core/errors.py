@@ -1,7 +1,9 @@
 """The errors for a wrong argument or bad data found while a pipeline runs."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
+
+Error = TypeVar("Error", bound=BaseException)
 
 
 class PipelineError(RuntimeError, ValueError):
@@ -24,9 +26,10 @@ class SampleError(PipelineError):
     samples: Sequence[tuple[Any, int, str]] = ()  # the dataset, number and cause of each
     is_lasting = False  # whether the data itself is at fault, and not perhaps its storage
 
-    def detached(self) -> "SampleError":
-        """Drop the tracebacks. Their cycles would hold whole batches until the collector ran."""
-        error: BaseException | None = self
-        while error is not None:
-            error.__traceback__, error = None, error.__context__
-        return self
+
+def detached(error: Error) -> Error:
+    """Drop the tracebacks. Their cycles would hold whole batches until the collector ran."""
+    cause: BaseException | None = error
+    while cause is not None:
+        cause.__traceback__, cause = None, cause.__context__
+    return error

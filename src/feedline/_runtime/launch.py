@@ -1,8 +1,7 @@
-"""Runs chains of kernels on the thread pool. Python works once per batch, never per task."""
+"""Runs chains of kernels on the thread pool. Python works once per chain, never per task."""
 
 import array
-import ctypes
-import functools
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -13,39 +12,47 @@ from feedline._core.data.buffers import OVERREAD, address_of
 from feedline._core.data.sizes import LARGEST_SCRATCH
 from feedline._core.data.tables import counting, largest
 from feedline._core.errors import PipelineError
-from feedline._runtime.chain import CHAIN, KEPT_WORK_SIZE, OUTCOME, STOPPED, run_chain
-from feedline._runtime.threads import SharedWork, ThreadPool, thread_scratch
+from feedline._runtime import queue
+from feedline._runtime.chain import (
+    ABSOLUTE,
+    KEPT_WORK_SIZE,
+    OUTCOME,
+    RUN,
+    SCRATCH,
+    STOPPED,
+    run_chain,
+)
+from feedline._runtime.threads import ThreadPool, entry_of, thread_scratch
 
 # Costs are rough nanoseconds.
-_WORTH_A_THREAD = 100_000
-_WORTH_A_THREAD_AHEAD = 1_000_000
+WORTH_A_THREAD = 100_000
 _WORTH_THE_GIL = 50_000  # taking it back from a busy thread can cost milliseconds
-_WORTH_A_DEAL = 5_000
+_DEAL_PER_THREAD = 2_500  # so that the counter is asked as often, however many threads share it
 
 _FINE_SHARE = 16  # tasks that are under this part of a thread's work may come in any order
-_HAS_FAILURES = list(CHAIN.names or ()).index("has_failures")
+_LARGE_TABLES = 1 << 14  # bytes, from which a planning kernel is worth releasing the GIL for
+_HAS_FAILURES, _STATE, _QUEUE, _LANE, _SEATS = map(
+    list(RUN.names or ()).index, ("has_failures", "state", "queue", "lane", "seats")
+)
+_CLOSED = "The pipeline has been closed."
 
 
 class Memory(NamedTuple):
     """Where each task reads or writes: a row of address and size in bytes."""
 
     extents: np.ndarray
-    in_scratch: bool = False
+    base: int = ABSOLUTE  # what the addresses count from
 
 
 Mender = Callable[[np.ndarray], None]
 """Takes the tasks that failed. It raises, or changes their jobs so that they will succeed."""
 
 
-@functools.cache
-def _callable(address: int, releases_gil: bool) -> Callable[..., int]:
-    prototype = ctypes.CFUNCTYPE if releases_gil else ctypes.PYFUNCTYPE
-    return prototype(ctypes.c_int64, *[ctypes.c_int64] * 7)(address)
+class Part(NamedTuple):
+    """Tasks of a chain that are run together, in the order that they are dealt."""
 
-
-@functools.cache
-def _driver(releases_gil: bool) -> Callable[..., int]:
-    return _callable(run_chain.address(), releases_gil)
+    tasks: np.ndarray
+    cost: int
 
 
 class Chain:
@@ -77,7 +84,7 @@ class Chain:
         """Return per-thread memory in which one stage leaves a task's data for the next."""
         extents = np.empty((len(sizes), 2), np.int64)
         extents[:, 0], extents[:, 1] = self._reserve(largest(sizes) + OVERREAD), sizes
-        return Memory(extents, True)
+        return Memory(extents, SCRATCH)
 
     def add(
         self,
@@ -96,66 +103,149 @@ class Chain:
         self._menders.append(mend if mend is None or rows is None else lambda t: mend(rows[t]))
         self._stages += kernel_address, address_of(jobs), jobs.strides[0]
         self._stages += address_of(sources), address_of(targets)
-        self._stages += source.in_scratch, target.in_scratch, self._reserve(work_size), work_size
+        self._stages += source.base, target.base, self._reserve(work_size), work_size
         self._stages.append(0 if rows is None else self.keep(rows))
 
-    def _prepare(self, tasks: np.ndarray, cost: int) -> None:
-        """Get ready for threads to take `tasks`."""
-        self._outcomes = outcomes = np.zeros(len(self._costs), OUTCOME)
-        per_deal = _WORTH_A_DEAL * len(tasks) // (cost or 1) or 1
-        fields = [0, 0, self._pool.closed_address, self.keep(tasks), len(tasks), per_deal]
-        fields += len(self._menders), *self._stages
-        self._chain = chain = array.array("q", fields)
-        self._arguments = chain.buffer_info()[0], 0, 0, address_of(outcomes), outcomes.nbytes
-        self._drive = _driver(cost > _WORTH_THE_GIL)
+    def _seal(self) -> None:
+        self._table = array.array("q", self._stages)
+        self._outcomes, self._mending = np.zeros(len(self._costs), OUTCOME), threading.Lock()
+        self._fields = address_of(self._outcomes), self._table.buffer_info()[0], len(self._menders)
 
-    def _take_tasks(self) -> None:
-        _held, address, size = thread_scratch(self._scratch_size)
-        if self._drive(*self._arguments, address, size) == STOPPED:
-            raise PipelineError("The pipeline has been closed.")
-
-    def _recover(self) -> None:
-        """Rerun the tasks that failed, on this thread, once their stages have mended them."""
-        while self._chain[_HAS_FAILURES]:
-            failed = np.flatnonzero(self._outcomes["status"] != DONE)
-            stages = self._outcomes["stage"][failed]
-            for number in np.unique(stages):
-                mend = self._menders[number]
-                assert mend, "a kernel that can fail was added with no way to mend its jobs"
-                mend(failed[stages == number])
-            self._prepare(failed, _WORTH_THE_GIL + 1)
-            self._take_tasks()
-
-    def _deal(self, pool: ThreadPool) -> int:
-        """Get ready for all the tasks, and return their cost."""
-        self._pool, costs, threads = pool, self._costs, pool.size
+    def _whole(self, threads: int) -> Part:
+        self._seal()
+        costs = self._costs
         cost = int(np.add.reduce(costs))
         # A long task goes first, or the other threads would end well before the one that has it.
-        is_uneven = cost > _WORTH_A_THREAD and largest(costs) * threads * _FINE_SHARE > cost
-        self._prepare((-costs).argsort() if is_uneven else counting(len(costs)), cost)
-        return cost
+        is_uneven = cost > WORTH_A_THREAD and largest(costs) * threads * _FINE_SHARE > cost
+        return Part((-costs).argsort() if is_uneven else counting(len(costs)), cost)
 
-    def start(self, pool: ThreadPool) -> SharedWork | None:
-        """Leave the chain to the pool, unless it is too little work to wake a thread for."""
-        cost = self._deal(pool)
-        if cost < _WORTH_A_THREAD:
-            self._take_tasks()
-            self._recover()
-            return None
-        # Each thread takes the GIL twice, and other batches' chains will keep them busy.
-        threads = cost // (_WORTH_A_THREAD_AHEAD if pool.works_ahead else _WORTH_A_THREAD)
-        work = SharedWork(self._take_tasks, self._recover)
-        pool.offer(work, min(threads or 1, len(self._costs)))
-        return work
+    def parts(self, edges: np.ndarray) -> list[Part]:
+        """Cut the tasks at these edges, of which the first is 0, for a `Run` of each part."""
+        self._seal()
+        costs, counts = self._costs, np.diff(edges)
+        order = np.lexsort((-costs, counting(len(counts)).repeat(counts)))
+        totals = np.diff(np.append(0, costs.cumsum())[edges]).astype(np.int64).tolist()
+        spans = zip(edges[:-1].tolist(), edges[1:].tolist(), totals, strict=True)
+        return [Part(order[first:end], cost) for first, end, cost in spans]
+
+    def start(self, pool: ThreadPool) -> "Run | None":
+        return Run(self, self._whole(pool.size), pool).start(pool.offers.lane)
 
     def run(self, pool: ThreadPool) -> np.ndarray:
         """Run the chain now, and return each task's status."""
-        threads = min(self._deal(pool) // _WORTH_A_THREAD, len(self._costs))
-        if threads > 1:
-            pool.run(SharedWork(self._take_tasks), threads)
+        run = Run(self, self._whole(pool.size), pool, mends=False)
+        if run.seats > 1:
+            run.push(queue.AHEAD, run.seats - 1)
+            run.finish()
         else:
-            self._take_tasks()
+            run.here()
         return self._outcomes["status"]
+
+
+class Run:
+    """A part of a chain, with the memory for its outputs."""
+
+    blame: Callable[[BaseException], None] | None = None  # tells an error whose work this is
+    _error: BaseException | None = None
+
+    def __init__(
+        self,
+        chain: Chain,
+        part: Part,
+        pool: ThreadPool,
+        outputs: Sequence[np.ndarray] = (),
+        mends: bool = True,
+    ) -> None:
+        self._chain, self._part, self._pool = chain, part, pool
+        self._outputs, self._mends = outputs, mends
+        (tasks, cost), threads = part, pool.size
+        count = len(tasks)
+        self.seats = min(cost // WORTH_A_THREAD or 1, count, threads)
+        per_deal = min(_DEAL_PER_THREAD * threads * count // (cost or 1), count // (4 * threads))
+        fields = [0, 0, queue.ACTIVE, 0, 0, 0, 0, 0, 0, chain._scratch_size, pool.closed_address]
+        fields += address_of(tasks), count, per_deal or 1, *chain._fields, *map(address_of, outputs)
+        self._row = array.array("q", fields)
+        self.address = self._row.buffer_info()[0]
+
+    @property
+    def has_ended(self) -> bool:
+        return self._row[_STATE] >= queue.ENDED
+
+    def here(self) -> None:
+        """Do all the tasks on this thread, with no queue."""
+        _held, address, size = thread_scratch(self._chain._scratch_size)
+        drive = entry_of(run_chain, self._part.cost > _WORTH_THE_GIL)
+        if drive(self.address, 0, 0, 0, 0, address, size) == STOPPED:
+            raise PipelineError(_CLOSED)
+
+    def push(self, lane: int, seats: int) -> None:
+        """Put it in the pool's queue. It must have tasks."""
+        pool, row = self._pool, self._row
+        pool.hold(self)
+        row[_QUEUE], row[_LANE], row[_SEATS] = pool.queue_address, lane, seats
+        if pool.offers.span or pool.closed[0]:  # to be timed, threads must come by way of Python
+            pool.call(self.join_in, seats)
+        else:
+            entry_of(queue.push, False)(self.address, 0, 0, 0, 0, 0, 0)
+
+    def start(self, lane: int = queue.DUE) -> "Run | None":
+        """Leave it to the pool, unless it is too little work to wake a thread for."""
+        if self._part.cost >= WORTH_A_THREAD:
+            self.push(lane, self.seats)
+            return self
+        self.here()
+        if self._row[_HAS_FAILURES]:
+            self._recover()
+        return None
+
+    def _recover(self) -> None:
+        """Rerun the tasks that failed, on this thread, once their stages have mended them."""
+        chain, tasks = self._chain, self._part.tasks
+        statuses, stages = chain._outcomes["status"], chain._outcomes["stage"]
+        while len(tasks := np.sort(tasks[statuses[tasks] != DONE])):
+            with chain._mending:
+                for number in np.unique(stages[tasks]):
+                    mend = chain._menders[number]
+                    assert mend, "a kernel that can fail was added with no way to mend its jobs"
+                    mend(tasks[stages[tasks] == number])
+            statuses[tasks] = DONE
+            Run(chain, Part(tasks, _WORTH_THE_GIL + 1), self._pool, self._outputs).here()
+
+    def mend(self) -> None:
+        try:
+            if self._mends:
+                self._recover()
+        except BaseException as error:
+            self._error = error
+        self._row[_HAS_FAILURES], self._row[_STATE] = 0, queue.ACTIVE
+        entry_of(queue.join, False)(self.address, 0, 0, 0, 0, 0, 0)  # no task is left, so it ends
+
+    def join_in(self) -> None:
+        """Take tasks, until none is left."""
+        if self._row[_STATE] == queue.ACTIVE:
+            _held, address, size = thread_scratch(self._chain._scratch_size)
+            if entry_of(queue.join, True)(self.address, 0, 0, 0, 0, address, size):
+                self.mend()
+
+    def wait(self) -> None:
+        """Wait for the run to end, and raise its error if it had one."""
+        pool = self._pool
+        await_end = entry_of(queue.await_end, self._row[_STATE] < queue.ENDED)
+        while await_end(self.address, 0, 0, 0, 0, 0, 0) == queue.TIMED_OUT:
+            if pool.closed[0]:
+                raise PipelineError(_CLOSED)
+        pool.runs.pop(self.address, None)
+        if self._row[_STATE] == queue.ABANDONED:
+            raise PipelineError(_CLOSED)
+        if self._error is not None:
+            if self.blame:
+                self.blame(self._error)
+            raise self._error
+
+    def finish(self) -> None:
+        """Help with the work, and then wait for it."""
+        self.join_in()
+        self.wait()
 
 
 def run_once(
@@ -166,7 +256,7 @@ def run_once(
     dtype: type = np.int64,
     work_size: int = 0,
 ) -> int:
-    """Run a kernel that plans a whole batch, here and with the GIL, and return its result.
+    """Run a kernel that plans a whole batch on this thread, and return its result.
 
     Its source is the tables, end to end as `dtype`. The target must be in C order.
     """
@@ -174,7 +264,7 @@ def run_once(
     source: np.ndarray = np.concatenate(tables, axis=None, dtype=dtype)
     _held, work, size = thread_scratch(work_size) if work_size else (None, 0, 0)
     spans = address_of(source), source.nbytes, address_of(target), target.nbytes, work, size
-    return _callable(kernel.address(), False)(address_of(row), *spans)
+    return entry_of(kernel, source.nbytes > _LARGE_TABLES)(address_of(row), *spans)
 
 
 def run_kernel(

@@ -1,18 +1,24 @@
 """A pool of threads that join in on shared work, instead of taking one task each."""
 
+import array
+import collections
 import contextlib
+import ctypes
+import functools
 import itertools
 import os
-import queue
 import threading
 import time
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from feedline._compiler.kernel import Kernel
 from feedline._core.data import buffers
+from feedline._runtime import queue
+from feedline._runtime.chain import run_chain
 from feedline._runtime.forks import THREAD_PREFIX, in_each_child
 
 Item = TypeVar("Item")
@@ -39,6 +45,25 @@ def thread_scratch(size: int) -> tuple[np.ndarray | None, int, int]:
     return _scratch.held
 
 
+@functools.cache
+def entry_of(kernel: Kernel, releases_gil: bool) -> Callable[..., int]:
+    """Return a kernel as a function of its job's address, and the address and size of each span."""
+    prototype = ctypes.CFUNCTYPE if releases_gil else ctypes.PYFUNCTYPE
+    return prototype(ctypes.c_int64, *[ctypes.c_int64] * 7)(kernel.address())
+
+
+def _new_lock(is_held: bool) -> int:
+    allocate, _, acquire, _ = queue.lock_functions()
+    lock = ctypes.PYFUNCTYPE(ctypes.c_int64)(allocate)()
+    if is_held:
+        ctypes.PYFUNCTYPE(ctypes.c_int, *[ctypes.c_int64] * 3)(acquire)(lock, 0, 0)
+    return lock
+
+
+def _free_lock(lock: int) -> None:
+    ctypes.PYFUNCTYPE(None, ctypes.c_int64)(queue.lock_functions()[1])(lock)
+
+
 def wait_interruptibly(event: threading.Event) -> None:
     while not event.wait(LONGEST_WAIT):
         pass
@@ -58,55 +83,44 @@ def yield_to_wakers() -> None:
 class SharedWork:
     """A function that any number of threads may run at once. Each returns when no task is left."""
 
-    blame: Callable[[BaseException], None] | None = None  # tells an error whose work this is
-
-    def __init__(
-        self, take_tasks: Callable[[], Any], finish: Callable[[], Any] | None = None
-    ) -> None:
-        self._steps: tuple[Callable[[], Any], Callable[[], Any] | None] | None = take_tasks, finish
+    def __init__(self, take_tasks: Callable[[], Any]) -> None:
+        self._take_tasks: Callable[[], Any] | None = take_tasks
         self._lock = threading.Lock()
         self._threads_inside = 0
-        self._is_done, self._running = False, threading.Lock()  # far cheaper than an Event
+        self.is_done, self._running = False, threading.Lock()  # far cheaper than an Event
         self._running.acquire()
         self._error: BaseException | None = None
 
     def join_in(self) -> None:
-        """Take tasks. The last thread to leave also runs `finish`."""
         with self._lock:
-            if self._steps is None:
+            if (take_tasks := self._take_tasks) is None:
                 return
-            take_tasks, finish = self._steps
             self._threads_inside += 1
-        self._attempt(take_tasks)
+        try:
+            take_tasks()
+        except BaseException as error:
+            self._error = self._error or error
         with self._lock:
-            self._steps = None
+            self._take_tasks = None
             self._threads_inside -= 1
             if self._threads_inside:
                 return
-        if finish and self._error is None:
-            self._attempt(finish)
-        del take_tasks, finish  # their buffers go back to the pool before anyone asks for more
-        self._is_done = True
+        del take_tasks  # its buffers go back to the pool before anyone asks for more
+        self.is_done = True
         self._running.release()
 
-    def _attempt(self, step: Callable[[], Any]) -> None:
-        try:
-            step()
-        except BaseException as error:
-            self._error = self._error or error
-
     def _wait_for_end(self) -> None:
-        while not self._is_done:
+        while not self.is_done:
             self.give_time(LONGEST_WAIT)
 
     def give_time(self, seconds: float) -> None:
         """Wait for the work to end, but no longer than this."""
-        if not self._is_done and self._running.acquire(timeout=seconds):
+        if not self.is_done and self._running.acquire(timeout=seconds):
             self._running.release()  # for the next thread that waits
 
     def run_after(self, previous: "SharedWork | None") -> None:
         """Do the work on this thread, in its turn. Errors wait for `wait`, but Ctrl-C does not."""
-        if previous and not previous._is_done:
+        if previous and not previous.is_done:
             previous._wait_for_end()
         self.join_in()
         if isinstance(self._error, KeyboardInterrupt):
@@ -119,19 +133,31 @@ class SharedWork:
 
     def wait(self) -> None:
         """Wait for the work to end, and raise its error if it had one."""
-        self._wait_for_end()
+        if not self.is_done:
+            self._wait_for_end()
         if self._error is not None:
-            if self.blame:
-                self.blame(self._error)
             raise self._error
+
+
+class Queued(Protocol):
+    """What the pool knows of a run."""
+
+    address: int
+
+    @property
+    def has_ended(self) -> bool: ...
+
+    def mend(self) -> None:
+        """Deal with the tasks that failed, and end the run."""
 
 
 class _Offers(threading.local):
     span: Callable[[], Any] | None = None  # if set, it times the work that this thread offers
+    lane = queue.DUE  # of the chains that it starts
 
 
 class ThreadPool:
-    """Threads that start on first use. They never keep the process alive."""
+    """Threads that serve one queue. They start on first use, and never keep the process alive."""
 
     def __init__(
         self, size: int, name: str = "worker", on_start: Callable[[], None] | None = None
@@ -145,35 +171,84 @@ class ThreadPool:
         _pools.add(self)
 
     def _forget_threads(self) -> None:
-        self._queue: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self.queue_address = 0  # until it is opened
+        self.runs: dict[int, Queued] = {}  # by address; this keeps what threads use alive
+        self._calls: collections.deque[Callable[[], None]] = collections.deque()
         self._threads: list[threading.Thread] = []
         self._starting = threading.RLock()  # a finalizer may close the pool at any point
 
-    def _serve(self) -> None:
+    def _serve(self, lane: int) -> None:
         if self._on_start:
             self._on_start()
-        while join_in := self._queue.get():
-            join_in()
-            del join_in
+        alarm, serve = _new_lock(is_held=True), entry_of(queue.serve, True)
+        worker = queue.serve.jobs(1, queue=self.queue_address, lane=lane, alarm=alarm)
+        address, wanted = buffers.address_of(worker), worker["scratch_size"]
+        while True:
+            _held, *scratch = thread_scratch(wanted.item())
+            reason = serve(address, 0, 0, 0, 0, *scratch)
+            if reason == queue.CALL:
+                self._calls.popleft()()
+            elif reason == queue.CLOSED:
+                break
+            elif reason != queue.MORE_SCRATCH:
+                self.runs[reason].mend()
+        _free_lock(alarm)
 
-    def _start_threads(self) -> None:
+    def _make_queue(self) -> None:
+        self._announce = entry_of(queue.announce, False)
+        for kernel in queue.serve, queue.push, queue.join, queue.await_end:
+            kernel.address()  # here, where a failure to compile reaches the user
+        self._queue = np.zeros(1, queue.QUEUE)
+        mutex = _new_lock(is_held=False)
+        fields = *queue.lock_functions(), run_chain.address(), self.closed_address
+        fields += round(LONGEST_WAIT * 1e6), mutex
+        self._queue.view(np.int64)[: len(fields)] = fields
+        self.queue_address = buffers.address_of(self._queue)
+        weakref.finalize(self, _free_lock, mutex).atexit = False
+
+    def open(self) -> None:
+        """Make the queue, and start the threads."""
         with self._starting:
-            while len(self._threads) < self.size and not self.closed[0]:
-                name = f"{THREAD_PREFIX}{self._name}-{len(self._threads)}"
-                thread = threading.Thread(target=self._serve, name=name, daemon=True)
+            if not self.queue_address:
+                self._make_queue()
+            while (number := len(self._threads)) < self.size and not self.closed[0]:
+                # Half put each lane first, so that neither can starve the other.
+                thread = threading.Thread(
+                    target=self._serve,
+                    args=[queue.AHEAD if number % 2 else queue.DUE],
+                    name=f"{THREAD_PREFIX}{self._name}-{number}",
+                    daemon=True,
+                )
                 thread.start()
                 self._threads.append(thread)
 
-    def offer(self, work: SharedWork, threads: int) -> None:
-        """Have up to `threads` threads join in, once they have done what was offered before."""
+    def hold(self, run: Queued) -> None:
+        """Keep a run until it ends. Those that nobody has waited for are let go here."""
+        if len(self._threads) < self.size:
+            self.open()
+        for earlier in list(self.runs.values()):
+            if earlier.has_ended:
+                self.runs.pop(earlier.address, None)
+        self.runs[run.address] = run
+
+    def _notify(self, calls: int) -> None:
+        notice = array.array("q", (self.queue_address, calls))
+        self._announce(notice.buffer_info()[0], 0, 0, 0, 0, 0, 0)
+
+    def call(self, function: Callable[[], None], threads: int) -> None:
+        """Have up to `threads` threads call a function that raises nothing, as they come free."""
         if self.closed[0]:
-            work.join_in()
+            function()
             return
         if len(self._threads) < self.size:
-            self._start_threads()
-        span = self.offers.span
-        for _ in range(min(threads, self.size)):
-            self._queue.put(span()(work.join_in) if span else work.join_in)
+            self.open()
+        span, threads = self.offers.span, min(threads, self.size)
+        self._calls.extend([span()(function) if span else function for _ in range(threads)])
+        self._notify(threads)
+
+    def offer(self, work: SharedWork, threads: int) -> None:
+        """Have up to `threads` threads join in, once they have done what was offered before."""
+        self.call(work.join_in, threads)
 
     def run(self, work: SharedWork, threads: int) -> None:
         """Do the work now, with the help of other threads as they come free."""
@@ -203,12 +278,14 @@ class ThreadPool:
         """Let the threads end, and wait that long for them: one may be stuck on a dead disk."""
         with self._starting:
             self.closed[0] = 1
-        for _ in self._threads:
-            self._queue.put(None)
+        if self.queue_address:
+            self._notify(0)
         deadline = time.monotonic() + seconds
         for thread in self._threads:
             if thread is not threading.current_thread():
                 thread.join(max(deadline - time.monotonic(), 0))
+        if not any(thread.is_alive() for thread in self._threads):
+            self.runs.clear()
 
 
 _pools: weakref.WeakSet[ThreadPool] = weakref.WeakSet()

@@ -9,7 +9,8 @@ from feedline._codecs.images.encoded import EncodedImages
 from feedline._codecs.images.header import Request
 from feedline._codecs.images.image_cache import Cached, ImageCache, checksum_of
 from feedline._codecs.images.orientation import turned_upright
-from feedline._core.errors import SampleError
+from feedline._core.data.buffers import tally
+from feedline._core.errors import SampleError, detached
 from feedline._runtime.threads import ThreadPool
 
 
@@ -22,7 +23,7 @@ class WholeImages:
         try:
             self.pixels[sample] = self._encoded.decode_whole(sample, request)
         except SampleError as error:
-            return error.detached()
+            return detached(error)
         return None
 
     def decode(
@@ -38,6 +39,8 @@ class WholeImages:
         if errors := list(filter(None, outcomes)):
             errors[0].samples = [sample for error in errors for sample in error.samples]
             raise errors[0]
+        if threads:  # they are held until the last batch of their pass has been made
+            tally.add(sum(self.pixels[sample].nbytes for sample in missing))
 
     def decode_with_cache(
         self, needed: np.ndarray, cache: ImageCache, threads: ThreadPool

@@ -2,6 +2,7 @@
 
 import collections
 import ctypes
+import math
 import sys
 import threading
 from typing import Any
@@ -43,8 +44,29 @@ def address_of(array: np.ndarray) -> int:
     return array.ctypes.data
 
 
+class _Tally(threading.local):
+    """The bytes that a thread has asked for, by which planning ahead is kept within its budget."""
+
+    size = 0
+    limit = math.inf
+
+    def add(self, size: int) -> None:
+        self.size += size
+        if self.size > self.limit:
+            raise MemoryError("these batches are too large to be planned together")
+
+
+tally = _Tally()
+
+
 def allocate(size: int) -> np.ndarray:
     """Return `size` new, aligned bytes."""
+    if size >= _SMALLEST_POOLED:
+        tally.add(size)
+    return _fresh(size)
+
+
+def _fresh(size: int) -> np.ndarray:
     if size > _SURELY_FITS:
         require_memory(size)
     try:
@@ -94,16 +116,17 @@ class BufferPool:
 
     def allocate(self, size: int) -> np.ndarray:
         if size < _SMALLEST_POOLED:
-            return allocate(size)
+            return _fresh(size)
+        tally.add(size)
         with self._lock:
             block = self._take_idle(block_size(size))
         if block is None:
             try:
-                block = allocate(block_size(size + size // 8))
+                block = _fresh(block_size(size + size // 8))
             except MemoryError:  # it may fit with no room to spare, and no idle blocks
                 with self._lock:
                     self._idle.clear()
-                return allocate(size)
+                return _fresh(size)
         return np.asarray(_Loan(block, size, self._returned))
 
     def _take_idle(self, size: int) -> np.ndarray | None:
@@ -117,6 +140,9 @@ class BufferPool:
         for fitting in (size, block_size(size + 1), 2 * size):
             if blocks := self._idle[fitting]:
                 return blocks.pop()[0]  # the latest is likeliest to be in cache
+        for smaller, blocks in self._idle.items():  # as passes grow, they leave such blocks behind
+            if size // 4 <= smaller < size:
+                blocks.clear()
         return None
 
     def close(self) -> None:

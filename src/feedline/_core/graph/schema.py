@@ -71,6 +71,7 @@ class Schema:
     spans_batch: bool  # whether a sample's result depends on how many samples there are
     by_frame: bool  # whether the body always gets a sequence's frames as separate samples
     across_batch: Callable[[Arguments], bool]  # whether a sample's result depends on the others
+    by_batch: bool  # whether it does, but the body keeps batches apart by `context.batches`
 
     def __reduce__(self) -> tuple[Callable[[str], "Schema"], tuple[str]]:
         return _declared, (self.name,)
@@ -142,6 +143,7 @@ def operator(
     has_effects: bool = False,
     spans_batch: bool = False,
     across_batch: bool | Callable[[Arguments], bool] = False,
+    by_batch: bool = False,
 ) -> Callable[[Body], Body]:
     """Declare an operator by its body, which runs once for each batch.
 
@@ -154,7 +156,7 @@ def operator(
     `makes_recipe` is for a SOURCE whose first output is a recipe. If a SOURCE has per-sample
     arguments, its function also gets each batch's arguments. `folds` is for a STORE that some
     arguments make an operator on whole batches. The body may get several batches as one, unless
-    it works `across_batch`.
+    it works `across_batch`. With `by_batch`, it tells them apart by `context.batches`.
     """
 
     def declare(body: Body) -> Body:
@@ -184,6 +186,7 @@ def operator(
             spans_batch=spans_batch,
             by_frame=by_frame,
             across_batch=across_batch if callable(across_batch) else lambda _: across_batch,
+            by_batch=by_batch,
         )
         return body
 

@@ -1,5 +1,6 @@
 """The reader of separate files."""
 
+import math
 import os
 import re
 from collections.abc import Sequence
@@ -33,6 +34,7 @@ _LAST_NUMBER = re.compile(r"\s[-+]?[\d.]+([eE][-+]?\d+)?$")
 
 
 class Files(RecordSource):
+    may_read_ahead = True
     remote: RemoteFiles | None
 
     def __init__(
@@ -48,7 +50,7 @@ class Files(RecordSource):
             )
         except OverflowError as error:
             raise PipelineError(f"labels must fit 32 bits: {error}.") from None
-        self._room = 0  # the bytes that a batch is expected to need
+        self._mean_size = 0  # of the files that were read last
 
     def __len__(self) -> int:
         return len(self._paths)
@@ -74,15 +76,15 @@ class Files(RecordSource):
             return contents, self._labels.take(numbers)
         count, kernel = len(numbers), files.read_whole_file
         (_alive, paths), costs = self._paths.take(numbers), filled(count, COST_OF_A_FILE)
-        failures = 0
+        failures, margin = 0, 1 + min(4 / math.sqrt(count), 1)  # many files vary less
         while True:
-            buffer, used = context.buffers.allocate(self._room), np.zeros(1, np.int64)
+            room = int(self._mean_size * count * margin)
+            buffer, used = context.buffers.allocate(room), np.zeros(1, np.int64)
             job = files.system_calls(), address_of(used), LARGEST_SAMPLE, 0, 0
             jobs = np.array([job], kernel.job).repeat(count)
             target = np.array([[address_of(buffer), len(buffer)]]).repeat(count, axis=0)
             statuses = run_kernel(context.threads, kernel.address(), jobs, costs, paths, target)
-            if not self._room * 0.3 <= used.item() <= self._room * 0.9:
-                self._room = used.item() * 3 // 2
+            self._mean_size = -(-used.item() // count)
             if not np.count_nonzero(statuses):
                 break
             # A network file system may fail once and then recover.

@@ -74,6 +74,7 @@ def read_ranges(
 class RecordFiles(RecordSource):
     """The system's page cache is the shuffling buffer: it is asked for whole blocks of records."""
 
+    may_read_ahead = True
     file_starts: np.ndarray
     remote: RemoteRecords | None
 

@@ -13,6 +13,8 @@ from feedline._engine.planning.rules import RULES, Rule
 LONGEST_RUN = 48
 """Rendering recurses through a chain's nodes, as far as a shared value."""
 
+_MIX_SAMPLES = "batch_permutation", "permute_batch", "mixup", "cutmix", "multi_paste"
+
 LONGEST_CHAIN = 400
 """Each stage needs work memory of its own."""
 
@@ -43,17 +45,22 @@ class Plan:
             waiting += earlier
         return sorted(found, key=lambda node: node.serial)
 
+    @functools.cached_property
+    def only_output(self) -> frozenset[Port]:
+        """The outputs whose elements no node needs stored, so that they can be made at any time."""
+        read = {port for node in self.nodes for port, _ in _consumed_by(node, self.unstored)}
+        return frozenset(port for port in self.outputs if port.node not in self.constants) - read
+
     @property
-    def first_wait(self) -> int:
-        """The place of the first node that has to wait for a chain's pixels, or else the end."""
-        heavy: set[Node] = set()
-        for place, node in enumerate(self.nodes):
-            for port, _ in _consumed_by(node, self.unstored):
-                if port.node in heavy and port.output == 0 and port not in self.fused:
-                    return place
-            if node not in self.constants and _is_heavy(node, self.fused, heavy):
-                heavy.add(node)
-        return len(self.nodes)
+    def joins_batches(self) -> bool:
+        """Whether running several batches as one gives the same results as running them apart."""
+        return not any(
+            node.schema.has_effects
+            or node.schema.name in _MIX_SAMPLES
+            or node.schema.across_batch({**node.constants, **node.tensors})
+            or (node.schema.by_batch and node.branch)
+            for node in self.nodes
+        )
 
     @functools.cached_property
     def last_read_by(self) -> Mapping[Node, list[Port]]:
@@ -70,13 +77,6 @@ class Plan:
             if port not in self.outputs:
                 spent[node].append(port)
         return spent
-
-
-def _is_heavy(node: Node, fused: Mapping[Port, Rule], heavy: set[Node]) -> bool:
-    """Return whether the chain that ends at a node computes pixels, and does not just move them."""
-    if node.role in (Role.STORE, Role.SPLIT, Role.MERGE):
-        return any(port in fused and port.node in heavy for port in node.inputs)
-    return node.makes_recipe
 
 
 def _ports_of(node: Node) -> list[Port]:

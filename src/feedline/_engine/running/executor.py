@@ -1,22 +1,31 @@
-"""Runs iterations in order on a background thread.
+"""Runs iterations in order, ahead of the consumer.
 
-That thread does each batch's Python work, hands the native chains to the workers, and moves on to
-the next batch while they run. Only the consumer waits for them. If a later step needs a chain's
-pixels, a second thread takes the batch on from there, so that the first keeps the workers busy.
+A background thread, the coordinator, does their Python work and puts their chains in the workers'
+queue. Where nobody could tell, it plans many iterations in one pass. Asking for one of those then
+only gives it memory and puts it in the queue, which the consumer's own thread does.
+
+A pass is a guess that nothing will go wrong. An iteration whose pass fails in any way is run again
+alone, so every error is the one, and in the place, that it would be without passes.
 """
 
+import collections
+import contextlib
 import functools
+import math
 import sys
+import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from feedline._core.backend import Backend, RunAgain, Work
-from feedline._core.data.batch import Batch
-from feedline._core.errors import PipelineError, SampleError
+from feedline._core.data.batch import Batch, starts_of
+from feedline._core.data.buffers import tally
+from feedline._core.data.tables import counting
+from feedline._core.errors import PipelineError, SampleError, detached
 from feedline._core.graph.node import Node, Port
 from feedline._core.graph.schema import Role
 from feedline._datasets import mix, pairs
@@ -26,9 +35,12 @@ from feedline._datasets.skipping import Attempts, Feeds, Skipped, Skipper
 from feedline._engine.planning.plan import Plan
 from feedline._engine.profiling.timeline import Timeline
 from feedline._engine.running.iteration import Iteration
+from feedline._engine.running.lookahead import Lookahead
+from feedline._engine.running.passes import Outputs
 from feedline._engine.running.resources import Resources, derived_seed
 from feedline._engine.running.step import Step
 from feedline._engine.running.transfers import open_backend
+from feedline._runtime.queue import AHEAD, DUE
 from feedline._runtime.threads import SharedWork
 
 # After so many batches of under so many seconds, the caller's thread does the work itself. Handing
@@ -37,7 +49,7 @@ _QUICK_RUNS, _QUICK = 8, 500e-6
 
 # A caller that keeps the GIL would delay the coordinator by milliseconds, several times in each
 # batch. Once that is seen, the caller stands by for so many batches, each for so long at most.
-_YIELDING_RUNS, _LONGEST_YIELD = 64, 0.01
+_YIELDING_RUNS, _LONGEST_YIELD = 64, 0.003
 
 _NO_ATTEMPTS = Attempts()  # for pipelines that never skip, and so never write to it
 
@@ -48,41 +60,50 @@ Route = Mapping[Node, Course]
 class Pending:
     """The outputs of an iteration that has been asked for."""
 
-    def __init__(self, start: Callable[["Pending"], None], skipper: Skipper | None) -> None:
-        self.outputs: list[Batch] = []
-        self.work: list[Work] = []  # the first adds the others before it ends
-        self.attempts, self.is_repeat = Attempts() if skipper else _NO_ATTEMPTS, False
-        self._start, self._skipper = start, skipper
-        start(self)
+    outputs: list[Batch] = []  # noqa: RUF012  (it is replaced, never changed)
+    attempts = _NO_ATTEMPTS
+    is_in_pass = False
+
+    def __init__(self, executor: "Executor", number: int, feeds: Feeds, route: Route | None):
+        self._executor, self.number, self.feeds, self.route = executor, number, feeds, route
+        self.work: list[Work] = []  # the first may add the others before it ends
 
     def wait(self) -> None:
+        skipper = self._executor.skipper
         while True:
             try:
                 for work in self.work:
                     work.wait()
                 break
-            except RunAgain:
-                self.is_repeat = True
-            except SampleError as error:
-                if not (self._skipper and self._skipper.note(error, self.attempts)):
+            except Exception as error:
+                is_skipped = isinstance(error, SampleError) and (
+                    skipper and skipper.note(error, self.attempts)
+                )
+                if not (is_skipped or self.is_in_pass or isinstance(error, RunAgain)):
                     raise
-                error.detached()
-            self._start(self)
-        if self._skipper:
-            self._skipper.finish(self.attempts)
+                detached(error)
+            self._executor.start_alone(self)
+        if skipper:
+            skipper.finish(self.attempts)
 
 
-class _Run(NamedTuple):
-    """What the steps of one iteration share."""
+class _Failed:
+    def wait(self) -> None:
+        raise RunAgain
 
-    iteration: Iteration
-    number: int
-    size: int
-    positions: np.ndarray
-    feeds: Feeds
-    route: Route
-    chosen: dict[Node, np.ndarray]
-    constants: dict[Node, dict[Port, Batch]]
+
+class _Pass:
+    """Iterations that are planned together. Those asked for too early wait for the coordinator."""
+
+    work: SharedWork  # the planning
+
+    def __init__(self, numbers: range, route: Route | None, skips: bool) -> None:
+        self.numbers, self.route, self.next = numbers, route, numbers.start
+        self.attempts = [Attempts() if skips else _NO_ATTEMPTS for _ in numbers]
+        self.is_wanted = True
+        self.outputs: Outputs | None = None  # it stays None if the planning fails
+        self.waiting: list[Pending] | None = []  # None once the planning has ended
+        self.lock = threading.Lock()
 
 
 class Executor:
@@ -94,6 +115,7 @@ class Executor:
         seed: int,
         in_background: bool,
         skips: bool = False,
+        looks_ahead: bool = True,
     ) -> None:
         self._plan, self._batch_size, self._in_background = plan, batch_size, in_background
         self._resources = resources = Resources(batch_size, threads, seed, skips)
@@ -105,8 +127,6 @@ class Executor:
         self._for_outputs = replace(self._steps[-1].context, backend=self.backend)
         for step in self._steps:
             step.context.backend = self.backend if step.node in plan.on_gpu else None
-        first_late = plan.first_wait if in_background and not self.backend else len(self._steps)
-        self._early, self._late = self._steps[:first_late], self._steps[first_late:]
         # Whether working further ahead changes nothing that the user can see.
         self.runs_unseen = in_background and not (
             self.backend or any(n.schema.has_effects for n in plan.nodes)
@@ -118,15 +138,19 @@ class Executor:
         self._was_lazy = not all(reader.is_open for reader in self.readers.values())
         if not self._was_lazy:
             pairs.require_paired(self.readers)
-        self._skipper = Skipper(self.readers, derived_seed(seed, 0)) if skips else None
+        self.skipper = Skipper(self.readers, derived_seed(seed, 0)) if skips else None
         self._constants: dict[Node, dict[Port, Batch]] = {}
         self._constants_size = batch_size
-        self._places = np.arange(batch_size)
         reads_files = self.readers or any(node.schema.name == "io.file.read" for node in plan.nodes)
         self._cannot_stall = self.runs_unseen and not reads_files
         self._quick_runs, self._has_run = 0, False
         self._latest: SharedWork | None = None
         self._runs_to_yield, self._idle_since = 0, 0.0
+        sources = [step for step in self._steps if step.source is not None]
+        has_only_readers = len(sources) == len(self.readers)
+        self._joins = looks_ahead and self.runs_unseen and has_only_readers and plan.joins_batches
+        self._lookahead = Lookahead(batch_size, threads)
+        self._passes: collections.deque[_Pass] = collections.deque()  # this one, and the next
 
     def yield_if_needed(self) -> None:
         """Let the latest iteration's Python run now, if the caller's would get in its way."""
@@ -145,7 +169,7 @@ class Executor:
 
     @property
     def skipped(self) -> list[Skipped]:
-        return list(self._skipper.skipped.values()) if self._skipper else []
+        return list(self.skipper.skipped.values()) if self.skipper else []
 
     def plan_as_run(self) -> Plan | None:
         """Return the plan less the fusions that the data did not allow, once a batch has run."""
@@ -167,32 +191,16 @@ class Executor:
     def reader_meta(self) -> dict[Node, dict[str, Any]]:
         return {step.node: step.source.meta for step in self._steps if hasattr(step.source, "meta")}
 
-    def _timed(self, iteration: Iteration, step: Step, timeline: Timeline) -> Sequence[Port]:
-        offers = self._resources.workers.offers
-        offers.span = functools.partial(timeline.span, step.node)
+    @contextlib.contextmanager
+    def _timed(self, node: Node) -> Iterator[None]:
+        """Charge a node with what this thread does, and with what it offers to the workers."""
+        offers, timeline = self._resources.workers.offers, self.timeline or Timeline()
+        offers.span = functools.partial(timeline.span, node)
         try:
-            with timeline.span(step.node):
-                return iteration.run(step)
+            with timeline.span(node):
+                yield
         finally:
             offers.span = None
-
-    def _run_steps(self, steps: Sequence[Step], run: _Run) -> None:
-        iteration, constants, timeline = run.iteration, run.constants, self.timeline
-        for step in steps:
-            node, context = step.node, step.context
-            if self._resources.is_closed:
-                raise PipelineError("The pipeline has been closed.")
-            if node in constants:
-                iteration.adopt(constants[node])
-                continue
-            context.iteration, context.batch_size = run.number, run.size
-            context.positions = run.positions
-            context.fed, context.chosen = run.feeds.get(node, ()), None
-            if node in run.route:
-                context.chosen, context.course = run.chosen[node], run.route[node]
-            ports = self._timed(iteration, step, timeline) if timeline else iteration.run(step)
-            if node in self._plan.constants:
-                constants[node] = {port: iteration.batch(port) for port in ports}
 
     @functools.cached_property
     def own_route(self) -> Mapping[Node, Stream]:
@@ -202,67 +210,197 @@ class Executor:
         pairs.report_shuffled_apart(self.readers)
         return {node: reader.stream for node, reader in self.readers.items()}
 
-    def _begin(
-        self, number: int, feeds: Feeds, route: Route | None, pending: Pending, asked: float
-    ) -> None:
-        began = time.perf_counter()
-        if began - max(asked, self._idle_since) > 0.9 * sys.getswitchinterval():
-            self._runs_to_yield = _YIELDING_RUNS
-        route, chosen = route or self.own_route, {}
+    def _choose(
+        self, number: int, feeds: Feeds, route: Route, attempts: Attempts
+    ) -> tuple[np.ndarray, dict[Node, np.ndarray], Feeds]:
+        """Return an iteration's positions, the samples for each reader, and the fed batches."""
+        chosen = {}
         if not route:
-            positions = self._places + number * self._batch_size
+            positions = counting(self._batch_size) + number * self._batch_size
         for node, course in route.items():
             chosen[node], positions = course.turn(number)
         size = len(next(iter(feeds.values()))[0].shapes) if feeds else len(positions)
-        if not size and not feeds:  # the last step of an evaluation may have nothing for a rank
-            return
+        if self.skipper and (size or feeds):
+            chosen, feeds = self.skipper.choose(number, positions[:size], route, feeds, attempts)
+        return positions, chosen, feeds
+
+    def _run_steps(
+        self,
+        iteration: Iteration,
+        number: int,
+        route: Route,
+        choice: tuple[np.ndarray, dict[Node, np.ndarray], Feeds],
+        batches: np.ndarray | None = None,
+    ) -> None:
+        positions, chosen, feeds = choice
+        size = len(next(iter(feeds.values()))[0].shapes) if feeds else len(positions)
         if size != self._constants_size:
             self._constants, self._constants_size = {}, size
-        if self._skipper:
-            chosen, feeds = self._skipper.choose(
-                number, positions[:size], route, feeds, pending.attempts
-            )
-        if self.backend:
-            self.backend.begin(pending.is_repeat)
-        iteration = Iteration(self._plan)
-        run = _Run(iteration, number, size, positions, feeds, route, chosen, self._constants)
-        self._run_steps(self._early, run)
-        if self._late:
-            pending.work.append(work := SharedWork(lambda: self._end(run, pending)))
-            self._resources.second_coordinator.offer(work, 1)
-        else:
-            self._end(run, pending)
-        self._idle_since = time.perf_counter()
-        if self._cannot_stall and not self._late:
-            is_quick = self._idle_since - began < _QUICK
-            self._quick_runs = (
-                min(self._quick_runs + 1, 2 * _QUICK_RUNS) if is_quick else self._quick_runs // 2
-            )
+        constants, is_timed = self._constants, self.timeline is not None
+        for step in self._steps:
+            node, context = step.node, step.context
+            if self._resources.is_closed:
+                raise PipelineError("The pipeline has been closed.")
+            if node in constants:
+                iteration.adopt(constants[node])
+                continue
+            context.iteration, context.batch_size = number, size
+            context.positions, context.batches = positions, batches
+            context.fed, context.chosen = feeds.get(node, ()), None
+            if node in route:
+                context.chosen, context.course = chosen[node], route[node]
+            if is_timed:
+                with self._timed(node):
+                    ports = iteration.run(step)
+            else:
+                ports = iteration.run(step)
+            if node in self._plan.constants:
+                constants[node] = {port: iteration.batch(port) for port in ports}
 
-    def _end(self, run: _Run, pending: Pending) -> None:
-        if self._late:
-            self._run_steps(self._late, run)
-        shared: list[Batch] = []
-        for ports in list(run.constants.values()):
-            shared += ports.values()
-        pending.outputs = run.iteration.outputs(shared, self._for_outputs)
+    def _plan_alone(self, pending: Pending) -> None:
+        began, asked_for = time.perf_counter(), tally.size
+        route, feeds = pending.route or self.own_route, pending.feeds
+        choice = self._choose(pending.number, feeds, route, pending.attempts)
+        if not (feeds or len(choice[0])):  # an evaluation's last step may have nothing for a rank
+            return
+        if self.backend:
+            self.backend.begin()
+        iteration = Iteration(self._plan)
+        self._run_steps(iteration, pending.number, route, choice)
+        lasting: list[Batch] = []
+        for ports in list(self._constants.values()):
+            lasting += ports.values()
+        pending.outputs = iteration.outputs(lasting, self._for_outputs)
         self._has_run = True
-        pending.work += run.iteration.unfinished.values()
+        pending.work += iteration.unfinished.values()
         if self.backend:
             pending.work.append(self.backend.finish())
+        seconds = time.perf_counter() - began
+        if self._joins:
+            self._joins = all(
+                reader.source.may_read_ahead and not reader.source.remote
+                for reader in self.readers.values()
+            )
+            made = sum(batch.buffer.nbytes for batch in pending.outputs)
+            if self._joins:
+                self._lookahead.note(1, tally.size - asked_for - made, made, seconds)
+        elif self._cannot_stall:
+            quick = self._quick_runs
+            self._quick_runs = min(quick + 1, 2 * _QUICK_RUNS) if seconds < _QUICK else quick // 2
+
+    def _outputs_of(self, ahead: _Pass) -> Outputs:
+        began, asked_for = time.perf_counter(), tally.size
+        route = ahead.route or self.own_route
+        turns = [
+            self._choose(number, {}, route, attempts)
+            for number, attempts in zip(ahead.numbers, ahead.attempts, strict=True)
+        ]
+        counts = np.array([len(turn[0]) for turn in turns] + [0])
+        positions = np.concatenate([turn[0] for turn in turns])
+        chosen = {node: np.concatenate([turn[1][node] for turn in turns]) for node in route}
+        iteration, batches = Iteration(self._plan, defers=True), counting(len(counts))
+        choice: Any = positions, chosen, {}
+        self._run_steps(iteration, ahead.numbers.start, route, choice, batches.repeat(counts))
+        for port in list(iteration.unfinished):
+            iteration.value(port)
+        outputs = Outputs(self._plan, iteration, starts_of(counts), self._for_outputs)
+        seconds = time.perf_counter() - began
+        self._lookahead.note(len(turns), tally.size - asked_for, outputs.size, seconds)
+        return outputs
+
+    def _plan_pass(self, ahead: _Pass) -> None:
+        offers = self._resources.workers.offers
+        offers.lane, tally.limit = AHEAD, tally.size + self._lookahead.byte_limit
+        try:
+            ahead.outputs = self._outputs_of(ahead) if ahead.is_wanted else None
+        except Exception as error:
+            detached(error)
+            self._lookahead.served = 0
+        finally:
+            offers.lane, tally.limit = DUE, math.inf
+        with ahead.lock:
+            waiting, ahead.waiting = ahead.waiting, None
+            for pending in waiting or ():
+                self._start_from(ahead, pending)
+
+    def _start_from(self, ahead: _Pass, pending: Pending) -> None:
+        if ahead.outputs is None:
+            pending.work.append(_Failed())
+            return
+        timed = self._timed if self.timeline else None
+        try:
+            pending.outputs, runs = ahead.outputs.start(pending.number - ahead.numbers.start, timed)
+            pending.work += runs
+        except MemoryError:
+            pending.work.append(_Failed())
+
+    def _coordinate(self, plan: Callable[[Any], None], subject: Any) -> SharedWork:
+        """Return the work of planning, which notices if the GIL has kept it from starting."""
+        asked = time.perf_counter()
+
+        def planning() -> None:
+            if time.perf_counter() - max(asked, self._idle_since) > 0.9 * sys.getswitchinterval():
+                self._runs_to_yield = _YIELDING_RUNS
+            plan(subject)
+            self._idle_since = time.perf_counter()
+
+        self._latest = work = SharedWork(planning)
+        return work
+
+    def start_alone(self, pending: Pending) -> None:
+        previous, pending.is_in_pass = self._latest, False
+        pending.work = [work := self._coordinate(self._plan_alone, pending)]
+        if self._in_background and self._quick_runs < _QUICK_RUNS:
+            self._resources.coordinator.offer(work, 1)
+        else:
+            work.run_after(previous)
+
+    def _add_pass(self, first: int, route: Route | None) -> None:
+        end, course = first + self._lookahead.size(), next(iter((route or {}).values()), None)
+        end = end if course is None or course.end is None else min(end, course.end)
+        if end - first > 1:
+            self._passes.append(ahead := _Pass(range(first, end), route, bool(self.skipper)))
+            ahead.work = self._coordinate(self._plan_pass, ahead)
+            self._resources.coordinator.offer(ahead.work, 1)
+
+    def forget_passes(self) -> None:
+        """Drop what was planned and not yet asked for, and start again with short passes."""
+        for ahead in self._passes:
+            ahead.is_wanted = ahead.next > ahead.numbers.start
+        self._passes.clear()
+        self._lookahead.shorten()
+
+    def _pass_of(self, number: int, route: Route | None) -> _Pass | None:
+        """Return the pass that has this iteration, if one does. Half way, the next is planned."""
+        passes = self._passes
+        if passes and (passes[0].next != number or passes[0].route is not route):
+            self.forget_passes()
+        if not passes:
+            self._add_pass(number, route)
+            if not passes:
+                return None
+        ahead = passes[0]
+        ahead.next, numbers = number + 1, ahead.numbers
+        if number == numbers.start + len(numbers) // 2:
+            self._add_pass(numbers.stop, route)
+        if ahead.next == numbers.stop:
+            passes.popleft()
+        return ahead
 
     def submit(self, number: int, feeds: Feeds, route: Route | None = None) -> Pending:
         """Start iteration `number`. Its draws and samples depend on that and on the route alone."""
-
-        def start(pending: Pending) -> None:
-            asked = time.perf_counter()
-            pending.work = [
-                work := SharedWork(lambda: self._begin(number, feeds, route, pending, asked))
-            ]
-            previous, self._latest = self._latest, work
-            if self._in_background and self._quick_runs < _QUICK_RUNS:
-                self._resources.coordinator.offer(work, 1)
+        pending = Pending(self, number, feeds, route)
+        self._lookahead.served += 1
+        ahead = self._pass_of(number, route) if self._joins else None
+        if ahead is None or (ahead.waiting is None and ahead.outputs is None):
+            pending.attempts = Attempts() if self.skipper else _NO_ATTEMPTS
+            self.start_alone(pending)
+            return pending
+        pending.attempts, pending.is_in_pass = ahead.attempts[number - ahead.numbers.start], True
+        with ahead.lock:
+            if ahead.waiting is None:
+                self._start_from(ahead, pending)
             else:
-                work.run_after(previous)
-
-        return Pending(start, self._skipper)
+                pending.work.append(ahead.work)
+                ahead.waiting.append(pending)
+        return pending

@@ -17,7 +17,7 @@ from feedline._imaging.recipes.render import render, render_together
 from feedline._operators.context import Context, rendered
 from feedline._operators.flow.conditional import sides_of
 from feedline._operators.tensors.regions import copied
-from feedline._runtime.threads import SharedWork
+from feedline._runtime.launch import Run
 
 
 def _blame(plan: Plan, step: Step, error: BaseException) -> None:
@@ -32,19 +32,22 @@ def _blame(plan: Plan, step: Step, error: BaseException) -> None:
 
 
 class Iteration:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(self, plan: Plan, defers: bool = False) -> None:
+        """If it `defers`, the outputs that nothing else reads are left as recipes."""
+        self._plan, self._defers = plan, defers
+        self._left_for_last = plan.only_output if defers else plan.together
         self._values: dict[Port, Value] = {}
-        self.unfinished: dict[Port, SharedWork] = {}
+        self.unfinished: dict[Port, Run] = {}
 
-    def _finished(self, port: Port) -> Value:
+    def value(self, port: Port) -> Value:
+        """Return a value, once any chain that was started for it has ended."""
         if work := self.unfinished.pop(port, None):
             work.finish()
         return self._values[port]
 
     def batch(self, port: Port) -> Batch:
         """Return a value that was not fused, waiting for its elements."""
-        value = self._finished(port)
+        value = self.value(port)
         assert isinstance(value, Batch)
         return value
 
@@ -75,7 +78,7 @@ class Iteration:
         """Run a step. Recipes that nothing will add to are started, and not waited for."""
         node = step.node
         for port in step.awaited if self.unfinished else ():
-            self._finished(port)
+            self.value(port)
         values = self._values
         inputs = list(map(values.__getitem__, node.inputs))
         tensors = {}
@@ -101,10 +104,10 @@ class Iteration:
                 elif type(value) is Recipe and port not in self._plan.unstored:
                     if value.stored_batch is not None:
                         value = value.stored_batch
-                    elif port not in self._plan.together:
+                    elif port not in self._left_for_last:
                         value = self._started(value, port, step)
                 values[port] = value
-            if self._plan.together and node is self._plan.together[-1].node:
+            if self._plan.together and node is self._plan.together[-1].node and not self._defers:
                 self._start_together(step)
         except Exception as error:
             _blame(self._plan, step, error)

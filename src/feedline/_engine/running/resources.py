@@ -24,7 +24,6 @@ class Resources:
     def __init__(self, batch_size: int, threads: int, seed: int, skips: bool = False) -> None:
         self.workers = ThreadPool(threads, on_start=yield_to_wakers)
         self.coordinator = ThreadPool(1, "coordinator")
-        self.second_coordinator = ThreadPool(1, "second-coordinator")
         self.buffers = BufferPool()
         self.backend: Backend | None = None
         self.is_closed = False
@@ -57,7 +56,7 @@ class Resources:
 
     def close(self) -> None:
         self.is_closed = True
-        for pool in (self.workers, self.coordinator, self.second_coordinator):
+        for pool in (self.workers, self.coordinator):
             pool.close(_PATIENCE_AT_CLOSE)  # the workers' first, which stops every chain
         if self._process == os.getpid():
             self.buffers.close()

@@ -49,6 +49,7 @@ def profiling(runtime: Runtime, threads: int) -> Iterator[Profile]:
         raise PipelineError("The pipeline is already being profiled.")
     report, timeline = Profile(executor._plan, threads), Timeline()
     executor.timeline = timeline
+    executor.forget_passes()  # or their reading would go unrecorded
     try:
         yield report
     finally:

@@ -102,6 +102,7 @@ class Runtime:
             self.seed,
             settings.exec_async,
             skips=settings.on_error == "skip",
+            looks_ahead=settings.exec_pipelined and settings.queue_size > 1,
         )
         for node, workers in item_workers.items():
             self.executor.all_readers[node].source.remote = workers

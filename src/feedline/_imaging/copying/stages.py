@@ -77,7 +77,7 @@ def readable(view: View) -> Memory:
     """Return a view's memory, with the slack after it that vector loads may read."""
     if not CHECK_BOUNDS:  # nothing else looks at a source's size
         return view.memory
-    return Memory(view.memory.extents + _SLACK, view.memory.in_scratch)
+    return Memory(view.memory.extents + _SLACK, view.memory.base)
 
 
 def row_kernels(source: np.dtype, target: np.dtype) -> dict[str, int]:

@@ -8,4 +8,5 @@
 - `branches` deals samples out to the sides of a condition, and joins them again.
 - `drafts` orders a chain's stages, so that a value with several readers is made once.
 - `render` runs a recipe into a batch on the CPU's threads, and `gpu` on a GPU.
+- `recorded` makes the chain for several batches at once, and runs it for each when it is due.
 """

@@ -9,15 +9,15 @@ from feedline._core.data.tables import counting, largest
 from feedline._imaging.recipes.drafts import Store, add_recipes
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box, Tasks, View
-from feedline._runtime.launch import Memory
-from feedline._runtime.threads import SharedWork, ThreadPool
+from feedline._runtime.launch import Memory, Run
+from feedline._runtime.threads import ThreadPool
 
 _SMALLEST_BAND_COST = 150_000
 _SMALLEST_BAND_ROWS = 16
 _LARGEST_SHARED = 1 << 26  # bytes of a sample, which every thread would keep room for
 
 
-def _split(recipe: Recipe, volumes: np.ndarray, threads: int) -> tuple[Tasks, Box]:
+def split(recipe: Recipe, volumes: np.ndarray, threads: int) -> tuple[Tasks, Box]:
     """Split each sample that is more than one thread's share of the batch."""
     shapes, costs = recipe.shapes, recipe.costs(volumes)
     share, longest = _SMALLEST_BAND_COST, largest(costs)
@@ -43,17 +43,25 @@ def _split(recipe: Recipe, volumes: np.ndarray, threads: int) -> tuple[Tasks, Bo
     return Tasks((costs // bands)[samples], samples=samples), box
 
 
-def _has_spare_threads(count: int, pool: ThreadPool) -> bool:
+def whole_samples(
+    recipes: Sequence[Recipe], volumes: Sequence[np.ndarray]
+) -> tuple[Tasks, list[Box]]:
+    """Return a task for each sample, which makes all of it for every recipe."""
+    costs = np.add.reduce(list(map(Recipe.costs, recipes, volumes)))
+    return Tasks(costs), [Box.whole(recipe.shapes) for recipe in recipes]
+
+
+def has_spare_threads(count: int, pool: ThreadPool) -> bool:
     """Return whether a task for each sample would leave half of the threads with nothing to do."""
     return 2 * count <= pool.size and not pool.works_ahead
 
 
-def _storing(count: int, pool: ThreadPool, allocate: Allocator, always: bool = False) -> Store:
+def storing(count: int, pool: ThreadPool, allocate: Allocator, always: bool = False) -> Store:
     """Return what gives a shared value a batch where it needs one, as to be made in bands."""
 
     def store(recipe: Recipe) -> Batch | None:
         is_large = largest(volumes_of(recipe.shapes)) * recipe.dtype.itemsize > _LARGEST_SHARED
-        if not (always or is_large or _has_spare_threads(count, pool)):
+        if not (always or is_large or has_spare_threads(count, pool)):
             return None
         batch, work = render(recipe, pool, allocate)
         if work:
@@ -76,28 +84,28 @@ def _view_of(batch: Batch, tasks: Tasks) -> View:
 
 def render(
     recipe: Recipe, pool: ThreadPool, allocate: Allocator, is_early: bool = False
-) -> tuple[Batch, SharedWork | None]:
+) -> tuple[Batch, Run | None]:
     """Return the batch, and the work that must end before its elements are read.
 
-    A recipe `is_early` if the plan had it go on. What it shares is then stored for later readers.
+    A recipe `is_early` if the plan had it go on. What it shares is then stored for later readers,
+    as it is for bands, each of which might otherwise make all of it.
     """
     batch = _empty_for(recipe, allocate)
-    tasks, box = _split(recipe, batch.volumes, pool.size)
-    store = _storing(len(batch), pool, allocate, is_early)
+    tasks, box = split(recipe, batch.volumes, pool.size)
+    store = storing(len(batch), pool, allocate, is_early or not tasks.are_samples)
     add_recipes(tasks, [(recipe, box, _view_of(batch, tasks).moved(box.start))], store)
     return batch, tasks.start(pool)
 
 
 def render_together(
     recipes: Sequence[Recipe], pool: ThreadPool, allocate: Allocator
-) -> list[tuple[Batch, SharedWork | None]]:
+) -> list[tuple[Batch, Run | None]]:
     """Render recipes of the same samples in one chain, which makes what they share just once."""
-    if _has_spare_threads(len(recipes[0]), pool):
+    if has_spare_threads(len(recipes[0]), pool):
         return [render(recipe, pool, allocate) for recipe in recipes]
     batches = [_empty_for(recipe, allocate) for recipe in recipes]
-    pairs = list(zip(recipes, batches, strict=True))
-    tasks = Tasks(np.add.reduce([recipe.costs(batch.volumes) for recipe, batch in pairs]))
-    writes = [(recipe, Box.whole(batch.shapes), _view_of(batch, tasks)) for recipe, batch in pairs]
-    add_recipes(tasks, writes, _storing(len(tasks), pool, allocate))
+    tasks, boxes = whole_samples(recipes, [batch.volumes for batch in batches])
+    writes = list(zip(recipes, boxes, [_view_of(batch, tasks) for batch in batches], strict=True))
+    add_recipes(tasks, writes, storing(len(tasks), pool, allocate))
     work = tasks.start(pool)
     return [(batch, work) for batch in batches]

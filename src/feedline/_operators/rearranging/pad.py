@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from feedline._core.data.batch import Batch
+from feedline._core.data.batch import Batch, starts_of
 from feedline._core.data.buffers import address_of
 from feedline._core.data.sizes import require_within
 from feedline._core.data.tables import any_of, filled, has_equal_rows, largest
@@ -38,6 +38,15 @@ def _common_length(sizes: np.ndarray, align: np.ndarray | None) -> int:
     return -(-largest(sizes) // multiple) * multiple
 
 
+def _largest_in_batch(sizes: np.ndarray, batches: np.ndarray | None) -> np.ndarray:
+    """Return, for each sample, the largest extents in its own batch."""
+    if batches is None:
+        return np.maximum.reduce(sizes, keepdims=True).repeat(len(sizes), axis=0)
+    counts = np.bincount(batches)
+    counts = counts[counts > 0]
+    return np.maximum.reduceat(sizes, starts_of(counts)).repeat(counts, axis=0)
+
+
 def _lengthened(batch: Batch, shapes: np.ndarray, fill: np.ndarray, context: Context) -> Batch:
     """Pad only the first axis, to one length. A chain would take longer to set up than this."""
     output = context.empty(shapes, batch.dtype, batch.layout)
@@ -51,7 +60,7 @@ def _lengthened(batch: Batch, shapes: np.ndarray, fill: np.ndarray, context: Con
     return output
 
 
-@operator("pad", Role.STORE, check=by_number_or_letter)
+@operator("pad", Role.STORE, check=by_number_or_letter, by_batch=True)
 def pad(
     input: Recipe,
     /,
@@ -78,7 +87,7 @@ def pad(
         The value of the new elements.
     """
     sizes, batch = input.shapes, None if context.backend else input.stored_batch
-    is_plain = axes is axis_names is shape is None and sizes.shape[1] == 1
+    is_plain = axes is axis_names is shape is context.batches is None and sizes.shape[1] == 1
     length = _common_length(sizes, align) if is_plain else 0  # spares tokens the tables below
     if batch is not None and 0 < length * len(sizes) < SMALL:
         return _lengthened(batch, filled(sizes.shape, length), fill_value, context)
@@ -88,7 +97,7 @@ def pad(
     else:
         chosen = slice(None), named(axis_names, input.layout) if axis_names else slice(None)
     own = sizes[chosen]
-    extents = np.maximum.reduce(sizes)[chosen[1]]
+    extents = _largest_in_batch(sizes, context.batches)[chosen]
     if (least := _for_axes("shape", shape, own.shape[1])) is not None:
         extents = np.where(least > 0, np.maximum(least, own), extents)
     if (multiple := _for_axes("align", align, own.shape[1])) is not None:

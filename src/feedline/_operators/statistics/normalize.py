@@ -86,7 +86,13 @@ def _measures_nothing(arguments: Arguments) -> bool:
     return [name for name in names if arguments[name] is not None] == ["mean", "stddev"]
 
 
-@operator("normalize", Role.STORE, folds=_measures_nothing, check=_check)
+@operator(
+    "normalize",
+    Role.STORE,
+    folds=_measures_nothing,
+    check=_check,
+    across_batch=lambda given: given["batch"],
+)
 @device_form(SAME_CODE, self_test="arrays")
 def normalize(
     input: Recipe,

@@ -9,7 +9,7 @@ import numpy as np
 
 from feedline._core.data.batch import Batch
 from feedline._core.data.text import texts_of
-from feedline._core.errors import PipelineError, SampleError
+from feedline._core.errors import PipelineError, SampleError, detached
 from feedline._datasets.objects.items import as_sample
 from feedline._frontends.iterators.named import checked_names
 from feedline._frontends.iterators.ray.errors import plain_errors
@@ -89,7 +89,7 @@ class PipelineStep:
             if not self._skips:
                 raise
             if end - first == 1:
-                self._drop(error.detached())
+                self._drop(detached(error))
                 return
         else:
             self._kept += end - first

@@ -1,0 +1,47 @@
+"""Decides how many batches to plan in one pass. It changes no result, only time and memory."""
+
+import math
+
+from feedline._core.environment import number_setting
+
+_MEMORY = number_setting("FEEDLINE_LOOKAHEAD_MB", 400, least=0, unit=1 << 20)
+_SHARES = 24  # each thread adds this part of it, if that comes to more
+_PASSES_HELD = 2  # one is handed out while the next is planned
+_OUTPUTS_HELD = 3  # batches: two in flight, and the consumer's
+
+_MOST_SAMPLES, _MOST_BATCHES = 1 << 13, 128
+_LONGEST_PASS = 0.25  # seconds. Beside that, Python's cost for each pass is nothing.
+_PART_OF_PAST = 6  # so what a run reads in vain at its end is a small part of all that it reads
+_SURPRISE = 3  # a pass that needs this many times its budget is given up
+
+
+class Lookahead:
+    def __init__(self, batch_size: int, threads: int) -> None:
+        self._most = min(_MOST_SAMPLES // batch_size, _MOST_BATCHES) if _MEMORY else 1
+        self._least_memory = _MEMORY * threads // _SHARES
+        self._budget = 0  # the bytes for a pass
+        self._affordable = 1.0  # batches
+        self._size = 1
+        self.served = 0  # batches since planning ahead last came to nothing
+
+    @property
+    def byte_limit(self) -> int:
+        return _SURPRISE * self._budget
+
+    def note(self, batches: int, held: int, output_size: int, seconds: float) -> None:
+        """Learn from a pass: the bytes that it holds, those of its outputs, and its time."""
+        spare = _MEMORY - _OUTPUTS_HELD * output_size // batches
+        self._budget = max(spare, self._least_memory) // _PASSES_HELD
+        by_time = _LONGEST_PASS / seconds if seconds else math.inf
+        self._affordable = batches * min(self._budget / max(held, 1), by_time, 2)
+
+    def shorten(self) -> None:
+        """Have the next batch come soon, as after a jump to another place."""
+        self._affordable = min(self._affordable, 1)
+
+    def size(self) -> int:
+        """Return the batches for the next pass. It seldom changes, as tables are kept by size."""
+        wanted = max(min(int(self._affordable), self.served // _PART_OF_PAST, self._most), 1)
+        if not 0.9 * self._size <= wanted < 1.2 * self._size:
+            self._size = wanted
+        return self._size

@@ -1,0 +1,102 @@
+"""Several iterations that were planned as one long batch, and are handed out one at a time."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+
+from feedline._compiler.kernel import BYTE, round_up
+from feedline._core.data import buffers
+from feedline._core.data.batch import Batch, volumes_of
+from feedline._core.graph.node import Node, Port
+from feedline._engine.planning.plan import Plan
+from feedline._engine.running.iteration import Iteration
+from feedline._imaging.recipes.recipe import Recipe
+from feedline._imaging.recipes.recorded import Cuts, Recorded, recorded
+from feedline._operators.context import Context, rendered
+from feedline._operators.tensors.regions import packed
+from feedline._runtime.launch import Run
+
+Timer = Callable[[Node], AbstractContextManager[None]]
+
+_SMALL = 1 << 14  # bytes of an output for one batch, which are quicker to copy than to defer
+
+
+def _copies(whole: Batch, edges: np.ndarray) -> list[Batch]:
+    """Return small batches in one block of memory, each aligned as if it had its own."""
+    cuts = Cuts(whole, edges)
+    rooms = [round_up(size, buffers.ALIGNMENT) for size in cuts.sizes]
+    block, source, target = buffers.allocate(sum(rooms)), 0, 0
+    for batch, size, room in zip(cuts.batches, cuts.sizes, rooms, strict=True):
+        batch.buffer = block[target : target + size]
+        batch.buffer[:] = whole.buffer[source : source + size]
+        source, target = source + size, target + room
+    return cuts.batches
+
+
+def _copier(whole: Batch, edges: np.ndarray, context: Context) -> Recorded:
+    """A view in place of a copy would keep the memory of every other batch."""
+    as_bytes = whole.viewed(whole.extents[:, 1:].copy(), "", BYTE)
+    chain = Recorded([Recipe.of(as_bytes)], edges, context.threads, context.buffers.allocate)
+    chain.cuts = [Cuts(whole, edges)]
+    return chain
+
+
+class Outputs:
+    """The outputs of a pass: those that are ready, and the chains that will make the others."""
+
+    def __init__(self, plan: Plan, iteration: Iteration, edges: np.ndarray, context: Context):
+        self._allocate, count = context.buffers.allocate, len(edges) - 1
+        self._ready: list[list[Any]] = [[None] * len(plan.outputs) for _ in range(count)]
+        self._is_empty = (edges[1:] == edges[:-1]).tolist()
+        self._chains: list[tuple[Recorded, Sequence[int], Node]] = []  # with their outputs' places
+        self.size = 0  # in bytes
+        together: dict[int, Recipe] = {}
+        for place, port in enumerate(plan.outputs):
+            value = iteration.value(port)
+            size = int(volumes_of(value.shapes).sum()) * value.dtype.itemsize
+            self.size += size
+            if isinstance(value, Recipe) and port in plan.together:
+                together[place] = value
+            elif size < _SMALL * count:
+                whole = rendered(value, context) if isinstance(value, Recipe) else value
+                for row, batch in zip(
+                    self._ready, _copies(packed(whole, context), edges), strict=True
+                ):
+                    row[place] = batch
+            elif isinstance(value, Recipe):
+                self._record({place: value}, plan.outputs, edges, context)
+            else:
+                self._chains.append((_copier(value, edges, context), [place], port.node))
+        if together:
+            self._record(together, plan.outputs, edges, context)
+
+    def _record(
+        self,
+        recipes: Mapping[int, Recipe],
+        ports: Sequence[Port],
+        edges: np.ndarray,
+        context: Context,
+    ) -> None:
+        places = list(recipes)
+        for chain in recorded(list(recipes.values()), edges, context.threads, self._allocate):
+            own, places = places[: len(chain.cuts)], places[len(chain.cuts) :]
+            self._chains.append((chain, own, ports[own[-1]].node))
+
+    def start(self, number: int, timed: Timer | None) -> tuple[list[Batch], list[Run]]:
+        """Return one batch's outputs, and the work that must end before they are read."""
+        if self._is_empty[number]:  # the last step of an evaluation may have nothing for a rank
+            return [], []
+        outputs, self._ready[number], runs = self._ready[number], [], []
+        for chain, places, node in self._chains:
+            if timed:
+                with timed(node):
+                    batches, run = chain.start(number, self._allocate)
+            else:
+                batches, run = chain.start(number, self._allocate)
+            for place, batch in zip(places, batches, strict=True):
+                outputs[place] = batch
+            if run:
+                runs.append(run)
+        return outputs, runs

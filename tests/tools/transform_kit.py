@@ -144,11 +144,11 @@ def assert_same_outcomes(transform, call, count=300, levels=0, strays=0.0):
     return len(found)
 
 
-def assert_same_distribution(transform, call, measure, count=500):
+def assert_same_distribution(transform, call, measure, count=500, like=None):
     """Each statistic, and the sum and difference of each two, pass a two-sample test."""
     sides = [
-        np.array([measure(result) for result in run(transform, [call] * count)], np.float64)
-        for run in (ours, real)
+        np.array([measure(result) for result in run(each, [call] * count)], np.float64)
+        for run, each in ((ours, transform), (real, like or transform))
     ]
     spread = np.maximum(sides[1].std(axis=0), 1e-3)
     one, other = (side.round(3) / spread for side in sides)

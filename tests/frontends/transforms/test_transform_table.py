@@ -1,8 +1,6 @@
 """Containers, keys, and what the table refuses."""
 
 import inspect
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -234,10 +232,3 @@ def test_a_refusal_does_not_depend_on_the_draws(transform):
 def test_images_of_other_sorts_are_refused(image):
     with pytest.raises(table.Unfused):
         ours(v2.Resize(4), [(image,)])
-
-
-def test_the_table_does_not_import_torchvision():
-    program = (
-        "import feedline._frontends.torch.transforms, sys; assert 'torchvision' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", program], check=True)

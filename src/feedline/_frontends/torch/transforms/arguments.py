@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-_PILLOW_FILTERS = "nearest", "lanczos", "bilinear", "bicubic", "box", "hamming"
+PILLOW_FILTERS = "nearest", "lanczos", "bilinear", "bicubic", "box", "hamming"
 
 
 class Unfused(Exception):
@@ -50,10 +50,10 @@ def tv_tensors() -> Any:
 
 def filter_of(transform: Any) -> str:
     chosen = transform.interpolation
-    if isinstance(chosen, int) and 0 <= chosen < len(_PILLOW_FILTERS):
-        return _PILLOW_FILTERS[chosen]
+    if isinstance(chosen, int) and 0 <= chosen < len(PILLOW_FILTERS):
+        return PILLOW_FILTERS[chosen]
     name = getattr(chosen, "value", None if is_v1(transform) else chosen)
-    require(name in _PILLOW_FILTERS or name == "nearest-exact", f"has the filter {chosen!r}")
+    require(name in PILLOW_FILTERS or name == "nearest-exact", f"has the filter {chosen!r}")
     return str(name)
 
 

@@ -12,7 +12,7 @@ from feedline._frontends.torch.transforms.arguments import is_v1, require
 from feedline._frontends.torch.transforms.columns.images import Images, Kind
 from feedline._frontends.torch.transforms.draws import Draws
 from feedline._frontends.torch.transforms.samples import Samples
-from feedline._frontends.torch.transforms.table import both, entry, prepared, row_of
+from feedline._frontends.torch.transforms.table import Entry, both, entry, prepared, row_of
 
 Program = tuple[np.ndarray, np.ndarray]
 """The steps for each sample, and their amounts."""
@@ -44,9 +44,13 @@ def _run(
     return samples.painted(lambda images: images.adjusted(steps, amounts, transform))
 
 
+def entry_for(function: Adjustment) -> Entry:
+    return functools.partial(_run, function)
+
+
 def adjustment(*classes: str) -> Callable[[Adjustment], Adjustment]:
     def declare(function: Adjustment) -> Adjustment:
-        entry(*classes)(functools.partial(_run, function))
+        entry(*classes)(entry_for(function))
         return function
 
     return declare

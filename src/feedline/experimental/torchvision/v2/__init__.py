@@ -1,0 +1,1 @@
+"""Holds `functional`. The classes are in the package above."""

@@ -1,0 +1,41 @@
+"""Functions like those of torchvision's v2, which need PyTorch but not torchvision."""
+
+from feedline._frontends.torch.dali_style.functional import (
+    center_crop,
+    crop,
+    gaussian_blur,
+    get_dimensions,
+    get_image_size,
+    get_size,
+    horizontal_flip,
+    normalize,
+    pad,
+    pil_to_tensor,
+    resize,
+    resized_crop,
+    rgb_to_grayscale,
+    to_grayscale,
+    to_pil_image,
+    to_tensor,
+    vertical_flip,
+)
+
+__all__ = [
+    "center_crop",
+    "crop",
+    "gaussian_blur",
+    "get_dimensions",
+    "get_image_size",
+    "get_size",
+    "horizontal_flip",
+    "normalize",
+    "pad",
+    "pil_to_tensor",
+    "resize",
+    "resized_crop",
+    "rgb_to_grayscale",
+    "to_grayscale",
+    "to_pil_image",
+    "to_tensor",
+    "vertical_flip",
+]

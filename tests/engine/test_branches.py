@@ -87,7 +87,18 @@ def views(image):
     return outputs
 
 
-@pytest.mark.parametrize(("graph", "count"), [(views, 3)])
+def augmented(image):
+    suite = [augmentations.contrast, augmentations.auto_contrast, augmentations.solarize]
+    return rand_augment.apply_rand_augment([*suite, augmentations.equalize], image, n=3, m=9)
+
+
+def noisy(image):
+    image = greyed(fn.noise.gaussian(image, stddev=9.0)) + fn.random.normal(image)
+    limits = fn.reductions.min(image), fn.reductions.max(image)
+    return fn.cast(math.clamp(image * 1.1, *limits), dtype=types.FLOAT64)
+
+
+@pytest.mark.parametrize(("graph", "count"), [(views, 3), (augmented, 1), (noisy, 1)])
 def test_only_the_outputs_get_buffers(graph, count, monkeypatch):
     wanted, images, empty = batches_of(graph, optimize=False), [], Batch.empty
 
@@ -105,7 +116,7 @@ def test_only_the_outputs_get_buffers(graph, count, monkeypatch):
 def test_a_damaged_file_in_a_branch_is_named():
     def graph():
         image = fn.decoders.image(fn.external_source([[*FILES, FILES[0][:900]]]))
-        return rand_augment.rand_augment(image, n=1, m=5, excluded=["contrast", "auto_contrast"])
+        return rand_augment.rand_augment(image, n=1, m=5)
 
     with pytest.raises(RuntimeError, match="sample 7 of the batch"):
         pipeline(graph, 8, enable_conditionals=True).run()

@@ -52,17 +52,18 @@ FOLDED = {
     "given statistics": lambda images: fn.normalize(images, mean=9.0, stddev=3.0),
     "arithmetic": lambda images: (images - 127.5) / 128,
     "colour": lambda images: fn.hsv(images, hue=20),
-}
-STORED_FOR_THEIR_ARGUMENTS = {
-    "measured statistics": fn.normalize,
-    "a measured deviation": lambda images: fn.normalize(images, mean=9.0),
     "cast to a wide type": lambda images: fn.cast(images, dtype=types.INT64),
     "a comparison": lambda images: images > 9,
     "a function": math.sqrt,
     "a divisor": lambda images: 1.0 / images,
+    "integer arithmetic": lambda images: images + 1,
+}
+STORED_FOR_THEIR_ARGUMENTS = {
+    "measured statistics": fn.normalize,
+    "a measured deviation": lambda images: fn.normalize(images, mean=9.0),
 }
 STORED_FOR_THEIR_INPUT = {
-    "integer arithmetic": lambda images: images + 1,
+    "a remainder": lambda images: images % 7,
     "a step in an index": lambda images: images[:, :, ::-2],
 }
 
@@ -95,7 +96,7 @@ def test_explain_shows_where_a_batch_is_stored(stored, name):
     assert says_resized_is_stored(pipe.explain())
 
 
-def test_two_chains_that_meet_are_both_stored_and_both_shown(stored):
+def test_two_chains_that_meet_become_one(stored):
     def graph():
         files = [[np.frombuffer(encode(photo(300, 400)), np.uint8)] * 2]
         one, other = (resized(fn.external_source(files)) * weight for weight in (0.3, 0.7))
@@ -103,8 +104,8 @@ def test_two_chains_that_meet_are_both_stored_and_both_shown(stored):
 
     pipe = pipeline(graph)
     pipe.run()
-    assert pipe.explain().count("One chain") == 2
-    assert stored[:2] == [RESIZED] * 2 and DECODED not in stored
+    assert pipe.explain().count("One chain") == 1
+    assert stored == [RESIZED]
 
 
 STEPS = {

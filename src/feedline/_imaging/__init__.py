@@ -6,6 +6,7 @@ recipe is finally run, each stage asks the one before it for just the box that i
 
 - `recipes` describes and renders.
 - `resampling`, `warps`, `filters` and `colour` each have producers, beside their kernels.
+- `elements` has those of arithmetic and changes of type.
 - `epilogue` changes each pixel as it is stored, and `copying` stores those that need no more.
 - `borders` says what shows outside a sample.
 

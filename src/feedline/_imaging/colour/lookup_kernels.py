@@ -2,24 +2,29 @@
 
 import numpy as np
 
-from feedline._compiler.kernel import DONE, kernel, record
+from feedline._compiler.kernel import DONE, carve, kernel, record
 from feedline._compiler.language import (
+    HAS_BYTE_TABLES,
     LANES,
     Record,
     Span,
+    address_of,
     clear,
     convert,
     inline,
     load,
     load_block,
+    look_up_bytes,
     reinterpret,
     round_to_even,
+    select,
     span_at,
     store,
     subroutine,
 )
 
 LEVELS = 256
+_REGISTER = 64  # bytes
 
 LOOK_UP = record(
     count=np.int64,
@@ -28,6 +33,12 @@ LOOK_UP = record(
     table=np.int64,  # its address. The last entry is for all values that have none
     table_size=np.int64,  # in bytes
     is_complete=np.int64,  # whether every value of the source's type has an entry
+)
+
+MAPPING = record(
+    table=np.int64,  # its address. Each level has an entry for each channel
+    count=np.int64,
+    channels=np.int64,
 )
 
 EQUALIZE = record(
@@ -54,6 +65,56 @@ def map_values(source: Span, table: Span, target: Span, count: int, step: int) -
     for _ in range(count & 3):
         target[at] = table[source[at]]
         at += step
+
+
+def map_work_size(channels: int, item_size: int = 1) -> int:
+    """Return the bytes of a table for each channel, and of what `map_pixels` needs."""
+    return channels * (LEVELS * item_size + 1) + 2 * _REGISTER
+
+
+@subroutine
+def _map_registers(
+    source: Span, tables: Span, target: Span, count: int, channels: int, spare: Span
+) -> None:
+    for lane in range(_REGISTER + channels):
+        spare[lane] = lane % channels
+    phase, step = 0, _REGISTER % channels
+    for at in range(0, count - _REGISTER + 1, _REGISTER):
+        values, owners = load(source, at, _REGISTER), load(spare, phase, _REGISTER)
+        mapped = look_up_bytes(load_block(tables, 0, _REGISTER, 4, _REGISTER), values)
+        for channel in range(1, channels):
+            table = load_block(tables, channel * LEVELS, _REGISTER, 4, _REGISTER)
+            mapped = select(owners == channel, look_up_bytes(table, values), mapped)
+        store(target, at, mapped)
+        phase = phase + step - (channels if phase + step >= channels else 0)
+
+
+@inline
+def map_pixels(
+    source: Span, tables: Span, target: Span, count: int, channels: int, spare: Span
+) -> None:
+    """Map `count` interleaved bytes through their channels' tables, which lie end to end."""
+    done, written = 0, reinterpret(target, np.uint8)
+    if HAS_BYTE_TABLES and channels <= 4 and len(written) == len(target):
+        done = count // (_REGISTER * channels) * _REGISTER * channels
+        _map_registers(source, reinterpret(tables, np.uint8), written, done, channels, spare)
+    for channel in range(channels if done < count else 0):
+        at, table = done + channel, tables[channel * LEVELS :]
+        map_values(source[at:], table, target[at:], (count - done) // channels, channels)
+
+
+@kernel(MAPPING)
+def map_channels(job: Record, source: Span, target: Span, work: Span) -> int:
+    channels = job.channels
+    spare, work = carve(work, _REGISTER + channels)
+    tables = reinterpret(work, target)
+    size = address_of(tables[channels * LEVELS :]) - address_of(tables)
+    given = reinterpret(span_at(job.table, size), target)
+    for channel in range(channels):
+        for level in range(LEVELS):
+            tables[channel * LEVELS + level] = given[level * channels + channel]
+    map_pixels(source, tables, target, job.count, channels, spare)
+    return DONE
 
 
 @kernel(LOOK_UP)
@@ -105,21 +166,23 @@ def accumulate(histogram: Span, total: int, table: Span) -> None:
 
 @kernel(EQUALIZE)
 def equalize(job: Record, source: Span, target: Span, work: Span) -> int:
-    """`work` holds a histogram and then a table."""
-    histogram, table = reinterpret(work, np.int64), work[HISTOGRAM_SIZE:]
+    """`work` holds a histogram, and then what `map_work_size` counts."""
     pixels, channels = job.pixels, job.channels
-    for number in range(job.planes * channels if pixels else 0):
-        start = number // channels * pixels * channels + number % channels
-        values = source[job.source_start + start :]
-        clear(histogram, 4 * LEVELS)
-        count_values(values, pixels, channels, histogram)
-        join_parts(histogram)
-        darkest = 0
-        while histogram[darkest] == 0:
-            darkest += 1
-        others = pixels - histogram[darkest]
-        table[darkest], histogram[darkest] = darkest, 0
-        if others:
-            accumulate(histogram, others, table)
-        map_values(values, table, target[job.target_start + start :], pixels, channels)
+    histogram = reinterpret(work, np.int64)
+    spare, tables = carve(work[HISTOGRAM_SIZE:], _REGISTER + channels)
+    for plane in range(job.planes if pixels * channels else 0):
+        values = source[job.source_start + plane * pixels * channels :]
+        for channel in range(channels):
+            clear(histogram, 4 * LEVELS)
+            count_values(values[channel:], pixels, channels, histogram)
+            join_parts(histogram)
+            darkest, table = 0, tables[channel * LEVELS :]
+            while histogram[darkest] == 0:
+                darkest += 1
+            others = pixels - histogram[darkest]
+            table[darkest], histogram[darkest] = darkest, 0
+            if others:
+                accumulate(histogram, others, table)
+        mapped = target[job.target_start + plane * pixels * channels :]
+        map_pixels(values, tables, mapped, pixels * channels, channels, spare)
     return DONE

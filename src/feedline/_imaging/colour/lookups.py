@@ -54,7 +54,7 @@ class Equalized(Whole):
             source_start=source.start,
             target_start=target.start,
         )
-        work = levels.HISTOGRAM_SIZE + levels.LEVELS
+        work = levels.HISTOGRAM_SIZE + levels.map_work_size(int(jobs["channels"].max()))
         tasks.add(levels.equalize.address(), jobs, source.memory, target.memory, work)
 
 

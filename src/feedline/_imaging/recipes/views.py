@@ -90,6 +90,16 @@ class View(NamedTuple):
         memory = self.memory._replace(extents=self.memory.extents.take(chosen, axis=0))
         return View(memory, self.start[chosen], self.strides.take(chosen, axis=0), self.dtype)
 
+    def from_start(self) -> Memory:
+        """Return its memory from the first element on, for a kernel that takes no start."""
+        if not any_of(self.start):
+            return self.memory
+        extents = self.memory.extents.copy()
+        start = np.minimum(np.maximum(self.start, 0), extents[:, 1])  # an empty box is anywhere
+        extents[:, 0] += start
+        extents[:, 1] -= start
+        return self.memory._replace(extents=extents)
+
     def moved(self, by: np.ndarray) -> "View":
         if not any_of(by):
             return self

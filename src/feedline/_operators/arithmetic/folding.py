@@ -7,7 +7,6 @@ import numpy as np
 from feedline._core.data.batch import Batch
 from feedline._core.data.device import downloaded
 from feedline._core.data.tables import any_of, largest
-from feedline._core.graph.schema import Arguments
 from feedline._imaging.epilogue.operations import FLOAT32, Operation
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.tensors.regions import is_worth_folding
@@ -22,11 +21,6 @@ _OPERATIONS: dict[tuple[str, int], Callable[[np.ndarray], Operation]] = {
     ("*", 1): lambda other: Operation(FLOAT32, scale=other, shift=-0.0),
     ("/", 0): lambda other: Operation(FLOAT32, shift=-0.0, divisor=other),
 }
-
-
-def may_fold(arguments: Arguments) -> bool:
-    places = [place for place, scalar in enumerate(arguments["operands"]) if scalar is None]
-    return any((arguments["function"], place) in _OPERATIONS for place in places)
 
 
 def coefficient_for(image: Recipe, values: Batch | np.generic) -> np.ndarray | None:

@@ -11,15 +11,16 @@ from feedline._core.errors import PipelineError
 from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.node import Node
 from feedline._core.graph.schema import Role, operator
+from feedline._imaging.elements.computed import Computed
+from feedline._imaging.elements.loops import Loop, loop_of
+from feedline._imaging.elements.tabulated import tabulated
 from feedline._imaging.recipes.recipe import Recipe
-from feedline._operators.arithmetic.folding import folded, may_fold
+from feedline._operators.arithmetic.folding import folded
 from feedline._operators.context import Context
+from feedline._operators.tensors.cast import is_worth_a_stage
 from feedline._operators.tensors.regions import PART, broadcast, in_parts, packed
 
 BOOL, FLOAT32 = np.dtype(bool), np.dtype(np.float32)
-
-_LARGE_SAMPLE = 1 << 15  # elements, from which a call for each sample beats copying an operand
-_LONG_ROW = 32
 
 Operand = Batch | np.generic
 
@@ -77,6 +78,8 @@ class Function(NamedTuple):
     compute: Callable[..., Any]  # called like a ufunc
     result: str = "promoted"  # or "real", or "bool"
     kinds: str = "iuf"  # which the promoted type may be of
+    # What a chain does for it, if it is no ufunc. Each takes the last result and the next operand.
+    steps: tuple[np.ufunc, ...] = ()
 
 
 _REAL = [
@@ -126,8 +129,8 @@ FUNCTIONS = {
     "fpow": Function(np.power, "real"),
     "min": Function(np.minimum, kinds="biuf"),
     "max": Function(np.maximum, kinds="biuf"),
-    "clamp": Function(_clamp),
-    "rsqrt": Function(_inverse_root, "real"),
+    "clamp": Function(_clamp, steps=(np.maximum, np.minimum)),
+    "rsqrt": Function(_inverse_root, "real", steps=(np.sqrt, np.reciprocal)),
     **{sign: Function(compare, "bool", "biuf") for sign, compare in _COMPARISONS.items()},
     **{name: Function(getattr(np, name), "real") for name in _REAL},
     **{f"a{name}": Function(getattr(np, f"arc{name}"), "real") for name in _INVERSES},
@@ -145,12 +148,12 @@ def _result_type(name: str, *dtypes: np.dtype) -> np.dtype:
     return FLOAT32 if function.result == "real" and promoted.kind != "f" else plain
 
 
-def _broadcast_shapes(inputs: Sequence[Batch]) -> np.ndarray:
-    widest = max(inputs, key=lambda batch: batch.ndim)
-    others = [batch.shapes for batch in inputs if batch.ndim and batch.shapes is not widest.shapes]
-    shapes = widest.shapes.copy() if others else widest.shapes
+def _broadcast_shapes(inputs: Sequence[Recipe]) -> np.ndarray:
+    widest = max([each.shapes for each in inputs], key=lambda shapes: shapes.shape[1])
+    others = [each.shapes for each in inputs if each.shapes.shape[1] and each.shapes is not widest]
+    shapes = widest.copy() if others else widest
     for other in others:
-        shared = shapes[:, widest.ndim - other.shape[1] :]
+        shared = shapes[:, widest.shape[1] - other.shape[1] :]
         np.copyto(shared, other, where=shared == 1)
         if np.count_nonzero(wrong := (other != shared) & (other != 1)):
             sample = int(wrong.any(axis=1).argmax())
@@ -161,7 +164,7 @@ def _broadcast_shapes(inputs: Sequence[Batch]) -> np.ndarray:
     return shapes
 
 
-def _broadcast_layout(inputs: Sequence[Batch], ndim: int) -> str:
+def _broadcast_layout(inputs: Sequence[Recipe], ndim: int) -> str:
     layouts = sorted({batch.layout for batch in inputs} - {""}, key=len, reverse=True)
     if layouts and not all(layouts[0].endswith(layout) for layout in layouts):
         raise PipelineError(f"the layouts {' and '.join(layouts)} do not match.")
@@ -188,18 +191,10 @@ def _flat(operand: Operand, output: Batch, context: Context) -> Any:
     return broadcast(operand, output.shapes, "", context).flat()
 
 
-def _for_long_rows(operand: Operand, output: Batch, context: Context) -> Operand:
-    """Broadcast an operand beforehand if it would make NumPy's inner loops short."""
-    if not isinstance(operand, Batch) or _is_whole(operand, output) or (operand.volumes == 1).all():
-        return operand
-    is_short = output.shapes[:, -1].max() < _LONG_ROW
-    return broadcast(operand, output.shapes, "", context) if is_short else operand
-
-
-def _narrowed(operand: Operand, other: Operand) -> Operand:
+def _narrowed(operand: Any, other: Any) -> Any:
     """Give an integer the narrow type of what it is compared with, if that holds it."""
     is_narrow = other.dtype == FLOAT32 or (other.dtype.kind in "iu" and other.dtype.itemsize <= 2)
-    if isinstance(operand, Batch) or not is_narrow:
+    if not (isinstance(operand, np.generic) and is_narrow):
         return operand
     if operand.dtype.kind in "iu" and (narrow := operand.astype(other.dtype)) == operand:
         return narrow
@@ -215,7 +210,7 @@ def computed(
     layout: str,
     context: Context,
 ) -> Batch:
-    compute, result, _ = FUNCTIONS[function]
+    compute, result, *_ = FUNCTIONS[function]
     if isinstance(first := operands[0], Batch) and first.shapes is shapes:
         output = first.empty_like(dtype, layout, context.buffers.allocate)
         is_small = first.is_packed and len(output.buffer) <= PART
@@ -231,25 +226,47 @@ def computed(
         with np.errstate(all="ignore"):
             compute(*arrays[:-1], out=arrays[-1], **types)
 
-    def apply_to_samples(indices: range) -> None:
-        for index in indices:
-            apply(*(o.sample(index) if isinstance(o, Batch) else o for o in (*operands, output)))
-
     if result == "bool":
         operands = [_narrowed(*operands), _narrowed(*reversed(operands))]
-    out = output.flat()
-    if len(out) < _LARGE_SAMPLE * len(output) or all(
-        o.is_packed and _is_whole(o, output) for o in operands if isinstance(o, Batch)
-    ):
-        arrays = [_flat(operand, output, context) for operand in operands] + [out]
-        in_parts(apply, arrays, context, one_pass=isinstance(compute, np.ufunc))
-    else:
-        operands = [_for_long_rows(operand, output, context) for operand in operands]
-        bundles = min(-(-out.nbytes // (2 * PART)), len(output))
-        context.threads.map(
-            lambda first: apply_to_samples(range(first, len(output), bundles)), range(bundles)
-        )
+    arrays = [_flat(operand, output, context) for operand in operands] + [output.flat()]
+    in_parts(apply, arrays, context, one_pass=isinstance(compute, np.ufunc))
     return output
+
+
+def _loops(function: Function, operands: Sequence[Any], dtype: np.dtype) -> list[Loop]:
+    """Return the inner loops that give the function's result, or none if a chain cannot."""
+    takes = dtype
+    if function.result == "bool":
+        takes = np.dtype(np.promote_types(*[operand.dtype for operand in operands]).name)
+        if takes.kind == "f" and all(operand.dtype.kind != "f" for operand in operands):
+            return []  # no type holds both
+    steps = function.steps or (function.compute,)
+    # A power rounds by whether its exponent repeats, so it must always be given in one way.
+    if not isinstance(steps[0], np.ufunc) or steps[0] is np.power:
+        return []
+    loops = [loop_of(step, takes, dtype) for step in steps]
+    return [] if None in loops else [loop for loop in loops if loop]
+
+
+def _staged(function: str, operands: Sequence[Any], dtype: np.dtype) -> Recipe | None:
+    """Return the result as stages of a chain, if it can be."""
+    if FUNCTIONS[function].result == "bool":
+        operands = [_narrowed(*operands), _narrowed(*reversed(operands))]
+    result, rest = operands[0], list(operands[1:])
+    loops = _loops(FUNCTIONS[function], operands, dtype)
+    for loop in loops:
+        taken = [result, *rest[:1]]
+        del rest[:1]
+        if not (inputs := [each for each in taken if isinstance(each, Recipe)]):
+            return None
+        shapes = _broadcast_shapes(inputs)
+        layout = _broadcast_layout(inputs, shapes.shape[1])
+        result = tabulated(loop, taken, layout)
+        if result is None and dtype == FLOAT32:
+            result = folded(function, taken)
+        if result is None:
+            result = Recipe.of(Computed(loop, taken, shapes, layout))
+    return result if loops else None
 
 
 def _in_order(operands: Any, inputs: Sequence[Any]) -> list[Any]:
@@ -265,17 +282,21 @@ def _is_array_code(node: Node) -> bool:
     return isinstance(compute, np.ufunc) and compute not in (np.left_shift, np.right_shift)
 
 
-@operator("_arithmetic", Role.STORE, folds=may_fold)
+@operator("_arithmetic", Role.STORE)
 @device_form(SAME_CODE, self_test="arrays", when=_is_array_code, every_input=True)
 def arithmetic(*inputs: Recipe, function: str, operands: Any, context: Context) -> Recipe | Batch:
     """Apply one of `FUNCTIONS`. An operand is a NumPy scalar, or None for the next input."""
     described = _in_order(operands, inputs)
     dtype = _result_type(function, *[operand.dtype for operand in described])
-    if dtype == FLOAT32 and (recipe := folded(function, described)) is not None:
+    shapes, layout = inputs[0].shapes, inputs[0].layout
+    if len(inputs) > 1:
+        shapes = _broadcast_shapes(inputs)
+        layout = _broadcast_layout(inputs, shapes.shape[1])
+    if context.backend:
+        recipe = folded(function, described) if dtype == FLOAT32 else None
+    else:
+        recipe = _staged(function, described, dtype) if any(map(is_worth_a_stage, inputs)) else None
+    if recipe is not None:
         return recipe
     batches = list(map(context.stored, inputs))
-    shapes, layout = batches[0].shapes, batches[0].layout
-    if len(batches) > 1:
-        shapes = _broadcast_shapes(batches)
-        layout = _broadcast_layout(batches, shapes.shape[1])
     return computed(function, _in_order(operands, batches), shapes, dtype, layout, context)

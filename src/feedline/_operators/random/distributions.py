@@ -7,19 +7,21 @@ import numpy as np
 
 from feedline._core.data.batch import Batch, Shaped, starts_of, volumes_of
 from feedline._core.data.convert import saturate
-from feedline._core.data.tables import all_of, any_of
+from feedline._core.data.sizes import require_possible
+from feedline._core.data.tables import all_of, any_of, largest
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, PerSample, Ragged
-from feedline._core.graph.schema import operator
+from feedline._core.graph.schema import Role, operator
 from feedline._imaging.epilogue.operations import FLOAT32, NARROW_TYPES
+from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
 from feedline._operators.random import drawing
 from feedline._operators.random.drawing import draw
 from feedline._operators.rearranging.reordering import elements
-from feedline._operators.tensors.cast import converted_batch
+from feedline._operators.tensors.cast import converted
 from feedline._operators.tensors.constant import new_shapes
-from feedline._operators.tensors.regions import packed
+from feedline._operators.tensors.regions import SMALL, packed
 
 _STEPS = 0.99 * 2**40  # of probability: just under a power of two, as few integers are then redrawn
 
@@ -121,17 +123,19 @@ def normal_draws(
     wide: bool,
     seed: int,
     context: Context,
-) -> Batch:
+) -> Recipe:
     """Return float32 draws, or float64 ones if they must be `wide`."""
     if not all_of(stddev >= 0):
         raise PipelineError(f"`stddev` cannot be negative; got {stddev.min()}.")
     kind = drawing.NORMAL if wide else drawing.NORMAL_32
+    if largest(volumes_of(require_possible(shapes, kind.dtype.itemsize))) * len(shapes) >= SMALL:
+        return Recipe.of(drawing.Drawn(kind, context.keys(seed), shapes, (mean, stddev)))
     output = context.empty(shapes, kind.dtype)
     draw(kind, context.keys(seed), output.volumes, (mean, stddev), context, output.flat())
-    return output
+    return Recipe.of(output)
 
 
-@operator("random.normal")
+@operator("random.normal", Role.PRODUCER)
 def normal(
     shape_like: Shaped | None = None,
     /,
@@ -140,7 +144,7 @@ def normal(
     stddev: PerSample[float] = 1.0,
     draws: Draws,
     context: Context,
-) -> Batch:
+) -> Recipe:
     """Draw numbers from a normal distribution. They are float32 by default.
 
     Parameters
@@ -151,7 +155,7 @@ def normal(
     shapes, dtype = new_shapes(draws.shape, shape_like, context), draws.dtype or DALIDataType.FLOAT
     wide = dtype.numpy not in NARROW_TYPES
     output = normal_draws(shapes, mean, stddev, wide, draws.seed, context)
-    return converted_batch(output, dtype.numpy, context)
+    return converted(output, dtype.numpy, context)
 
 
 @operator("random.beta", devices=("cpu",))

@@ -6,15 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from feedline._compiler.kernel import Kernel
-from feedline._core.data.batch import starts_of
+from feedline._core.data.batch import starts_of, volumes_of
 from feedline._core.data.buffers import address_of
 from feedline._core.data.rows import owners_of, places_of
-from feedline._core.data.tables import counting, filled, largest
+from feedline._core.data.sizes import require_possible
+from feedline._core.data.tables import all_of, counting, filled, largest
+from feedline._imaging.copying.stages import add_copy
+from feedline._imaging.recipes.producers import Compact
+from feedline._imaging.recipes.views import Box, Tasks, View
 from feedline._operators.context import Context
 from feedline._operators.random import kernels
 from feedline._operators.random.kernels import draw_even, draw_narrow, draw_uneven
 from feedline._operators.random.streams import WORK_SIZE
-from feedline._runtime.launch import run_kernel, run_once
+from feedline._runtime.launch import Memory, run_kernel, run_once
 
 
 class Kind(NamedTuple):
@@ -42,6 +46,62 @@ _NEXT_PART = 0x1E3779B97F4A7C15  # far from every difference of two positions
 _WORTH_A_CHAIN = 50_000
 
 
+def _in_parts(
+    keys: np.ndarray, volumes: np.ndarray, parameters: Sequence[np.ndarray]
+) -> list[np.ndarray]:
+    """Return the keys, the volumes and the parameters, with a row for each part of each sample."""
+    counts = -(-volumes // _PART)
+    owners, parts = owners_of(counts), places_of(counts)
+    sizes = np.minimum(volumes[owners] - parts * _PART, _PART)
+    return [keys[owners] + parts * _NEXT_PART, sizes, *(each[owners] for each in parameters)]
+
+
+class Drawn(Compact):
+    """What `draw` gives for samples of these shapes, drawn by the tasks that use it."""
+
+    layout = ""
+
+    def __init__(
+        self, kind: Kind, keys: np.ndarray, shapes: np.ndarray, parameters: Sequence[np.ndarray]
+    ) -> None:
+        self._kind, self.shapes, self.dtype = kind, shapes, kind.dtype
+        volumes = volumes_of(require_possible(shapes, kind.dtype.itemsize))
+        keys, *columns = _in_parts(keys, volumes, parameters)
+        self._table = np.concatenate([keys.view(_FLOAT64), *columns], dtype=_FLOAT64)
+        self._row_count, self._first_rows = len(keys), starts_of(-(-volumes // _PART))
+
+    def costs(self, volumes: np.ndarray) -> np.ndarray:
+        return volumes * self._kind.cost
+
+    def _add_stage(self, tasks: Tasks, box: Box, whole: View) -> None:
+        """Draw the parts that a box touches, into the array of the whole sample."""
+        size, is_wanted = self.dtype.itemsize, volumes_of(box.shape) > 0
+        corners = box.start, box.start + box.shape - 1
+        first, last = (np.vecdot(c, whole.strides) // (size * _PART) * is_wanted for c in corners)
+        rows, kernel = tasks.rows(self._first_rows), self._kind.kernel
+        jobs = kernel.jobs(
+            len(tasks),
+            kind=self._kind.number,
+            first_row=rows + first,
+            end_row=rows + last + is_wanted,
+            rows=self._row_count,
+        )
+        table = np.full((len(tasks), 2), (tasks.keep(self._table), self._table.nbytes))
+        target = whole._replace(start=whole.start + first * size * _PART).from_start()
+        tasks.add(kernel.address(), jobs, Memory(table), target, WORK_SIZE)
+
+    def read(self, tasks: Tasks, box: Box) -> View:
+        whole = View.in_scratch(tasks, tasks.rows(self.shapes), self.dtype)
+        self._add_stage(tasks, box, whole)
+        return whole.moved(box.start)
+
+    def make(self, tasks: Tasks, box: Box, target: View) -> None:
+        if all_of(box.shape == tasks.rows(self.shapes)):
+            self._add_stage(tasks, box, target)
+        else:
+            add_copy(tasks, self.read(tasks, box), box.shape, target)
+
+
 def draw(
     kind: Kind,
     keys: np.ndarray,
@@ -54,10 +114,7 @@ def draw(
     assert keys.shape == volumes.shape
     out = np.empty(np.add.reduce(volumes), kind.dtype) if out is None else out
     if out.size > _PART and largest(volumes) > _PART:
-        counts = -(-volumes // _PART)
-        owners, parts = owners_of(counts), places_of(counts)
-        keys, parameters = keys[owners] + parts * _NEXT_PART, [each[owners] for each in parameters]
-        volumes = np.minimum(volumes[owners] - parts * _PART, _PART)
+        keys, volumes, *parameters = _in_parts(keys, volumes, parameters)
     columns, count = (keys.view(_FLOAT64), volumes, *parameters), keys.size
     if context is None or out.size * kind.cost < _WORTH_A_CHAIN:
         run_once(kind.kernel, (kind.number, 0, count, count), columns, out, np.float64, WORK_SIZE)

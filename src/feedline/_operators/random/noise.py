@@ -8,30 +8,32 @@ from feedline._core.data.batch import Batch, volumes_of
 from feedline._core.data.convert import saturate
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, PerSample
-from feedline._core.graph.schema import operator
+from feedline._core.graph.schema import Role, operator
 from feedline._imaging.epilogue.operations import NARROW_TYPES
+from feedline._imaging.recipes.recipe import Recipe
+from feedline._operators.arithmetic.operators import arithmetic
 from feedline._operators.context import Context
 from feedline._operators.random import drawing
 from feedline._operators.random.distributions import normal_draws
 from feedline._operators.random.kernels import sprinkle
 from feedline._operators.random.streams import WORK_SIZE
-from feedline._operators.tensors.cast import converted_batch
+from feedline._operators.tensors.cast import converted, converted_batch
 from feedline._operators.tensors.regions import copied, in_parts, packed
 from feedline._runtime.launch import run_kernel
 
 _COST = 20  # of changing a pixel
 
 
-@operator("noise.gaussian")
+@operator("noise.gaussian", Role.PRODUCER)
 def gaussian(
-    input: Batch,
+    input: Recipe,
     /,
     *,
     mean: PerSample[float] = 0.0,
     stddev: PerSample[float] = 1.0,
     seed: int = -1,
     context: Context,
-) -> Batch:
+) -> Recipe:
     """Add normally distributed noise to each element. Integers are rounded and saturate.
 
     Parameters
@@ -41,9 +43,9 @@ def gaussian(
     seed
         Fixes the noise. By default it is derived from the pipeline's seed.
     """
-    noisy = normal_draws(input.shapes, mean, stddev, input.dtype not in NARROW_TYPES, seed, context)
-    in_parts(np.add, [packed(input, context).flat(), noisy.flat(), noisy.flat()], context)
-    return replace(converted_batch(noisy, input.dtype, context), layout=input.layout)
+    noise = normal_draws(input.shapes, mean, stddev, input.dtype not in NARROW_TYPES, seed, context)
+    noisy = arithmetic(input, noise, function="+", operands=(None, None), context=context)
+    return converted(noisy if isinstance(noisy, Recipe) else Recipe.of(noisy), input.dtype, context)
 
 
 @operator("noise.shot")

@@ -1,28 +1,34 @@
 """Joining several inputs, sample by sample."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from feedline._core.data.batch import Batch
 from feedline._core.errors import PipelineError
-from feedline._core.graph.schema import operator
+from feedline._core.graph.schema import Role, operator
+from feedline._imaging.recipes.joined import Joined
+from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box
 from feedline._operators.context import Context
 from feedline._operators.tensors.axes import layout_with, named, numbered
+from feedline._operators.tensors.cast import is_worth_a_stage
 from feedline._operators.tensors.regions import SMALL, Canvas, view_of
 from feedline._operators.tensors.shapes import expand_dims
 
+Input = TypeVar("Input", Batch, Recipe)
 
-def _labelled(inputs: Sequence[Batch]) -> Batch:
+
+def _labelled(inputs: Sequence[Input]) -> Input:
     """Return the first input that has a layout, once they are known to be of one kind."""
-    if len(kinds := {(batch.ndim, batch.dtype) for batch in inputs}) > 1:
+    if len(kinds := {(batch.shapes.shape[1], batch.dtype) for batch in inputs}) > 1:
         found = ", ".join(sorted(f"{ndim}-D {dtype}" for ndim, dtype in kinds))
         raise PipelineError(f"inputs must be of one type and rank; got {found}.")
     return next((batch for batch in inputs if batch.layout), inputs[0])
 
 
-def _require_equal(inputs: Sequence[Batch], except_axis: int | None) -> None:
+def _require_equal(inputs: Sequence[Input], except_axis: int | None) -> None:
     first = inputs[0]
     for batch in inputs[1:]:
         differs = batch.shapes != first.shapes
@@ -50,8 +56,10 @@ def _joined(inputs: Sequence[Batch], axis: int, layout: str, context: Context) -
     return canvas.finished()
 
 
-@operator("cat")
-def cat(*inputs: Batch, axis: int = 0, axis_name: str | None = None, context: Context) -> Batch:
+@operator("cat", Role.PRODUCER)
+def cat(
+    *inputs: Recipe, axis: int = 0, axis_name: str | None = None, context: Context
+) -> Recipe | Batch:
     """Join the inputs along an axis that they have. Their other extents must be equal.
 
     Parameters
@@ -62,9 +70,16 @@ def cat(*inputs: Batch, axis: int = 0, axis_name: str | None = None, context: Co
     model = _labelled(inputs)
     if axis_name is not None and (axis or len(axis_name) != 1):
         raise PipelineError("give either `axis`, or one letter as `axis_name`.")
-    (axis,) = named(axis_name, model.layout) if axis_name else numbered([axis], model.ndim)
+    (axis,) = (
+        named(axis_name, model.layout) if axis_name else numbered([axis], model.shapes.shape[1])
+    )
     _require_equal(inputs, axis)
-    return _joined(inputs, axis, model.layout, context)
+    if any(map(is_worth_a_stage, inputs)) and {each.layout for each in inputs} <= {
+        model.layout,
+        "",
+    }:
+        return Recipe.of(Joined(inputs, axis, model.layout))
+    return _joined(list(map(context.render, inputs)), axis, model.layout, context)
 
 
 @operator("stack")

@@ -58,18 +58,18 @@ class Groups:
     def _reduced(
         self, context: Context, kind: int, empty: np.generic, centres: np.ndarray | None = None
     ) -> np.ndarray:
-        chain, results = Chain(self.batch.volumes // 8), np.full(self.counts.sum(), empty)
+        chain, results = Chain(self.batch.volumes // 8), np.empty(self.counts.sum(), empty.dtype)
         extents = np.empty((len(chain), 2), np.int64)
         extents[:, 0], extents[:, 1] = self._addresses(chain, results), self.counts * empty.itemsize
         addresses = 0 if centres is None else self._addresses(chain, centres.astype(_FLOAT64))
-        self._run(chain, kernels.reduce, extents, results.dtype, kind=kind, centres=addresses)
+        fields = {"kind": kind, "empty": kernels.bytes_of(empty), "centres": addresses}
+        self._run(chain, kernels.reduce, extents, results.dtype, **fields)
         return results
 
     def sums(self) -> np.ndarray:
         """Return them in 64 bits, so exactly for integers."""
-        return self._reduced(
-            self._context, kernels.SUM, np.dtype(f"{self.batch.dtype.kind}8").type(0)
-        )
+        empty = kernels.start_of(kernels.SUM, self.batch.dtype)
+        return self._reduced(self._context, kernels.SUM, empty)
 
     def real_sums(self) -> np.ndarray:
         return self._reduced(self._context, kernels.SUM, np.float64(0))
@@ -80,14 +80,8 @@ class Groups:
 
     def extremes(self, greatest: bool) -> np.ndarray:
         """Return them, passing over NaN. That of an empty group is the type's other extreme."""
-        dtype = self.batch.dtype
-        if dtype.kind == "f":
-            infinity = np.promote_types(dtype, np.float32).type(np.inf)
-            low, high = -infinity, infinity
-        else:
-            low, high = dtype.type(np.iinfo(dtype).min), dtype.type(np.iinfo(dtype).max)
-        kind, empty = (kernels.GREATEST, low) if greatest else (kernels.LEAST, high)
-        return self._reduced(self._context, kind, empty)
+        kind = kernels.GREATEST if greatest else kernels.LEAST
+        return self._reduced(self._context, kind, kernels.start_of(kind, self.batch.dtype))
 
     @may_overflow
     def rescaled(

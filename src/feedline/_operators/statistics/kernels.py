@@ -21,6 +21,7 @@ from feedline._compiler.language import (
     minimum,
     reinterpret,
     span_at,
+    span_of,
     splat,
     store,
 )
@@ -32,11 +33,12 @@ SUM, SQUARES, LEAST, GREATEST = range(4)
 _ROWS_AT_ONCE = 32
 
 REDUCTION = record(
+    centres=np.int64,  # for SQUARES, the address of a float64 for each group
     outer=np.int64,
     count=np.int64,
     inner=np.int64,
     kind=np.int64,
-    centres=np.int64,  # for SQUARES, the address of a float64 for each group
+    empty=(np.uint8, 8),  # the bytes of the result for a group with no elements
 )
 
 RESCALING = record(
@@ -50,6 +52,19 @@ RESCALING = record(
     low=np.float32,
     high=np.float32,
 )
+
+
+def start_of(kind: int, dtype: np.dtype) -> np.generic:
+    """Return the result for an empty group, in the type that a reduction's totals have."""
+    if kind in (SUM, SQUARES):
+        return np.dtype(f"{dtype.kind}8").type(0)
+    if dtype.kind == "f":
+        return np.promote_types(dtype, np.float32).type(-np.inf if kind == GREATEST else np.inf)
+    return dtype.type(np.iinfo(dtype).min if kind == GREATEST else np.iinfo(dtype).max)
+
+
+def bytes_of(empty: np.generic) -> np.ndarray:
+    return np.frombuffer(empty.tobytes().ljust(8, b"\0"), np.uint8)
 
 
 def work_size(inner: np.ndarray) -> int:
@@ -121,8 +136,10 @@ def _reduce_short_runs(job: Record, source: Span, centres: Span, target: Span, w
 
 @kernel(REDUCTION)
 def reduce(job: Record, source: Span, target: Span, work: Span) -> int:
-    """Write a result for each group. The target comes filled with that of an empty group."""
+    """Write a result for each group."""
     kind, inner, length = job.kind, job.inner, job.count * job.inner
+    for group in range(job.outer * inner):
+        target[group] = reinterpret(span_of(job.empty), target)[0]
     if length == 0:
         return DONE
     width = inner if inner >= LANES else inner * LANES

@@ -9,11 +9,25 @@ from feedline._core.data.convert import saturate
 from feedline._core.enums import DALIDataType
 from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Role, operator
+from feedline._imaging.elements.computed import Converted
+from feedline._imaging.elements.tabulated import tabulated_as
 from feedline._imaging.epilogue.operations import NARROW_TYPES, Operation
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
 from feedline._operators.statistics.groups import Groups
-from feedline._operators.tensors.regions import SMALL, in_parts, is_worth_folding, packed
+from feedline._operators.tensors.regions import (
+    SMALL,
+    in_parts,
+    is_worth_folding,
+    packed,
+)
+
+
+def is_worth_a_stage(input: Recipe) -> bool:
+    """Return whether work on its elements is better left to a chain than done by NumPy at once."""
+    if (stored := input.stored_batch) is None:
+        return True
+    return len(stored.buffer) >= SMALL and bool(stored.volumes.sum() >= SMALL)
 
 
 def converted(input: Recipe, dtype: np.dtype, context: Context) -> Recipe:
@@ -21,8 +35,12 @@ def converted(input: Recipe, dtype: np.dtype, context: Context) -> Recipe:
     if dtype == input.dtype:
         is_same = dtype.metadata == input.dtype.metadata  # which tells an enum from int32
         return input if is_same else Recipe.of(replace(context.stored(input), dtype=dtype))
+    if not context.backend and (mapped := tabulated_as(input, dtype)) is not None:
+        return mapped
     if dtype in NARROW_TYPES and is_worth_folding(input):
         return input.then(Operation(dtype))
+    if not context.backend and is_worth_a_stage(input) and Converted.kernel_for(input.dtype, dtype):
+        return Recipe.of(Converted(input, dtype), input.origins)
     return Recipe.of(converted_batch(context.stored(input), dtype, context))
 
 
@@ -52,7 +70,7 @@ def converted_batch(batch: Batch, dtype: np.dtype, context: Context) -> Batch:
     return output if batch.origins is None else output.with_origins(batch.origins)
 
 
-@operator("cast", Role.STORE, folds=lambda arguments: arguments["dtype"].numpy in NARROW_TYPES)
+@operator("cast", Role.STORE)
 def cast(input: Recipe, /, *, dtype: DALIDataType, context: Context) -> Recipe:
     """Convert to another element type, rounding halves away from zero and saturating.
 

@@ -26,9 +26,9 @@ def tile(sheet, number=0, width=SIDE, height=SIDE):
 def captions(monkeypatch):
     lines, draw = [], preview.sheet_of
 
-    def sheet_of(cells, columns):
+    def sheet_of(cells, *more):
         lines[:] = [cell.lines for cell in cells]
-        return draw(cells, columns)
+        return draw(cells, *more)
 
     monkeypatch.setattr(preview, "sheet_of", sheet_of)
     return lines
@@ -136,7 +136,8 @@ def test_captions_and_the_saved_file(tmp_path, captions):
         ["cat | 0 (1) | uint8 [12]", "a.jpg"],
         ["dog | 1 (1) | uint8 [12]", "b.jpg"],
     ]
-    assert sheet.size == (SIDE + 2 * MARGIN, 2 * (168 + 30) + 3 * MARGIN)
+    legend = 4 * 15 + MARGIN
+    assert sheet.height == 2 * (168 + 30) + 3 * MARGIN + legend and sheet.width < 2 * SIDE
     assert sheet._repr_png_().startswith(b"\x89PNG")
     with Image.open(tmp_path / "out.png") as saved:
         np.testing.assert_array_equal(saved, sheet)
@@ -166,3 +167,41 @@ def test_empty_samples_and_bad_options():
         pipe.preview(box_layout="ltrb")
     with pytest.raises(PipelineError, match="positive"):
         pipe.preview(samples=0)
+
+
+def test_the_legend_has_each_outputs_range_as_the_model_gets_it(monkeypatch):
+    monkeypatch.setattr(preview, "sheet_of", lambda _cells, _columns, legend: legend)
+    picture = np.uint8([[[0], [200]]])
+    legend = pipeline(
+        lambda: (
+            fn.crop_mirror_normalize(given(picture, "HWC"), mean=100, std=50),
+            given(np.float32([3, np.nan, 7])),
+        )
+    ).preview()
+    assert legend == [
+        "Output 0: float32 CHW [1, 1, 2], from -2 to 2",
+        "Output 1: float32 [3], from 3 to 7, and 2 not finite",
+    ]
+
+
+@pytest.mark.parametrize("scale", [1, SIDE], ids=["fractions", "pixels"])
+def test_visible_keypoints_are_drawn_on_the_picture(scale):
+    points = np.float32([[[0.25, 0.5, 2], [0.75, 0.5, 0]]]) * np.float32([scale, scale, 1])
+    black = np.zeros((SIDE, SIDE, 3), np.uint8)
+    options = {"horizontal": 0} | (
+        {"input_shape": [SIDE, SIDE], "normalized": False} if scale > 1 else {}
+    )
+    pipe = pipeline(lambda: (given(black, "HWC"), fn.keypoint_flip(given(points), **options)))
+    rows, columns = tile(pipe.preview()).any(axis=2).nonzero()
+    assert abs(rows.mean() - SIDE / 2) < 1 and abs(columns.mean() - SIDE / 4) < 1
+
+
+def test_strings_and_padded_text_are_written_out(captions):
+    padded = np.frombuffer("un chat noir à l'ombre".encode().ljust(77, b"\0"), np.uint8)
+    strings = [["a dog " * 99] * 2]
+    pipeline(
+        lambda: (given(PICTURE), given(padded), fn.external_source(strings), given(3))
+    ).preview()
+    first, *long, label = captions[0]
+    assert (first, label) == ("un chat noir à l'ombre", "3")
+    assert len(long) == 3 and long[0].startswith("a dog a") and long[2].endswith("...")

@@ -1,17 +1,17 @@
 """Compile every kernel for Apple's arm64 processors. Nothing is run, as there is no emulator."""
 
 import importlib
-import itertools
-import pkgutil
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import llvmlite.binding as llvm
 import numba.core.registry
 import numpy as np
-from numba.core.errors import NumbaError
 
 MACH_O_ARM64 = bytes.fromhex("cffaedfe0c000001")
-ELEMENTS = [np.dtype(name) for name in ("uint8", "float32", "int32", "int64", "int16")]
+CASES = Path(__file__).parents[2] / "tests" / "conformance" / "operators.py"
 
 
 def pretend_to_be_a_mac():
@@ -28,30 +28,37 @@ def kernels():
     from feedline._compiler.kernel import Kernel
 
     found = {}
-    for module in pkgutil.walk_packages(feedline.__path__, "feedline.", lambda name: None):
-        path = module.module_finder.find_spec(module.name).origin
-        with open(path, encoding="utf-8") as source:
-            if re.search(r"^@kernel\(", source.read(), re.MULTILINE):
-                values = vars(importlib.import_module(module.name)).values()
-                found |= {each: None for each in values if isinstance(each, Kernel)}
+    package = Path(feedline.__file__).parent
+    for path in sorted(package.rglob("*.py")):
+        if re.search(r"^@kernel\(", path.read_text("utf-8"), re.MULTILINE):
+            name = ".".join(path.relative_to(package.parent).with_suffix("").parts)
+            values = vars(importlib.import_module(name)).values()
+            found |= {each: None for each in values if isinstance(each, Kernel)}
     return list(found)
 
 
-def object_file(kernel):
-    """Compile it for the first types of element that it takes."""
+def compiled_here():
+    """Return the names of the kernels' object files, which have their types of element."""
+    subprocess.run([sys.executable, CASES], check=True, stdout=subprocess.DEVNULL)
+    script = "from feedline._compiler.loader import cache_folder; print(cache_folder())"
+    folder = subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+    return " ".join(path.name for path in Path(folder).glob("*.o"))
+
+
+def object_files(kernel, names):
+    """Compile it for each pair of types that the operator cases use, or else for bytes."""
     from feedline._compiler.compiler import compile_kernel
 
-    faults = []
-    for source, target in itertools.product(ELEMENTS, repeat=2):
-        try:
-            return compile_kernel(kernel.function, kernel.job, source, target, "kernel")
-        except (NumbaError, TypeError) as error:
-            faults.append(error)
-    raise faults[0]
+    function = kernel.function
+    symbol = f"{function.__module__}.{function.__name__}".replace(".", "_")
+    pairs = re.findall(rf"\b{symbol}_([a-z]+\d*)_([a-z]+\d*)\.", names)
+    for pair in sorted(set(pairs)) or [("uint8", "uint8")]:
+        yield compile_kernel(function, kernel.job, *map(np.dtype, pair), "kernel")
 
 
 if __name__ == "__main__":
+    names = compiled_here()
     pretend_to_be_a_mac()
-    files = list(map(object_file, kernels()))
+    files = [file for kernel in kernels() for file in object_files(kernel, names)]
     assert files and all(file.startswith(MACH_O_ARM64) for file in files)
-    print(f"{len(files)} kernels compiled for macOS on arm64")
+    print(f"{len(files)} forms of {len(kernels())} kernels compiled for macOS on arm64")

@@ -55,7 +55,7 @@ def _results(part: str, device: str, number: int) -> list[tuple[list[np.ndarray]
 
     pipe = pipeline_def(graph)(batch_size=2, num_threads=2, device_id=number)
     batches = pipe.run()
-    if device == "gpu" and batches[0].stream is None:
+    if device == "gpu" and getattr(batches[0], "stream", None) is None:
         raise RuntimeError("the pipeline did not use the GPU.")
     samples = [[np.array(s, np.float64) for s in batch.as_cpu()] for batch in batches]
     return list(zip(samples, tolerances, strict=True))

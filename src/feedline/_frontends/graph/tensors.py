@@ -63,6 +63,7 @@ class _OnGPU:
         return elements.buffer.idle_stream() if isinstance(elements, DeviceArray) else None
 
     def device_id(self) -> int:
+        """Return the number of the GPU that has the elements."""
         return int(self._elements().__dlpack_device__()[1])
 
     def copy_to_external(
@@ -106,18 +107,23 @@ class _Tensor:
 
     @property
     def dtype(self) -> DALIDataType:
+        """The type of the elements."""
         return to_dali_type(self._array.dtype)
 
     def shape(self) -> list[int]:
+        """Return the extent of each axis."""
         return list(self._array.shape)
 
     def ndim(self) -> int:
+        """Return the number of axes."""
         return self._array.ndim
 
     def layout(self) -> str:
+        """Return a letter for each axis, such as "HWC", or ""."""
         return self._layout
 
     def set_layout(self, layout: str | None) -> None:
+        """Name the axes. Nothing is moved."""
         check_layout(layout or "", self._array.ndim)
         self._layout = layout or ""
 
@@ -142,9 +148,11 @@ class _Tensor:
         return bool(gone)
 
     def data_ptr(self) -> int:
+        """Return the address of the first element."""
         return _address(self._array)
 
     def as_cpu(self) -> "TensorCPU":
+        """Return the tensor in the host's memory. It is copied only if it is on a GPU."""
         tensor = TensorCPU(np.asarray(self._array), self._layout)
         tensor._source_info = self._source_info
         return tensor
@@ -251,18 +259,23 @@ class _TensorList:
 
     @property
     def dtype(self) -> DALIDataType:
+        """The type of the elements."""
         return to_dali_type(self._batch.dtype)
 
     def shape(self) -> list[tuple[int, ...]]:
+        """Return each sample's shape."""
         return list(map(tuple, self._batch.shapes.tolist()))
 
     def ndim(self) -> int:
+        """Return the number of axes of each sample."""
         return self._batch.ndim
 
     def layout(self) -> str:
+        """Return a letter for each axis of a sample, such as "HWC", or ""."""
         return self._batch.layout
 
     def set_layout(self, layout: str | None) -> None:
+        """Name the axes. Nothing is moved."""
         check_layout(layout or "", self._batch.ndim)
         self._batch = replace(self._batch, layout=layout or "")
 
@@ -279,9 +292,11 @@ class _TensorList:
         return self._tensor_class(self._elements().reshape(shape))
 
     def data_ptr(self) -> int:
+        """Return the address of the first element."""
         return _address(self._elements())
 
     def as_cpu(self) -> "TensorListCPU":
+        """Return the batch in the host's memory. It is copied only if it is on a GPU."""
         return TensorListCPU(on_host(self._batch))
 
     def reinterpret(self, new_type: DALIDataType) -> None:
@@ -341,6 +356,7 @@ class TensorListGPU(_TensorList, _OnGPU):
     _tensor_class = TensorGPU
 
     def at(self, index: int) -> TensorGPU:
+        """Return a view of one sample."""
         return self[index]
 
     @property

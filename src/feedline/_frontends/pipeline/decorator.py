@@ -3,12 +3,31 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, ParamSpec, Protocol, overload
 
 from feedline._frontends.conditionals.functions import convert
 from feedline._frontends.pipeline.pipeline import Pipeline
 
 _SETTINGS = frozenset(inspect.signature(Pipeline).parameters) | {"enable_conditionals"}
+
+Own = ParamSpec("Own")
+
+
+class PipelineFunction(Protocol[Own]):
+    """What editors see of a decorated function: its own arguments, and the commonest settings."""
+
+    @overload
+    def __call__(self, *args: Own.args, **kwargs: Own.kwargs) -> Pipeline: ...
+    @overload
+    def __call__(
+        self,
+        *args: Any,
+        batch_size: int = ...,
+        num_threads: int | None = ...,
+        device_id: int | None = ...,
+        seed: int = ...,
+        **kwargs: Any,
+    ) -> Pipeline: ...
 
 
 def bind(
@@ -29,6 +48,12 @@ def bind(
     return graph, settings
 
 
+@overload
+def pipeline_def(fn: Callable[Own, Any], **pipeline_kwargs: Any) -> PipelineFunction[Own]: ...
+@overload
+def pipeline_def(
+    fn: None = None, **pipeline_kwargs: Any
+) -> Callable[[Callable[Own, Any]], PipelineFunction[Own]]: ...
 def pipeline_def(fn: Callable[..., Any] | None = None, **pipeline_kwargs: Any) -> Any:
     """Turn a function that returns a graph's outputs into one that returns a `Pipeline`.
 

@@ -26,15 +26,20 @@ def _fitted(line: str, width: int) -> str:
     return shown
 
 
-def sheet_of(cells: Sequence[Cell], columns: int | None) -> Image.Image:
+def sheet_of(cells: Sequence[Cell], columns: int | None, legend: Sequence[str] = ()) -> Image.Image:
     width = max(SIDE, *(sum(t.width + _TILE_GAP for t in cell.tiles) - _TILE_GAP for cell in cells))
     tile_height = max((tile.height for cell in cells for tile in cell.tiles), default=0)
     height = tile_height + _LINE * max(len(cell.lines) for cell in cells)
     columns = min(columns or max(_SHEET_WIDTH // (width + _GAP), 1), len(cells))
     rows = -(-len(cells) // columns)
-    size = _GAP + columns * (width + _GAP), _GAP + rows * (height + _GAP)
-    sheet = Image.new("RGB", size, BACKGROUND)
+    right, bottom = _GAP + columns * (width + _GAP), _GAP + rows * (height + _GAP)
+    right = max([right, *(2 * _GAP + int(FONT.getlength(line)) for line in legend)])
+    sheet = Image.new(
+        "RGB", (right, bottom + _LINE * len(legend) + _GAP * bool(legend)), BACKGROUND
+    )
     draw = ImageDraw.Draw(sheet)
+    for count, line in enumerate(legend):
+        draw.text((_GAP, bottom + _LINE * count), line, INK, FONT)
     for number, (tiles, lines) in enumerate(cells):
         row, column = divmod(number, columns)
         left, top = _GAP + column * (width + _GAP), _GAP + row * (height + _GAP)

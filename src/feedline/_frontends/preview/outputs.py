@@ -1,6 +1,7 @@
 """Decides how each output of a batch is shown: as tiles, as boxes on them, or as a caption."""
 
 import os
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -18,9 +19,12 @@ ClassNames = Sequence[str] | Mapping[int, str]
 
 _SPECTRA = "spectrogram", "mel_filter_bank", "mfcc"
 _SOUNDS = "decoders.audio", "readers.nemo_asr", "audio_resample", "preemphasis_filter"
+_OF_OBJECTS = ["readers.coco", "readers.yolo", "bbox_crop", "bbox_warp", "random_bbox_crop"]
+_OF_OBJECTS += ["keypoint_crop", "keypoint_flip", "keypoint_warp"]
 _MOST_VALUES = 8  # that a caption spells out
 _SHORTEST_SIGNAL = 1024  # of a float vector whose origin says nothing
 _MOST_MASK_VALUES = 32
+_TEXT_WIDTH, _TEXT_LINES = 36, 3
 
 
 class Output(NamedTuple):
@@ -113,6 +117,50 @@ def _caption(output: Output, index: int, names: ClassNames | None) -> str:
     return " ".join(f"{value:.4g}" if isinstance(value, float) else str(value) for value in values)
 
 
+def _text_lines(batch: Batch, index: int) -> list[str] | None:
+    """Return the start of a string, or of bytes that spell one, perhaps padded with zeros."""
+    if batch.dtype != np.uint8 or batch.ndim != 1:
+        return None
+    start = batch.sample(index)[: 8 * _TEXT_WIDTH * _TEXT_LINES].tobytes().rstrip(b"\0")
+    text = " ".join(start.decode(errors="replace").removesuffix("\ufffd").split())
+    is_legible = len(text) > 1 and text.isprintable() and "\ufffd" not in text
+    if not (batch.is_text or is_legible):
+        return None
+    return textwrap.wrap(text, _TEXT_WIDTH, max_lines=_TEXT_LINES, placeholder="...")
+
+
+def _legend(number: int, batch: Batch) -> str:
+    """Describe the values as the model gets them, as pictures are drawn with those rescaled."""
+    samples = batch.samples()
+    low, high = pictures.value_range(samples)
+    shape = str(list(samples[0].shape)) if batch.is_uniform else "of several shapes"
+    facts = " ".join(filter(None, [f"Output {number}: {batch.dtype}", batch.layout, shape]))
+    bad = sum(int(np.count_nonzero(~np.isfinite(sample))) for sample in samples)
+    return f"{facts}, from {low:.4g} to {high:.4g}" + f", and {bad} not finite" * bool(bad)
+
+
+def _are_points(output: Output) -> bool:
+    port, batch = output
+    if batch.layout or batch.dtype.kind != "f" or batch.ndim not in (2, 3):
+        return False
+    widths = set(batch.shapes[batch.volumes > 0, -1].tolist())
+    if batch.ndim == 2:
+        return widths == {2} and not lineage.came_through(port, *_SOUNDS)
+    return widths <= {2, 3} and port.node.schema.name in _OF_OBJECTS
+
+
+def _draw_points(cells: Sequence[Cell], sizes: np.ndarray, points: Batch) -> None:
+    objects = [
+        each.astype(float).reshape(-1, *each.shape[-2:]) if each.size else each
+        for each in points.samples()
+    ]
+    are_fractions = pictures.value_range([each[..., :2] for each in objects])[1] < 2
+    for cell, size, each in zip(cells, sizes, objects, strict=True):
+        if cell.tiles and each.size:
+            each[..., :2] /= 1 if are_fractions else size
+            pictures.draw_points(cell.tiles[0], each)
+
+
 def _corners(boxes: np.ndarray, layout: str) -> np.ndarray:
     columns = dict(zip(layout, boxes.astype(np.float64).T, strict=True))
     starts, ends = [], []
@@ -181,6 +229,9 @@ def preview(
     cells = [Cell([], []) for _ in range(count)]
     rest, sizes = [], None
     for output in outputs:
+        if output.batch.is_text or _are_points(output):
+            rest.append(output)
+            continue
         tiles = _signal_tiles(output)
         if tiles is None and (layout := _picture_layout(output.batch)):
             tiles = _picture_tiles(output, layout)
@@ -197,10 +248,17 @@ def preview(
                 rest.remove(labels)
             _draw_boxes(cells, sizes, boxes.batch, labels and labels.batch, layout, names)
             names = None if labels else names
+    for points in list(filter(_are_points, rest)):
+        if sizes is not None:
+            rest.remove(points)
+            _draw_points(cells, sizes, points.batch)
     for index, cell in enumerate(cells):
+        written = [_text_lines(output.batch, index) for output in rest]
+        cell.lines.extend(line for lines in written for line in lines or ())
+        others = [output for output, lines in zip(rest, written, strict=True) if lines is None]
         # Later outputs are lengths or ids, which have no class names.
-        if texts := [_caption(o, index, names if o is rest[0] else None) for o in rest]:
+        if texts := [_caption(o, index, names if o is others[0] else None) for o in others]:
             cell.lines.append(" | ".join(texts))
         if source := next(filter(None, (batch.source_info(index) for _, batch in outputs)), ""):
             cell.lines.append(os.path.basename(source).partition(" at byte ")[0])
-    return sheet_of(cells, columns)
+    return sheet_of(cells, columns, [_legend(n, batch) for n, (_, batch) in enumerate(outputs)])

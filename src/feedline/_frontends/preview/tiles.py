@@ -89,6 +89,16 @@ def draw_boxes(
             draw.text(place, name, "black", FONT)
 
 
+def draw_points(picture: Image.Image, objects: np.ndarray) -> None:
+    """Draw each object's points, as fractions of the picture. A third number of 0 hides one."""
+    draw = ImageDraw.Draw(picture)
+    for number, points in enumerate(objects):
+        shown = np.isfinite(points).all(axis=1) & (points[:, 2:] > 0).all(axis=1)
+        colour = _BOX_COLOURS[number % len(_BOX_COLOURS)]
+        for x, y in (points[shown, :2].clip(-1, 2) * picture.size).tolist():
+            draw.ellipse((x - 3, y - 3, x + 3, y + 3), colour, "black")
+
+
 def heat_map(values: np.ndarray, is_power: bool) -> Image.Image:
     """Draw a matrix with its first row at the bottom. Powers get a logarithmic scale."""
     values = values.astype(np.float64)

@@ -216,6 +216,25 @@ def test_conversions(api):
     assert_like_real(api.ConvertImageDtype(torch.float16), images["bytes"], 1)
 
 
+@pytest.mark.parametrize("kind", ["pil", "bytes", "floats"])
+def test_the_transforms_of_pretrained_weights(kind):
+    from torchvision import models
+
+    calls = pictures(kind, np.random.default_rng(0), 2)
+    for weights, levels in (
+        (models.ResNet50_Weights, 1),
+        (models.EfficientNet_B0_Weights, 1),
+        (models.segmentation.FCN_ResNet50_Weights, 1),
+        (models.detection.SSD300_VGG16_Weights, 0),
+    ):
+        assert_like_real(weights.DEFAULT.transforms(), calls, levels / 0.224)
+
+
+def test_normalizing_in_half_precision():
+    steps = [v2.ToDtype(torch.float16, scale=True), v2.Normalize([0.4], [0.2])]
+    assert_like_real(v2.Compose(steps), pictures("bytes", np.random.default_rng(0)), 1)
+
+
 def test_the_usual_ending_is_exact_to_the_bit():
     calls, numbers = pictures("pil", np.random.default_rng(0)), ([0.4, 0.5, 0.6], [0.2, 0.3, 0.1])
     for transform in (
@@ -226,7 +245,7 @@ def test_the_usual_ending_is_exact_to_the_bit():
 
 
 def test_conversions_of_everything_in_a_sample():
-    calls = [(image, target | {"masks": 0}) for image, target in scenes(np.random.default_rng(0))]
+    calls = scenes(np.random.default_rng(0))
     types = {tv_tensors.Image: torch.float32, tv_tensors.Mask: torch.int64, "others": None}
     for last in (
         v2.ToPureTensor(),

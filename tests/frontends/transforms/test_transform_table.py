@@ -19,7 +19,9 @@ from transform_kit import (
     picture,
     pictures,
     real,
+    scene,
     scenes,
+    sizes,
 )
 
 from feedline._frontends.torch import transforms as table
@@ -55,6 +57,45 @@ def test_containers_choose_as_often(api):
         ),
     ):
         assert assert_same_outcomes(transform, call) == outcomes
+
+
+def test_a_plain_tensor_may_start_with_a_choice():
+    assert assert_same_outcomes(v1.RandomApply([v1.CenterCrop(3)]), (picture("bytes", 6, 8),)) == 2
+
+
+def exact_step(rng):
+    angle, factor, size = (
+        rng.uniform(-50, 50),
+        rng.uniform(0.5, 1.5),
+        rng.integers(30, 200, 2).tolist(),
+    )
+    steps = [
+        v2.CenterCrop(size),
+        v2.Pad(rng.integers(-3, 30, 4).tolist(), {tv_tensors.Mask: 1, "others": (9, 8, 7)}),
+        v2.Resize(size, rng.choice(["nearest", "bilinear", "bicubic", "lanczos"]).item()),
+        v2.RandomHorizontalFlip(1),
+        v2.RandomVerticalFlip(1),
+        v2.RandomAffine((angle, angle), scale=(factor, factor), fill=1),
+        v2.ColorJitter(contrast=(factor, factor)),
+        v2.ColorJitter(hue=(angle / 100, angle / 100)),
+        v2.RandomEqualize(1),
+        v2.RandomAdjustSharpness(factor, 1),
+        v2.SanitizeBoundingBoxes(),
+    ]
+    return steps[rng.integers(len(steps))]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_chains_with_a_branch_are_exact(seed):
+    rng = np.random.default_rng(seed)
+    first, branch, last = ([exact_step(rng) for _ in range(2)] for _ in range(3))
+    calls = [scene(rng, size, count=i % 3) for i, size in enumerate(sizes(rng, 5, 60, 200))]
+    results = ours(v2.Compose([*first, v2.RandomApply(branch), *last]), calls, keys_for(5, seed))
+    for call, got in zip(calls, results, strict=True):
+        either = [real(v2.Compose(first + steps + last), [call])[0] for steps in ([], branch)]
+        alike = [each for each in either if each[0] == got[0]]
+        alike.sort(key=lambda each: len(each[1]["labels"]) != len(got[1]["labels"]))
+        assert_same(got[1], alike[0][1], strays=0.002)
 
 
 def test_boxes_and_masks_follow_their_own_branch():

@@ -6,6 +6,7 @@ import numpy as np
 
 from feedline._core.data.tables import counting
 from feedline._frontends.torch.transforms.arguments import require
+from feedline._frontends.torch.transforms.columns.images import Kind
 from feedline._frontends.torch.transforms.draws import Draws
 from feedline._frontends.torch.transforms.samples import Samples
 
@@ -31,6 +32,7 @@ def branched(
     samples: Samples, choice: np.ndarray, branches: Sequence[Branch | None], draws: Draws
 ) -> Samples:
     """Apply the branch that `choice` numbers. One that can never be chosen may be None."""
+    samples = samples.with_recipes([samples.plain_image], Kind.TENSOR)  # in every branch alike
     sides = [(choice == number).nonzero()[0] for number in range(len(branches))]
     taken = [side for side in sides if len(side)]
     parts = _split(samples, taken)

@@ -30,15 +30,26 @@ def _arrays(tensors: Sequence[Any]) -> list[np.ndarray]:
         raise Unfused("is given a tensor that NumPy cannot view") from error
 
 
+def _pillows(images: Sequence[Image.Image], allocate: Allocator) -> Batch:
+    modes = sorted({image.mode for image in images})
+    require(modes in (["L"], ["RGB"]), f"is given PIL images of mode {' and '.join(modes)}")
+    shapes = np.array([(*image.size[::-1], len(modes[0])) for image in images], np.int64)
+    require(all_of(shapes), "is given an empty image")
+    batch = Batch.empty(shapes, np.dtype(np.uint8), "HWC", allocate)
+    memory = batch.buffer.data
+    for image, start, size in zip(
+        images, batch.offsets.tolist(), batch.volumes.tolist(), strict=True
+    ):
+        memory[start : start + size] = image.tobytes()
+    return batch
+
+
 def images_of(objects: Sequence[Any], kind: Kind, allocate: Allocator = buffers.allocate) -> Images:
     """Copy PIL images, arrays or tensors."""
     if kind is Kind.PIL:
-        modes = {image.mode for image in objects}
-        require(
-            modes in ({"L"}, {"RGB"}), f"is given PIL images of mode {' and '.join(sorted(modes))}"
-        )
-    is_planar = kind not in (Kind.PIL, Kind.ARRAY)
-    arrays = _arrays(objects) if is_planar else list(map(np.asarray, objects))
+        return Images(Recipe.of(_pillows(objects, allocate)), kind)
+    is_planar = kind is not Kind.ARRAY
+    arrays = _arrays(objects) if is_planar else objects
     (dtype, rank), *others = {(array.dtype, array.ndim) for array in arrays}
     require(not others, "is given images of several types")
     require(rank in (2, 3) and dtype.kind in "biuf", f"is given {kind.value} of {rank}-D {dtype}")
@@ -49,7 +60,7 @@ def images_of(objects: Sequence[Any], kind: Kind, allocate: Allocator = buffers.
     recipe = Recipe.of(batch.viewed(shapes, "CHW" if is_planar else "HWC"))
     recipe = recipe.transposed([1, 2, 0]) if is_planar else recipe
     require(all_of(recipe.shapes[:, :2]), "is given an empty image")
-    return Images(recipe, kind, rank == 2 and kind is not Kind.PIL)
+    return Images(recipe, kind, rank == 2)
 
 
 def _tables_of(objects: Sequence[Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:

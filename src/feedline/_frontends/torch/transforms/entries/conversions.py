@@ -22,6 +22,8 @@ from feedline._frontends.torch.transforms.table import both, entry
 from feedline._imaging.colour.lookups import LookedUp
 from feedline._imaging.epilogue.operations import FLOAT32, Operation
 from feedline._imaging.recipes.recipe import Recipe
+from feedline._operators.context import Context
+from feedline._operators.tensors import cast
 
 _BYTE, _HALF = np.dtype(np.uint8), np.dtype(np.float16)
 
@@ -46,7 +48,9 @@ def _table_for_bytes(dtype: np.dtype, scale: bool) -> np.ndarray:
     return levels.astype(dtype)
 
 
-def converted(recipe: Recipe, dtype: np.dtype, scale: bool, divides: bool) -> Recipe:
+def converted(
+    recipe: Recipe, dtype: np.dtype, scale: bool, divides: bool, context: Context | None = None
+) -> Recipe:
     """With `scale`, the range of one type is mapped to the other's, which is 0 to 1 for floats."""
     source = recipe.dtype
     if source == dtype:
@@ -57,6 +61,8 @@ def converted(recipe: Recipe, dtype: np.dtype, scale: bool, divides: bool) -> Re
         return Recipe.of(LookedUp(recipe, _table_for_bytes(dtype, scale)), recipe.origins)
     if source == FLOAT32 and dtype == _BYTE and scale:
         return pixels.to_bytes(recipe)
+    if context and np.can_cast(source, dtype) and not (scale and source.kind != "f"):
+        return cast.converted(recipe, dtype, context)
     require({source, dtype} == {FLOAT32, _HALF}, f"converts {source} to {dtype}")
     return recipe.then(Operation(dtype))
 
@@ -144,7 +150,7 @@ def to_dtype(transform: Any, samples: Samples, draws: Draws) -> Samples:
         if dtype is None:
             return leaf
         if isinstance(leaf, Images):
-            how = _numpy_type(dtype), scale and is_picture, is_v1(transform)
+            how = _numpy_type(dtype), scale and is_picture, is_v1(transform), samples.context
             return leaf.having(converted(leaf.recipe, *how))
         return column([each.to(dtype) for each in values(leaf)])
 
@@ -164,7 +170,8 @@ def normalize(transform: Any, samples: Samples, draws: Draws) -> Samples:
     def paint(images: Images) -> Images:
         dtype = images.recipe.dtype
         require(
-            dtype == FLOAT32 and not images.is_flat, f"is fused for float32, and is given {dtype}"
+            dtype in (FLOAT32, _HALF) and not images.is_flat,
+            f"is fused for float32 and float16, and is given {dtype}",
         )
         shapes = {(1,), (images.channels,)}
         require({mean.shape, std.shape} <= shapes, "has a mean or a std for other channels")

@@ -9,7 +9,6 @@ from feedline._core.data.tables import all_of
 from feedline._frontends.torch.transforms import windows
 from feedline._frontends.torch.transforms.arguments import (
     for_each,
-    is_v1,
     require,
     size_of,
     whole_numbers,
@@ -36,19 +35,13 @@ def _with_long_side(sizes: np.ndarray, side: int) -> np.ndarray:
     return _whole(sizes * side // np.maximum(sizes[:, :1], sizes[:, 1:]))
 
 
-def _sizes_for(transform: Any, sizes: np.ndarray) -> np.ndarray:
-    most = (
-        None
-        if transform.max_size is None
-        else whole_numbers(transform.max_size, "max_size", (1,)).item()
-    )
-    if transform.size is None and most and not is_v1(transform):
+def sizes_for(wanted: Any, longest: Any, sizes: np.ndarray) -> np.ndarray:
+    """Return what `Resize` makes of some sizes, given its `size` and `max_size`."""
+    most = None if longest is None else whole_numbers(longest, "max_size", (1,)).item()
+    if wanted is None and most:
         return _with_long_side(sizes, most)
-    size = _whole(whole_numbers(transform.size, "size", (1, 2)))
-    require(
-        most is None or (len(size) == 1 and most > size[0]),
-        "has a max_size that does not suit its size",
-    )
+    size = _whole(whole_numbers(wanted, "size", (1, 2)))
+    require(most is None or (len(size) == 1 and most > size[0]), f"has max_size={most}")
     if len(size) == 2:
         return for_each(size, len(sizes))
     scaled = _with_short_side(sizes, size)
@@ -59,7 +52,8 @@ def _sizes_for(transform: Any, sizes: np.ndarray) -> np.ndarray:
 
 @entry(*both("Resize"))
 def resize(transform: Any, samples: Samples, draws: Draws) -> Samples:
-    return samples.moved(lambda leaf: leaf.resized(_sizes_for(transform, leaf.sizes), transform))
+    wanted = transform.size, transform.max_size
+    return samples.moved(lambda leaf: leaf.resized(sizes_for(*wanted, leaf.sizes), transform))
 
 
 @entry(*both("RandomResizedCrop"))

@@ -117,7 +117,8 @@ def test_resizes(api, kind):
         size = numbers(rng, 5, 70, 1, 2)
         most = pick(rng, None, np.max(size).item() + 6) if np.size(size) == 1 else None
         transform = api.Resize(size, mode, most, antialias=pick(rng, True, False, None))
-        assert_like_real(transform, pictures(kind, rng), "nearest" not in mode.value)
+        is_exact = "nearest" in mode.value or kind in ("pil", "grey")
+        assert_like_real(transform, pictures(kind, rng), 0 if is_exact else 1)
 
 
 def test_the_other_ways_to_give_a_size_and_a_filter():

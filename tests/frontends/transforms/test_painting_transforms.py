@@ -55,9 +55,10 @@ def test_adjustments(api, kind):
             api.RandomGrayscale(1),
             api.Grayscale(1),
             api.Grayscale(3),
-            api.GaussianBlur((2 * rng.integers(0, 6, 2) + 1).tolist(), factor + 0.1),
         ):
-            assert_like_real(transform, calls, 1)
+            assert_like_real(transform, calls, 0 if kind in ("pil", "grey") else 1)
+        window = (2 * rng.integers(0, 6, 2) + 1).tolist()
+        assert_like_real(api.GaussianBlur(window, factor + 0.1), calls, 1)
 
 
 @pytest.mark.parametrize("kind", ["pil", "grey", "image"])

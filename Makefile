@@ -5,7 +5,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
 PLATFORMS ?= oldest newest arm windows macos
 
-.PHONY: demo test test-frameworks test-platforms cuda-check lint generate clean
+.PHONY: demo test test-frameworks test-platforms cuda-check lint generate docs clean
 
 demo: $(VENV)/.base
 	$(BIN)/feedline demo $(if $(FOLDER),"$(FOLDER)")
@@ -29,8 +29,12 @@ lint: $(VENV)/.lint
 	$(BIN)/lint-imports
 	$(BIN)/python tools/generate.py --check
 
-generate: $(VENV)/.base
+generate: $(VENV)/.lint
 	$(BIN)/python tools/generate.py
+	$(BIN)/python tools/pictures.py
+
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build --strict
 
 clean:
 	rm -rf $(VENV) build dist
@@ -40,6 +44,6 @@ $(VENV)/.base: pyproject.toml
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.test $(VENV)/.test-frameworks $(VENV)/.lint: $(VENV)/.%: $(VENV)/.base
+$(VENV)/.test $(VENV)/.test-frameworks $(VENV)/.lint $(VENV)/.docs: $(VENV)/.%: $(VENV)/.base
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@

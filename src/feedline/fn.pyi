@@ -1,6 +1,7 @@
 # Written by tools/generate.py from the operators' declarations: edit those, not this.
 # fmt: off
 import os
+import typing
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -292,13 +293,13 @@ class experimental:
             lasts."""
 
     class readers:
+        @typing.overload
         @staticmethod
         def fits(
             *, file_root: str | os.PathLike[str] | None = ...,
             file_list: str | os.PathLike[str] | None = ...,
             files: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
             file_filter: str | os.PathLike[str] | None = ...,
-            hdu_indices: int | Sequence[int] | None = ...,
             dtypes: DALIDataType | Sequence[DALIDataType] | None = ...,
             shard_id: int | None = ..., num_shards: int | None = ...,
             stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
@@ -310,6 +311,12 @@ class experimental:
             skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
             device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
             bytes_per_sample_hint: Any = ...,
+        ) -> DataNode:
+            """Read the images of FITS files, compressed or not, with BSCALE and BZERO applied."""
+        @typing.overload
+        @staticmethod
+        def fits(
+            *inputs: Any, hdu_indices: int | Sequence[int] | None = ..., **others: Any,
         ) -> Any:
             """Read the images of FITS files, compressed or not, with BSCALE and BZERO applied."""
 
@@ -446,10 +453,10 @@ class experimental:
         """Take each pixel from the x and the y that two maps give for it. Beyond the edges
         is zero."""
 
+    @typing.overload
     @staticmethod
     def resize(
-        input: Any, /, *, save_attrs: bool | None = ...,
-        size: float | Sequence[float] | DataNode | None = ...,
+        input: Any, /, *, size: float | Sequence[float] | DataNode | None = ...,
         resize_z: float | DataNode | None = ..., resize_y: float | DataNode | None = ...,
         resize_x: float | DataNode | None = ...,
         resize_shorter: float | DataNode | None = ...,
@@ -465,6 +472,13 @@ class experimental:
         dtype: DALIDataType | None = ..., minibatch_size: int | None = ...,
         temp_buffer_hint: int | None = ..., device: str | None = ..., name: str | None = ...,
         preserve: bool | None = ..., bytes_per_sample_hint: Any = ..., seed: int | None = ...,
+    ) -> DataNode:
+        """Resize an image, a volume or each frame of a sequence. An axis of extent 0 stays
+        so."""
+    @typing.overload
+    @staticmethod
+    def resize(
+        *inputs: Any, save_attrs: bool | None = ..., **others: Any,
     ) -> Any:
         """Resize an image, a volume or each frame of a sequence. An axis of extent 0 stays
         so."""
@@ -597,10 +611,10 @@ class random:
         """Draw numbers evenly from an interval, or from a list. They are float32 by default."""
 
 class readers:
+    @typing.overload
     @staticmethod
     def caffe(
         *, path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
-        image_available: bool | None = ..., label_available: bool | None = ...,
         shard_id: int | None = ..., num_shards: int | None = ...,
         stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
         random_shuffle: bool | None = ..., initial_fill: int | None = ...,
@@ -611,29 +625,45 @@ class readers:
         skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
         device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
         bytes_per_sample_hint: Any = ...,
+    ) -> list[DataNode]:
+        """Read LMDB databases of Caffe's Datum messages, returning each one's data and int32
+        label."""
+    @typing.overload
+    @staticmethod
+    def caffe(
+        *inputs: Any, image_available: bool | None = ..., label_available: bool | None = ...,
+        **others: Any,
     ) -> Any:
         """Read LMDB databases of Caffe's Datum messages, returning each one's data and int32
         label."""
 
+    @typing.overload
     @staticmethod
     def caffe2(
         *, path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
-        image_available: bool | None = ..., label_type: int | None = ...,
-        num_labels: int | None = ..., additional_inputs: int | None = ...,
-        bbox: bool | None = ..., shard_id: int | None = ..., num_shards: int | None = ...,
-        stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
-        random_shuffle: bool | None = ..., initial_fill: int | None = ...,
-        shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-        weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
-        lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
-        prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
-        skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
-        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
-        bytes_per_sample_hint: Any = ...,
+        num_labels: int | None = ..., shard_id: int | None = ...,
+        num_shards: int | None = ..., stick_to_shard: bool | None = ...,
+        pad_last_batch: bool | None = ..., random_shuffle: bool | None = ...,
+        initial_fill: int | None = ..., shuffle_after_epoch: bool | None = ...,
+        shuffle_after_epoch_seed: int | None = ..., weights: Any | None = ...,
+        subset: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
+        dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
+        read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
+        tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
+        preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+    ) -> list[DataNode]:
+        """Read LMDB databases of Caffe2's TensorProtos, returning the image, labels and
+        other tensors."""
+    @typing.overload
+    @staticmethod
+    def caffe2(
+        *inputs: Any, image_available: bool | None = ..., label_type: int | None = ...,
+        additional_inputs: int | None = ..., bbox: bool | None = ..., **others: Any,
     ) -> Any:
         """Read LMDB databases of Caffe2's TensorProtos, returning the image, labels and
         other tensors."""
 
+    @typing.overload
     @staticmethod
     def coco(
         *, file_root: str | os.PathLike[str] | None = ...,
@@ -641,40 +671,52 @@ class readers:
         preprocessed_annotations: str | os.PathLike[str] | None = ...,
         save_preprocessed_annotations: bool | None = ...,
         save_preprocessed_annotations_dir: str | os.PathLike[str] | None = ...,
-        polygon_masks: bool | None = ..., masks: bool | None = ...,
-        pixelwise_masks: bool | None = ..., keypoints: bool | None = ...,
-        image_ids: bool | None = ...,
         images: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
         skip_empty: bool | None = ..., size_threshold: float | None = ...,
         include_iscrowd: bool | None = ..., avoid_class_remapping: bool | None = ...,
-        ltrb: bool | None = ..., ratio: bool | None = ..., partners: int | None = ...,
-        shard_id: int | None = ..., num_shards: int | None = ...,
-        stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
-        random_shuffle: bool | None = ..., initial_fill: int | None = ...,
-        shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-        weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
-        lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
-        prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
-        skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
-        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
-        bytes_per_sample_hint: Any = ...,
+        ltrb: bool | None = ..., ratio: bool | None = ..., shard_id: int | None = ...,
+        num_shards: int | None = ..., stick_to_shard: bool | None = ...,
+        pad_last_batch: bool | None = ..., random_shuffle: bool | None = ...,
+        initial_fill: int | None = ..., shuffle_after_epoch: bool | None = ...,
+        shuffle_after_epoch_seed: int | None = ..., weights: Any | None = ...,
+        subset: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
+        dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
+        read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
+        tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
+        preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+    ) -> list[DataNode]:
+        """Read a COCO dataset, returning each image's bytes, float32 boxes and int32 labels."""
+    @typing.overload
+    @staticmethod
+    def coco(
+        *inputs: Any, polygon_masks: bool | None = ..., masks: bool | None = ...,
+        pixelwise_masks: bool | None = ..., keypoints: bool | None = ...,
+        image_ids: bool | None = ..., partners: int | None = ..., **others: Any,
     ) -> Any:
         """Read a COCO dataset, returning each image's bytes, float32 boxes and int32 labels."""
 
+    @typing.overload
     @staticmethod
     def dataset(
-        dataset: Any, *, num_outputs: int | None = ...,
+        dataset: Any, *, parallel: bool | None = ..., shard_id: int | None = ...,
+        num_shards: int | None = ..., stick_to_shard: bool | None = ...,
+        pad_last_batch: bool | None = ..., random_shuffle: bool | None = ...,
+        initial_fill: int | None = ..., shuffle_after_epoch: bool | None = ...,
+        shuffle_after_epoch_seed: int | None = ..., weights: Any | None = ...,
+        subset: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
+        dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
+        read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
+        tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
+        preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+    ) -> DataNode:
+        """Read the items of any object that has a length and indexing, such as a PyTorch
+        dataset."""
+    @typing.overload
+    @staticmethod
+    def dataset(
+        *inputs: Any, num_outputs: int | None = ...,
         keys: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
-        parallel: bool | None = ..., shard_id: int | None = ..., num_shards: int | None = ...,
-        stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
-        random_shuffle: bool | None = ..., initial_fill: int | None = ...,
-        shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-        weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
-        lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
-        prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
-        skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
-        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
-        bytes_per_sample_hint: Any = ...,
+        **others: Any,
     ) -> Any:
         """Read the items of any object that has a length and indexing, such as a PyTorch
         dataset."""
@@ -721,24 +763,30 @@ class readers:
     ) -> list[DataNode]:
         """Read RecordIO files, returning each record's payload and its float32 labels."""
 
+    @typing.overload
     @staticmethod
     def nemo_asr(
         *, manifest_filepaths: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
         sample_rate: float | None = ..., downmix: bool | None = ...,
         dtype: DALIDataType | None = ..., quality: float | None = ...,
         antialias: bool | None = ..., min_duration: float | None = ...,
-        max_duration: float | None = ..., read_sample_rate: bool | None = ...,
-        read_text: bool | None = ..., read_idxs: bool | None = ...,
-        shard_id: int | None = ..., num_shards: int | None = ...,
-        stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
-        random_shuffle: bool | None = ..., initial_fill: int | None = ...,
-        shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
-        weights: Any | None = ..., subset: Any | None = ..., seed: int | None = ...,
-        lazy_init: bool | None = ..., dont_use_mmap: bool | None = ...,
-        prefetch_queue_depth: int | None = ..., read_ahead: bool | None = ...,
-        skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
-        device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
-        bytes_per_sample_hint: Any = ...,
+        max_duration: float | None = ..., shard_id: int | None = ...,
+        num_shards: int | None = ..., stick_to_shard: bool | None = ...,
+        pad_last_batch: bool | None = ..., random_shuffle: bool | None = ...,
+        initial_fill: int | None = ..., shuffle_after_epoch: bool | None = ...,
+        shuffle_after_epoch_seed: int | None = ..., weights: Any | None = ...,
+        subset: Any | None = ..., seed: int | None = ..., lazy_init: bool | None = ...,
+        dont_use_mmap: bool | None = ..., prefetch_queue_depth: int | None = ...,
+        read_ahead: bool | None = ..., skip_cached_images: bool | None = ...,
+        tensor_init_bytes: int | None = ..., device: str | None = ..., name: str | None = ...,
+        preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+    ) -> list[DataNode]:
+        """Read and decode the utterances that NeMo manifests list."""
+    @typing.overload
+    @staticmethod
+    def nemo_asr(
+        *inputs: Any, read_sample_rate: bool | None = ..., read_text: bool | None = ...,
+        read_idxs: bool | None = ..., **others: Any,
     ) -> Any:
         """Read and decode the utterances that NeMo manifests list."""
 
@@ -919,6 +967,7 @@ class readers:
         """Read tar files, in which members whose names agree up to the first dot make one
         sample."""
 
+    @typing.overload
     @staticmethod
     def yolo(
         *, file_root: str | os.PathLike[str] | None = ...,
@@ -926,9 +975,8 @@ class readers:
         data_file: str | os.PathLike[str] | None = ...,
         split: str | os.PathLike[str] | None = ..., ltrb: bool | None = ...,
         ratio: bool | None = ..., avoid_class_remapping: bool | None = ...,
-        skip_empty: bool | None = ..., polygon_masks: bool | None = ...,
-        keypoints: bool | None = ..., keypoint_shape: int | Sequence[int] | None = ...,
-        partners: int | None = ..., shard_id: int | None = ..., num_shards: int | None = ...,
+        skip_empty: bool | None = ..., keypoint_shape: int | Sequence[int] | None = ...,
+        shard_id: int | None = ..., num_shards: int | None = ...,
         stick_to_shard: bool | None = ..., pad_last_batch: bool | None = ...,
         random_shuffle: bool | None = ..., initial_fill: int | None = ...,
         shuffle_after_epoch: bool | None = ..., shuffle_after_epoch_seed: int | None = ...,
@@ -938,6 +986,14 @@ class readers:
         skip_cached_images: bool | None = ..., tensor_init_bytes: int | None = ...,
         device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
         bytes_per_sample_hint: Any = ...,
+    ) -> list[DataNode]:
+        """Read a YOLO dataset, returning each image's bytes, boxes and labels as
+        `readers.coco` does."""
+    @typing.overload
+    @staticmethod
+    def yolo(
+        *inputs: Any, polygon_masks: bool | None = ..., keypoints: bool | None = ...,
+        partners: int | None = ..., **others: Any,
     ) -> Any:
         """Read a YOLO dataset, returning each image's bytes, boxes and labels as
         `readers.coco` does."""
@@ -1033,17 +1089,25 @@ class segmentation:
         """Draw one element of a mask, each as likely as the others, and return its int64
         index."""
 
+    @typing.overload
     @staticmethod
     def random_object_bbox(
         input: Any, /, *, foreground_prob: float | DataNode | None = ...,
         threshold: int | Sequence[int] | DataNode | None = ..., k_largest: int | None = ...,
-        format: Literal['anchor_shape', 'start_end', 'box'] | None = ...,
-        output_class: bool | None = ..., cache_objects: bool | None = ...,
-        seed: int | None = ..., background: int | DataNode | None = ...,
+        cache_objects: bool | None = ..., seed: int | None = ...,
+        background: int | DataNode | None = ...,
         classes: int | Sequence[int] | DataNode | None = ...,
         class_weights: float | Sequence[float] | DataNode | None = ...,
         ignore_class: bool | None = ..., device: str | None = ..., name: str | None = ...,
         preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
+    ) -> list[DataNode]:
+        """Draw a class, and then an object of it, from a mask of labels. Return the object's
+        box."""
+    @typing.overload
+    @staticmethod
+    def random_object_bbox(
+        *inputs: Any, format: Literal['anchor_shape', 'start_end', 'box'] | None = ...,
+        output_class: bool | None = ..., **others: Any,
     ) -> Any:
         """Draw a class, and then an object of it, from a mask of labels. Return the object's
         box."""
@@ -1358,12 +1422,17 @@ def debayer(
 ) -> DataNode:
     """Make an RGB image, or a sequence of them, from a uint8 or uint16 Bayer mosaic."""
 
+@typing.overload
 def dl_tensor_python_function(
-    input: Any = ..., /, *more: Any, function: Any, num_outputs: int | None = ...,
-    output_layouts: Any | None = ..., batch_processing: bool | None = ...,
-    synchronize_stream: bool | None = ..., device: str | None = ...,
-    name: str | None = ..., preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
-    seed: int | None = ...,
+    input: Any = ..., /, *more: Any, function: Any, output_layouts: Any | None = ...,
+    batch_processing: bool | None = ..., synchronize_stream: bool | None = ...,
+    device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
+    bytes_per_sample_hint: Any = ..., seed: int | None = ...,
+) -> DataNode:
+    """Call a Python function on DLPack capsules, as `python_function` does on arrays."""
+@typing.overload
+def dl_tensor_python_function(
+    *inputs: Any, num_outputs: int | None = ..., **others: Any,
 ) -> Any:
     """Call a Python function on DLPack capsules, as `python_function` does on arrays."""
 
@@ -1716,11 +1785,16 @@ def preemphasis_filter(
     """Boost high frequencies by subtracting from each value a share of the one before
     it."""
 
+@typing.overload
 def python_function(
-    input: Any = ..., /, *more: Any, function: Any, num_outputs: int | None = ...,
-    output_layouts: Any | None = ..., batch_processing: bool | None = ...,
-    device: str | None = ..., name: str | None = ..., preserve: bool | None = ...,
-    bytes_per_sample_hint: Any = ..., seed: int | None = ...,
+    input: Any = ..., /, *more: Any, function: Any, output_layouts: Any | None = ...,
+    batch_processing: bool | None = ..., device: str | None = ..., name: str | None = ...,
+    preserve: bool | None = ..., bytes_per_sample_hint: Any = ..., seed: int | None = ...,
+) -> DataNode:
+    """Call a Python function on NumPy arrays, in the order of the samples."""
+@typing.overload
+def python_function(
+    *inputs: Any, num_outputs: int | None = ..., **others: Any,
 ) -> Any:
     """Call a Python function on NumPy arrays, in the order of the samples."""
 
@@ -1789,9 +1863,9 @@ def reshape(
 ) -> DataNode:
     """View the same elements with another shape or layout, without copying them."""
 
+@typing.overload
 def resize(
-    input: Any, /, *, save_attrs: bool | None = ...,
-    size: float | Sequence[float] | DataNode | None = ...,
+    input: Any, /, *, size: float | Sequence[float] | DataNode | None = ...,
     resize_z: float | DataNode | None = ..., resize_y: float | DataNode | None = ...,
     resize_x: float | DataNode | None = ...,
     resize_shorter: float | DataNode | None = ...,
@@ -1807,6 +1881,12 @@ def resize(
     dtype: DALIDataType | None = ..., minibatch_size: int | None = ...,
     temp_buffer_hint: int | None = ..., device: str | None = ..., name: str | None = ...,
     preserve: bool | None = ..., bytes_per_sample_hint: Any = ..., seed: int | None = ...,
+) -> DataNode:
+    """Resize an image, a volume or each frame of a sequence. An axis of extent 0 stays
+    so."""
+@typing.overload
+def resize(
+    *inputs: Any, save_attrs: bool | None = ..., **others: Any,
 ) -> Any:
     """Resize an image, a volume or each frame of a sequence. An axis of extent 0 stays
     so."""

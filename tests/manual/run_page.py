@@ -28,6 +28,12 @@ def decoded(**options):
     return fn.decoders.image(fn.readers.file(file_root="images", **options)[0])
 
 
+def operators():
+    files, labels = fn.readers.file(file_root="images")
+    audio = types.Constant(np.sin(np.arange(4000, dtype=np.float32)))
+    return {"files": files, "labels": labels, "images": fn.decoders.image(files), "audio": audio}
+
+
 def colour_and_filters():
     return {"images": decoded()}
 
@@ -158,7 +164,8 @@ def run_what_is_left(names):
 
 def run_page(page):
     names = {"np": np, "feedline": feedline, "fn": fn, "types": types, "pipeline_def": pipeline_def}
-    names |= globals().get(page.stem.replace("-", "_"), dict)() | {"__name__": "page"}
+    topic = page.parent.name if page.parent.name == "operators" else page.stem.replace("-", "_")
+    names |= globals().get(topic, dict)() | {"__name__": "page"}
     blocks = re.findall(
         r"^```python\n(.*?)^```$", page.read_text("utf-8"), re.MULTILINE | re.DOTALL
     )

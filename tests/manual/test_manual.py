@@ -13,6 +13,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 WITH_CODE = [page for page in PAGES if "```python" in page.read_text("utf-8")]
 
 
+def name_of(page):
+    return page.relative_to(ROOT).as_posix().removeprefix("docs/")
+
+
 def run(folder, *arguments):
     done = subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -25,7 +29,7 @@ def test_example(tmp_path, example):
     assert not list(tmp_path.iterdir()), "it leaves nothing behind"
 
 
-@pytest.mark.parametrize("page", WITH_CODE, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", WITH_CODE, ids=name_of)
 def test_code(tmp_path, page):
     for number in range(64):
         path = tmp_path / "images" / ("cats", "dogs")[number % 3 == 0] / f"{number}.jpg"
@@ -34,7 +38,7 @@ def test_code(tmp_path, page):
     run(tmp_path, Path(__file__).parent / "run_page.py", page)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -1,0 +1,73 @@
+site_name: feedline
+site_dir: build/site
+hooks: [tools/site_hooks.py]
+use_directory_urls: false  # so that it can be read from a folder
+
+theme:
+  name: material
+  font: false  # which would be fetched from elsewhere
+  features: [content.code.copy, navigation.sections, navigation.footer, search.highlight]
+  palette:
+    - { media: "(prefers-color-scheme: light)", scheme: default, primary: teal }
+    - { media: "(prefers-color-scheme: dark)", scheme: slate, primary: teal }
+
+markdown_extensions:
+  - pymdownx.superfences
+  - toc: { permalink: true }
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Home: README.md
+  - Start here:
+      - first-pipeline.md
+      - coming-from-dali.md
+      - examples.md
+  - Data:
+      - readers.md
+      - shards.md
+      - tables.md
+      - remote.md
+      - objects.md
+      - python.md
+      - bad-data.md
+  - Training:
+      - loader.md
+      - epochs.md
+      - frameworks.md
+      - scaling.md
+      - gpu.md
+      - serving.md
+  - Operators:
+      - images.md
+      - colour-and-filters.md
+      - warps.md
+      - detection.md
+      - audio.md
+      - video.md
+  - Tools:
+      - inspecting.md
+      - commands.md
+      - performance.md
+  - Reference:
+      - reference/pipeline.md
+      - reference/tensors.md
+      - reference/loaders.md
+      - reference/iterators.md
+      - Operators:
+          - operators/README.md
+          - operators/readers.md
+          - operators/decoders.md
+          - operators/images.md
+          - operators/geometry.md
+          - operators/audio.md
+          - operators/random.md
+          - operators/tensors.md
+      - differences.md
+      - CHANGELOG.md
+  - Changing feedline:
+      - CONTRIBUTING.md
+      - internals.md

@@ -3,6 +3,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
+# Many tests start a Python, which would compile the whole package each time.
+unexport PYTHONDONTWRITEBYTECODE
+
 PLATFORMS ?= oldest newest arm windows macos
 
 .PHONY: demo test test-frameworks test-platforms cuda-check lint generate docs clean
@@ -34,7 +37,8 @@ generate: $(VENV)/.lint
 	$(BIN)/python tools/pictures.py
 
 docs: $(VENV)/.docs
-	$(BIN)/mkdocs build --strict
+	$(BIN)/python tools/gather_site.py
+	$(BIN)/zensical build --clean --strict
 
 clean:
 	rm -rf $(VENV) build dist

@@ -1,10 +1,10 @@
+# The site that `make docs` builds with Zensical.
 site_name: feedline
 site_dir: build/site
-hooks: [tools/site_hooks.py]
+docs_dir: build/docs  # which tools/gather_site.py fills
 use_directory_urls: false  # so that it can be read from a folder
 
 theme:
-  name: material
   font: false  # which would be fetched from elsewhere
   features: [content.code.copy, navigation.sections, navigation.footer, search.highlight]
   palette:
@@ -14,11 +14,6 @@ theme:
 markdown_extensions:
   - pymdownx.superfences
   - toc: { permalink: true }
-
-validation:
-  omitted_files: warn
-  unrecognized_links: warn
-  anchors: warn
 
 nav:
   - Home: README.md

@@ -1,9 +1,8 @@
 # Written by tools/generate.py from the operators' declarations: edit those, not this.
 # fmt: off
 import os
-import typing
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 from feedline._core.enums import DALIDataType, DALIImageType, DALIInterpType
 from feedline._frontends.conditionals.mixing import mix as _mix
@@ -293,7 +292,7 @@ class experimental:
             lasts."""
 
     class readers:
-        @typing.overload
+        @overload
         @staticmethod
         def fits(
             *, file_root: str | os.PathLike[str] | None = ...,
@@ -313,10 +312,10 @@ class experimental:
             bytes_per_sample_hint: Any = ...,
         ) -> DataNode:
             """Read the images of FITS files, compressed or not, with BSCALE and BZERO applied."""
-        @typing.overload
+        @overload
         @staticmethod
         def fits(
-            *inputs: Any, hdu_indices: int | Sequence[int] | None = ..., **others: Any,
+            *inputs: Any, hdu_indices: int | Sequence[int] | None, **others: Any,
         ) -> Any:
             """Read the images of FITS files, compressed or not, with BSCALE and BZERO applied."""
 
@@ -453,7 +452,7 @@ class experimental:
         """Take each pixel from the x and the y that two maps give for it. Beyond the edges
         is zero."""
 
-    @typing.overload
+    @overload
     @staticmethod
     def resize(
         input: Any, /, *, size: float | Sequence[float] | DataNode | None = ...,
@@ -475,10 +474,10 @@ class experimental:
     ) -> DataNode:
         """Resize an image, a volume or each frame of a sequence. An axis of extent 0 stays
         so."""
-    @typing.overload
+    @overload
     @staticmethod
     def resize(
-        *inputs: Any, save_attrs: bool | None = ..., **others: Any,
+        *inputs: Any, save_attrs: bool | None, **others: Any,
     ) -> Any:
         """Resize an image, a volume or each frame of a sequence. An axis of extent 0 stays
         so."""
@@ -611,7 +610,7 @@ class random:
         """Draw numbers evenly from an interval, or from a list. They are float32 by default."""
 
 class readers:
-    @typing.overload
+    @overload
     @staticmethod
     def caffe(
         *, path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
@@ -628,16 +627,22 @@ class readers:
     ) -> list[DataNode]:
         """Read LMDB databases of Caffe's Datum messages, returning each one's data and int32
         label."""
-    @typing.overload
+    @overload
     @staticmethod
     def caffe(
-        *inputs: Any, image_available: bool | None = ..., label_available: bool | None = ...,
-        **others: Any,
+        *inputs: Any, image_available: bool | None, **others: Any,
+    ) -> Any:
+        """Read LMDB databases of Caffe's Datum messages, returning each one's data and int32
+        label."""
+    @overload
+    @staticmethod
+    def caffe(
+        *inputs: Any, label_available: bool | None, **others: Any,
     ) -> Any:
         """Read LMDB databases of Caffe's Datum messages, returning each one's data and int32
         label."""
 
-    @typing.overload
+    @overload
     @staticmethod
     def caffe2(
         *, path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
@@ -654,16 +659,36 @@ class readers:
     ) -> list[DataNode]:
         """Read LMDB databases of Caffe2's TensorProtos, returning the image, labels and
         other tensors."""
-    @typing.overload
+    @overload
     @staticmethod
     def caffe2(
-        *inputs: Any, image_available: bool | None = ..., label_type: int | None = ...,
-        additional_inputs: int | None = ..., bbox: bool | None = ..., **others: Any,
+        *inputs: Any, image_available: bool | None, **others: Any,
+    ) -> Any:
+        """Read LMDB databases of Caffe2's TensorProtos, returning the image, labels and
+        other tensors."""
+    @overload
+    @staticmethod
+    def caffe2(
+        *inputs: Any, label_type: int | None, **others: Any,
+    ) -> Any:
+        """Read LMDB databases of Caffe2's TensorProtos, returning the image, labels and
+        other tensors."""
+    @overload
+    @staticmethod
+    def caffe2(
+        *inputs: Any, additional_inputs: int | None, **others: Any,
+    ) -> Any:
+        """Read LMDB databases of Caffe2's TensorProtos, returning the image, labels and
+        other tensors."""
+    @overload
+    @staticmethod
+    def caffe2(
+        *inputs: Any, bbox: bool | None, **others: Any,
     ) -> Any:
         """Read LMDB databases of Caffe2's TensorProtos, returning the image, labels and
         other tensors."""
 
-    @typing.overload
+    @overload
     @staticmethod
     def coco(
         *, file_root: str | os.PathLike[str] | None = ...,
@@ -686,16 +711,44 @@ class readers:
         preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
     ) -> list[DataNode]:
         """Read a COCO dataset, returning each image's bytes, float32 boxes and int32 labels."""
-    @typing.overload
+    @overload
     @staticmethod
     def coco(
-        *inputs: Any, polygon_masks: bool | None = ..., masks: bool | None = ...,
-        pixelwise_masks: bool | None = ..., keypoints: bool | None = ...,
-        image_ids: bool | None = ..., partners: int | None = ..., **others: Any,
+        *inputs: Any, polygon_masks: bool | None, **others: Any,
+    ) -> Any:
+        """Read a COCO dataset, returning each image's bytes, float32 boxes and int32 labels."""
+    @overload
+    @staticmethod
+    def coco(
+        *inputs: Any, masks: bool | None, **others: Any,
+    ) -> Any:
+        """Read a COCO dataset, returning each image's bytes, float32 boxes and int32 labels."""
+    @overload
+    @staticmethod
+    def coco(
+        *inputs: Any, pixelwise_masks: bool | None, **others: Any,
+    ) -> Any:
+        """Read a COCO dataset, returning each image's bytes, float32 boxes and int32 labels."""
+    @overload
+    @staticmethod
+    def coco(
+        *inputs: Any, keypoints: bool | None, **others: Any,
+    ) -> Any:
+        """Read a COCO dataset, returning each image's bytes, float32 boxes and int32 labels."""
+    @overload
+    @staticmethod
+    def coco(
+        *inputs: Any, image_ids: bool | None, **others: Any,
+    ) -> Any:
+        """Read a COCO dataset, returning each image's bytes, float32 boxes and int32 labels."""
+    @overload
+    @staticmethod
+    def coco(
+        *inputs: Any, partners: int | None, **others: Any,
     ) -> Any:
         """Read a COCO dataset, returning each image's bytes, float32 boxes and int32 labels."""
 
-    @typing.overload
+    @overload
     @staticmethod
     def dataset(
         dataset: Any, *, parallel: bool | None = ..., shard_id: int | None = ...,
@@ -711,11 +764,17 @@ class readers:
     ) -> DataNode:
         """Read the items of any object that has a length and indexing, such as a PyTorch
         dataset."""
-    @typing.overload
+    @overload
     @staticmethod
     def dataset(
-        *inputs: Any, num_outputs: int | None = ...,
-        keys: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None = ...,
+        *inputs: Any, num_outputs: int | None, **others: Any,
+    ) -> Any:
+        """Read the items of any object that has a length and indexing, such as a PyTorch
+        dataset."""
+    @overload
+    @staticmethod
+    def dataset(
+        *inputs: Any, keys: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None,
         **others: Any,
     ) -> Any:
         """Read the items of any object that has a length and indexing, such as a PyTorch
@@ -763,7 +822,7 @@ class readers:
     ) -> list[DataNode]:
         """Read RecordIO files, returning each record's payload and its float32 labels."""
 
-    @typing.overload
+    @overload
     @staticmethod
     def nemo_asr(
         *, manifest_filepaths: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
@@ -782,11 +841,22 @@ class readers:
         preserve: bool | None = ..., bytes_per_sample_hint: Any = ...,
     ) -> list[DataNode]:
         """Read and decode the utterances that NeMo manifests list."""
-    @typing.overload
+    @overload
     @staticmethod
     def nemo_asr(
-        *inputs: Any, read_sample_rate: bool | None = ..., read_text: bool | None = ...,
-        read_idxs: bool | None = ..., **others: Any,
+        *inputs: Any, read_sample_rate: bool | None, **others: Any,
+    ) -> Any:
+        """Read and decode the utterances that NeMo manifests list."""
+    @overload
+    @staticmethod
+    def nemo_asr(
+        *inputs: Any, read_text: bool | None, **others: Any,
+    ) -> Any:
+        """Read and decode the utterances that NeMo manifests list."""
+    @overload
+    @staticmethod
+    def nemo_asr(
+        *inputs: Any, read_idxs: bool | None, **others: Any,
     ) -> Any:
         """Read and decode the utterances that NeMo manifests list."""
 
@@ -967,7 +1037,7 @@ class readers:
         """Read tar files, in which members whose names agree up to the first dot make one
         sample."""
 
-    @typing.overload
+    @overload
     @staticmethod
     def yolo(
         *, file_root: str | os.PathLike[str] | None = ...,
@@ -989,11 +1059,24 @@ class readers:
     ) -> list[DataNode]:
         """Read a YOLO dataset, returning each image's bytes, boxes and labels as
         `readers.coco` does."""
-    @typing.overload
+    @overload
     @staticmethod
     def yolo(
-        *inputs: Any, polygon_masks: bool | None = ..., keypoints: bool | None = ...,
-        partners: int | None = ..., **others: Any,
+        *inputs: Any, polygon_masks: bool | None, **others: Any,
+    ) -> Any:
+        """Read a YOLO dataset, returning each image's bytes, boxes and labels as
+        `readers.coco` does."""
+    @overload
+    @staticmethod
+    def yolo(
+        *inputs: Any, keypoints: bool | None, **others: Any,
+    ) -> Any:
+        """Read a YOLO dataset, returning each image's bytes, boxes and labels as
+        `readers.coco` does."""
+    @overload
+    @staticmethod
+    def yolo(
+        *inputs: Any, partners: int | None, **others: Any,
     ) -> Any:
         """Read a YOLO dataset, returning each image's bytes, boxes and labels as
         `readers.coco` does."""
@@ -1089,7 +1172,7 @@ class segmentation:
         """Draw one element of a mask, each as likely as the others, and return its int64
         index."""
 
-    @typing.overload
+    @overload
     @staticmethod
     def random_object_bbox(
         input: Any, /, *, foreground_prob: float | DataNode | None = ...,
@@ -1103,11 +1186,18 @@ class segmentation:
     ) -> list[DataNode]:
         """Draw a class, and then an object of it, from a mask of labels. Return the object's
         box."""
-    @typing.overload
+    @overload
     @staticmethod
     def random_object_bbox(
-        *inputs: Any, format: Literal['anchor_shape', 'start_end', 'box'] | None = ...,
-        output_class: bool | None = ..., **others: Any,
+        *inputs: Any, format: Literal['anchor_shape', 'start_end', 'box'] | None,
+        **others: Any,
+    ) -> Any:
+        """Draw a class, and then an object of it, from a mask of labels. Return the object's
+        box."""
+    @overload
+    @staticmethod
+    def random_object_bbox(
+        *inputs: Any, output_class: bool | None, **others: Any,
     ) -> Any:
         """Draw a class, and then an object of it, from a mask of labels. Return the object's
         box."""
@@ -1422,7 +1512,7 @@ def debayer(
 ) -> DataNode:
     """Make an RGB image, or a sequence of them, from a uint8 or uint16 Bayer mosaic."""
 
-@typing.overload
+@overload
 def dl_tensor_python_function(
     input: Any = ..., /, *more: Any, function: Any, output_layouts: Any | None = ...,
     batch_processing: bool | None = ..., synchronize_stream: bool | None = ...,
@@ -1430,9 +1520,9 @@ def dl_tensor_python_function(
     bytes_per_sample_hint: Any = ..., seed: int | None = ...,
 ) -> DataNode:
     """Call a Python function on DLPack capsules, as `python_function` does on arrays."""
-@typing.overload
+@overload
 def dl_tensor_python_function(
-    *inputs: Any, num_outputs: int | None = ..., **others: Any,
+    *inputs: Any, num_outputs: int | None, **others: Any,
 ) -> Any:
     """Call a Python function on DLPack capsules, as `python_function` does on arrays."""
 
@@ -1785,16 +1875,16 @@ def preemphasis_filter(
     """Boost high frequencies by subtracting from each value a share of the one before
     it."""
 
-@typing.overload
+@overload
 def python_function(
     input: Any = ..., /, *more: Any, function: Any, output_layouts: Any | None = ...,
     batch_processing: bool | None = ..., device: str | None = ..., name: str | None = ...,
     preserve: bool | None = ..., bytes_per_sample_hint: Any = ..., seed: int | None = ...,
 ) -> DataNode:
     """Call a Python function on NumPy arrays, in the order of the samples."""
-@typing.overload
+@overload
 def python_function(
-    *inputs: Any, num_outputs: int | None = ..., **others: Any,
+    *inputs: Any, num_outputs: int | None, **others: Any,
 ) -> Any:
     """Call a Python function on NumPy arrays, in the order of the samples."""
 
@@ -1863,7 +1953,7 @@ def reshape(
 ) -> DataNode:
     """View the same elements with another shape or layout, without copying them."""
 
-@typing.overload
+@overload
 def resize(
     input: Any, /, *, size: float | Sequence[float] | DataNode | None = ...,
     resize_z: float | DataNode | None = ..., resize_y: float | DataNode | None = ...,
@@ -1884,9 +1974,9 @@ def resize(
 ) -> DataNode:
     """Resize an image, a volume or each frame of a sequence. An axis of extent 0 stays
     so."""
-@typing.overload
+@overload
 def resize(
-    *inputs: Any, save_attrs: bool | None = ..., **others: Any,
+    *inputs: Any, save_attrs: bool | None, **others: Any,
 ) -> Any:
     """Resize an image, a volume or each frame of a sequence. An axis of extent 0 stays
     so."""

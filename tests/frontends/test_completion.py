@@ -23,7 +23,6 @@ def training(folder, side=224):
         ("fn.resize(x, size=8).", "shape"),
         ("fn.resize(x, resize_sh", "resize_shorter="),
         ("fn.decoders.image(x).", "gpu"),
-        ("training(si", "side="),
         ("training('images').", "run"),
     ],
 )

@@ -34,7 +34,7 @@ ON_PICTURES = {
 OTHERS = {
     "readers.file": 'files, labels = fn.readers.file(file_root="images", random_shuffle=True)',
     "decoders.image": "grey = fn.decoders.image(files, output_type=types.GRAY)",
-    "decoders.image_random_crop": "cut = fn.decoders.image_random_crop(files, random_area=(0.1, 1))",
+    "decoders.image_random_crop": "cut = fn.decoders.image_random_crop(files, num_attempts=100)",
     "peek_image_shape": "heights = fn.peek_image_shape(files)[0]",
     "crop_mirror_normalize": """\
 inputs = fn.crop_mirror_normalize(  # float32, with the channels first

@@ -161,8 +161,11 @@ def function_stub(name, schema, is_nested):
         count, deciding = usual
         rare = [each for each in parameters if each.partition(":")[0] in deciding]
         common = [each for each in parameters if each not in rare]
-        forms = [(common, count), (["*inputs: Any", *rare, "**others: Any"], None)]
-        decorators = "@typing.overload\n" + decorators
+        forms = [(common, count)]
+        forms += [
+            (["*inputs: Any", each.removesuffix(" = ..."), "**others: Any"], None) for each in rare
+        ]
+        decorators = "@overload\n" + decorators
     return "".join(
         f"{decorators}def {name}({listed(parameters)}) -> {result_of(count)}:\n"
         f'    """{summary(schema)}"""\n'
@@ -243,7 +246,7 @@ def stubs():
         functions[name] = schema.name if is_brief else schema
         classes[class_name] = schema.class_name if is_brief else schema
     package = ROOT / "src" / "feedline"
-    head = STUB_HEAD.format(FN_IMPORTS).replace("import os\n", "import os\nimport typing\n")
+    head = STUB_HEAD.format(FN_IMPORTS).replace("Any, Literal", "Any, Literal, overload")
     yield package / "fn.pyi", head + nested(functions, function_stub)
     yield package / "ops.pyi", STUB_HEAD.format(OPS_IMPORTS) + nested(classes, class_stub)
     yield dynamic_stubs()

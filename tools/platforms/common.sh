@@ -15,6 +15,6 @@ install_foreign() {
 
 # Make `python` from the lines of shell on standard input.
 write_python() {
-  { echo '#!/bin/sh' && cat; } > "$HOME_OF_PYTHON/python"
+  { printf '#!/bin/sh\nunset PYTHONDONTWRITEBYTECODE\n' && cat; } > "$HOME_OF_PYTHON/python"
   chmod +x "$HOME_OF_PYTHON/python"
 }

@@ -172,5 +172,5 @@ def test_shifting_opencvs_hsv(shifts):
     shifted = (hsv + shifts).clip(0, 255)
     shifted[..., 0], shifted[hsv[..., 1] == 0, 1] = (hsv[..., 0] + shifts[0]) % 180, 0
     wanted = cv2.cvtColor(shifted.astype(np.uint8), cv2.COLOR_HSV2RGB)
-    got = pixels.adjust(recipe_of([colours]), Step.SHIFT_HSV, hsv_amount(shifts), Like.OPENCV)
+    got = pixels.adjust(recipe_of([colours]), Step.SHIFT_HSV, hsv_amount(*shifts), Like.OPENCV)
     assert_close(got, [wanted], 1, 0.35)  # 0.01 where OpenCV has vectors for this

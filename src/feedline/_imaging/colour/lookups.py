@@ -65,9 +65,10 @@ class LocallyEqualized(Whole):
     """
 
     def __init__(
-        self, source: Producer, tiles: tuple[int, int], limit: float, in_lab: bool
+        self, source: Producer, tiles: tuple[int, int], limit: float | np.ndarray, in_lab: bool
     ) -> None:
-        self.source, self._tiles, self._limit, self._in_lab = source, tiles, limit, in_lab
+        self.source, self._tiles, self._in_lab = source, tiles, in_lab
+        self._limits = np.full(len(source.shapes), limit)
         self.shapes, self.dtype, self.layout = source.shapes, source.dtype, source.layout
 
     def _add_equalizer(
@@ -77,7 +78,8 @@ class LocallyEqualized(Whole):
         # As in OpenCV, the tiles grow on both axes if they do not divide one of them.
         tile = sizes // self._tiles + (sizes % self._tiles).any(axis=1, keepdims=True)
         area = volumes_of(tile)
-        share = min(self._limit / levels.LEVELS, 1) if self._limit > 0 else 1
+        limits = tasks.rows(self._limits)
+        share = np.where(limits > 0, np.minimum(limits / levels.LEVELS, 1), 1)
         jobs = clahe.clahe.jobs(
             len(tasks),
             height=sizes[:, 0],

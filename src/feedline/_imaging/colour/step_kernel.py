@@ -37,7 +37,7 @@ from feedline._imaging.colour.lookup_kernels import (
     LEVELS,
     count_values,
     join_parts,
-    map_values,
+    map_pixels,
 )
 from feedline._imaging.copying.transfer import interleave_three, split_three
 
@@ -52,6 +52,7 @@ JOB = record(
 )
 
 _RUN = 3 * LANES  # values, so that each lane always meets the same channel
+_TABLES_SIZE = HISTOGRAM_SIZE + 3 * LEVELS
 
 
 class _Image(NamedTuple):
@@ -63,7 +64,7 @@ class _Image(NamedTuple):
 
 
 def work_size(row_size: int) -> int:
-    return HISTOGRAM_SIZE + LEVELS + 3 * (row_size + 8 * LANES + 64)
+    return _TABLES_SIZE + 3 * (row_size + 8 * LANES + 64)
 
 
 @inline
@@ -167,21 +168,15 @@ def _stretch(image: _Image, work: Span) -> None:
 
 
 @inline
-def _equalize_channel(levels: Span, pixels: int, channels: int, work: Span) -> None:
-    histogram, table = reinterpret(work, np.int64), work[HISTOGRAM_SIZE:]
-    clear(histogram, 4 * LEVELS)
-    count_values(levels, pixels, channels, histogram)
-    join_parts(histogram)
+def _flattening(histogram: Span, pixels: int, table: Span) -> None:
     lightest = LEVELS - 1
     while histogram[lightest] == 0:
         lightest -= 1
     share = (pixels - histogram[lightest]) // 255
-    if share:
-        rank = share // 2
-        for level in range(LEVELS):
-            table[level] = min(rank // share, 255)
-            rank += histogram[level]
-        map_values(levels, table, levels, pixels, channels)
+    rank = share // 2
+    for level in range(LEVELS):
+        table[level] = min(rank // share, 255) if share else level
+        rank += histogram[level]
 
 
 @subroutine
@@ -191,8 +186,13 @@ def _equalize(image: _Image, work: Span) -> None:
     floats = 0 if image.white > 1 else image.size
     for at in range(floats):
         levels[at] = int(np.float32(values[at]) * np.float32(steps.ALMOST_256))
-    for channel in range(image.channels):
-        _equalize_channel(levels[channel:], image.size // image.channels, image.channels, work)
+    histogram, tables, channels = reinterpret(work, np.int64), work[HISTOGRAM_SIZE:], image.channels
+    for channel in range(channels):
+        clear(histogram, 4 * LEVELS)
+        count_values(levels[channel:], image.size // channels, channels, histogram)
+        join_parts(histogram)
+        _flattening(histogram, image.size // channels, tables[channel * LEVELS :])
+    map_pixels(levels, tables, levels, image.size, channels, work)
     for at in range(floats - 1, -1, -1):
         values[at] = np.float32(levels[at]) * np.float32(1 / 255)
 
@@ -204,7 +204,7 @@ def _change_gamma(image: _Image, gamma: float, table: Span) -> None:
         white = 255.0 if image.manner == steps.OPENCV else steps.ALMOST_256
         for level in range(LEVELS):
             table[level] = int(white * math.pow(level / 255, gamma))
-        map_values(levels, table, levels, image.size, 1)
+        map_pixels(levels, table, levels, image.size, 1, table[LEVELS:])
         return
     for at in range(image.size):
         values[at] = math.pow(values[at], gamma)
@@ -215,7 +215,7 @@ def take_steps(job: Record, _source: Span, target: Span, work: Span) -> int:
     length = job.width * job.channels
     image = _Image(target, job.height * length, job.channels, job.white, job.manner)
     listed = reinterpret(span_at(job.steps, 16 * job.step_count), np.float64)
-    tables, rows = carve(work, HISTOGRAM_SIZE + LEVELS)
+    tables, rows = carve(work, _TABLES_SIZE)
     for number in range(job.step_count if image.size else 0):
         step, amount = int(listed[2 * number]), listed[2 * number + 1]
         if step == steps.EQUALIZE:

@@ -58,9 +58,9 @@ ALMOST_256 = 256 - 1e-3
 """Takes 0 to 1 to bytes, so that each has an equal share and 1 is still 255."""
 
 
-def hsv_amount(shifts: np.ndarray) -> np.ndarray:
-    """Return one number for each row of whole shifts to OpenCV's hue, saturation and value."""
-    return (np.clip(shifts, -255, 255) + 255) @ [1, 1 << 9, 1 << 18]
+def hsv_amount(*shifts: int) -> int:
+    """Return one number for the shifts to OpenCV's hue, saturation and value."""
+    return sum(min(max(shift, -255), 255) + 255 << 9 * at for at, shift in enumerate(shifts))
 
 
 @inline

@@ -50,6 +50,7 @@ FOLDED = {
     "flip": fn.flip,
     "cast to float": lambda images: fn.cast(images, dtype=types.FLOAT),
     "given statistics": lambda images: fn.normalize(images, mean=9.0, stddev=3.0),
+    "measured statistics": fn.normalize,
     "arithmetic": lambda images: (images - 127.5) / 128,
     "colour": lambda images: fn.hsv(images, hue=20),
     "cast to a wide type": lambda images: fn.cast(images, dtype=types.INT64),
@@ -59,10 +60,10 @@ FOLDED = {
     "integer arithmetic": lambda images: images + 1,
 }
 STORED_FOR_THEIR_ARGUMENTS = {
-    "measured statistics": fn.normalize,
-    "a measured deviation": lambda images: fn.normalize(images, mean=9.0),
+    "the batch's statistics": lambda images: fn.normalize(images, batch=True),
 }
 STORED_FOR_THEIR_INPUT = {
+    "a measured deviation": lambda images: fn.normalize(images, mean=9.0),
     "a remainder": lambda images: images % 7,
     "a step in an index": lambda images: images[:, :, ::-2],
 }

@@ -14,6 +14,7 @@ from feedline._runtime.threads import ThreadPool
 
 _SMALLEST_BAND_COST = 150_000
 _SMALLEST_BAND_ROWS = 16
+_MOST_FOR_HALF = 0.8  # of a sample's cost, that half of it may have if it is to be cut
 _LARGEST_SHARED = 1 << 26  # bytes of a sample, which every thread would keep room for
 
 
@@ -35,6 +36,10 @@ def split(recipe: Recipe, volumes: np.ndarray, threads: int) -> tuple[Tasks, Box
         np.minimum(np.rint(costs / share).astype(np.int64), shapes[:, axis] // smallest),
         1,
     )
+    # Some producers make a whole sample for any part of it, and would do so for each band.
+    bands[recipe.costs(volumes // 2) > _MOST_FOR_HALF * costs] = 1
+    if largest(bands) == 1:
+        return Tasks(costs), Box.whole(shapes)
     samples = counting(len(volumes)).repeat(bands)
     band = np.arange(len(samples)) - starts_of(bands)[samples]
     top, bottom = (shapes[samples, axis] * edge // bands[samples] for edge in (band, band + 1))

@@ -100,6 +100,12 @@ class View(NamedTuple):
         extents[:, 1] -= start
         return self.memory._replace(extents=extents)
 
+    def exactly(self, shape: np.ndarray) -> Memory:
+        """Return the memory of just a compact box, for a kernel that goes by its span's length."""
+        extents = self.from_start().extents.copy()
+        extents[:, 1] = volumes_of(shape) * self.dtype.itemsize
+        return self.memory._replace(extents=extents)
+
     def moved(self, by: np.ndarray) -> "View":
         if not any_of(by):
             return self

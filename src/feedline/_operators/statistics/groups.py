@@ -100,9 +100,6 @@ class Groups:
     ) -> Batch:
         chain = Chain(self.batch.volumes // 4)
         output = context.empty(self.batch.shapes, dtype)
-        rounding = {}
-        if dtype.kind != "f":
-            rounding = {"rounds": 1, "low": np.iinfo(dtype).min, "high": np.iinfo(dtype).max}
         self._run(
             chain,
             kernels.rescale,
@@ -111,6 +108,6 @@ class Groups:
             means=self._addresses(chain, means.astype(np.float32)),
             scales=self._addresses(chain, scales.astype(np.float32)),
             shift=shift,
-            **rounding,
+            **kernels.rounding_to(dtype),
         )
         return output

@@ -4,14 +4,17 @@ A sample is seen as an array of shape (outer, count, inner), and a group is a li
 axis. Vectors run along the memory, across the groups, so a short `inner` costs nothing.
 """
 
+import math
+
 import numpy as np
 
-from feedline._compiler.kernel import DONE, carve, kernel, record
+from feedline._compiler.kernel import DONE, call_kernel, carve, kernel, record
 from feedline._compiler.language import (
     LANES,
     Record,
     Span,
     Vector,
+    address_of,
     convert,
     copy,
     gather_at,
@@ -54,6 +57,17 @@ RESCALING = record(
 )
 
 
+STANDARDIZATION = record(
+    reduction=REDUCTION,
+    rescaling=RESCALING,
+    reduce=np.int64,  # the two kernels, for the source's and the target's types
+    rescale=np.int64,
+    ddof=np.int64,
+    epsilon=np.float64,
+    scale=np.float64,
+)
+
+
 def start_of(kind: int, dtype: np.dtype) -> np.generic:
     """Return the result for an empty group, in the type that a reduction's totals have."""
     if kind in (SUM, SQUARES):
@@ -61,6 +75,13 @@ def start_of(kind: int, dtype: np.dtype) -> np.generic:
     if dtype.kind == "f":
         return np.promote_types(dtype, np.float32).type(-np.inf if kind == GREATEST else np.inf)
     return dtype.type(np.iinfo(dtype).min if kind == GREATEST else np.iinfo(dtype).max)
+
+
+def rounding_to(dtype: np.dtype) -> dict[str, int]:
+    """Return the fields of RESCALING that depend on the target's type."""
+    if dtype.kind == "f":
+        return {}
+    return {"rounds": 1, "low": np.iinfo(dtype).min, "high": np.iinfo(dtype).max}
 
 
 def bytes_of(empty: np.generic) -> np.ndarray:
@@ -198,3 +219,38 @@ def rescale(job: Record, source: Span, target: Span, work: Span) -> int:
                 copy(target[place:], reinterpret(spare, target), len(target) - place)
             phase = phase + step - (inner if phase + step >= inner else 0)
     return DONE
+
+
+def standardizing_size(outer: np.ndarray, inner: np.ndarray) -> int:
+    """Return the work memory for `standardize`."""
+    return 4 * (8 * int((outer * inner).max()) + 8 * LANES + 64) + work_size(inner)
+
+
+@inline
+def _share(count: int) -> float:
+    return 1 / count if count > 0 else 0.0
+
+
+@kernel(STANDARDIZATION)
+def standardize(job: Record, source: Span, target: Span, work: Span) -> int:
+    """Measure each group's mean and deviation, and rescale it by them while it is in cache."""
+    reduction, rescaling = job.reduction, job.rescaling
+    groups = reduction.outer * reduction.inner
+    sums, work = carve(work, 8 * (groups + LANES))
+    squares, work = carve(work, 8 * (groups + LANES))
+    means, work = carve(work, 4 * groups)
+    scales, work = carve(work, 4 * groups)
+    centres = reinterpret(sums, np.float64)
+    reduction.kind, reduction.centres = SUM, address_of(sums)
+    call_kernel(job.reduce, reduction, source, sums, work)
+    for group in range(groups):
+        centres[group] *= _share(reduction.count)
+    reduction.kind = SQUARES
+    call_kernel(job.reduce, reduction, source, squares, work)
+    for group in range(groups):
+        variance = reinterpret(squares, np.float64)[group] * _share(reduction.count - job.ddof)
+        spread = math.sqrt(variance + job.epsilon)
+        reinterpret(means, np.float32)[group] = centres[group]
+        reinterpret(scales, np.float32)[group] = job.scale / spread if spread != 0 else 0.0
+    rescaling.means, rescaling.scales = address_of(means), address_of(scales)
+    return call_kernel(job.rescale, rescaling, source, target, work)

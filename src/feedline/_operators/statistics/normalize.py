@@ -15,6 +15,7 @@ from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.arithmetic.folding import coefficient_for
 from feedline._operators.context import Context
 from feedline._operators.statistics.groups import Groups
+from feedline._operators.statistics.reduced import Standardized, are_neighbours
 from feedline._operators.statistics.reductions import check_ddof
 from feedline._operators.tensors.axes import by_number_or_letter, chosen
 from feedline._operators.tensors.cast import converted, converted_batch
@@ -81,15 +82,10 @@ def check_scale_of_mean(input: Recipe, mean: np.ndarray, deviation: str, context
         )
 
 
-def _measures_nothing(arguments: Arguments) -> bool:
-    names = "mean", "stddev", "axes", "axis_names"
-    return [name for name in names if arguments[name] is not None] == ["mean", "stddev"]
-
-
 @operator(
     "normalize",
     Role.STORE,
-    folds=_measures_nothing,
+    folds=lambda arguments: not arguments["batch"],
     check=_check,
     across_batch=lambda given: given["batch"],
 )
@@ -143,6 +139,10 @@ def normalize(
         along = _repeated_axes(input.shapes.shape[1], known)
     else:
         along = chosen(input, axes, axis_names)
+
+    if mean is stddev is None and are_neighbours(along) and not (batch or context.backend):
+        made = Standardized(input, along, narrow, shift, ddof=ddof, epsilon=epsilon, scale=scale)
+        return converted(Recipe.of(made, input.origins), dtype.numpy, context)
 
     statistics = _Statistics(context.stored(input), along, batch, context)
     groups = statistics.groups

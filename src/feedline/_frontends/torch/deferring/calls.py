@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from feedline._frontends.torch.deferring.fetch_state import current
+from feedline._frontends.torch.deferring.images import ImageFile, Raster
 from feedline._frontends.torch.deferring.placeholders import PendingImage
 from feedline._frontends.torch.deferring.snapshot import Snapshot
 from feedline._frontends.torch.deferring.structures import (
@@ -54,21 +55,28 @@ class Usage:
 
 
 class Call:
-    """Its inputs are copies of real objects, `ImageFile`s, and the `Output`s of earlier calls."""
+    """Its inputs are copies of real objects, the sources of images, and earlier calls' `Output`s."""
 
     results: Results | None = None  # once the batch has been filled, with this call at `row`
     row = 0
     values: list[Any] | None = None  # if it had to be made before then
 
-    def __init__(self, usage: Usage, inputs: list[Any], group: Hashable, sample: int) -> None:
-        self.usage, self.inputs, self.group, self.sample = usage, inputs, group, sample
-        self.turn = 0  # how many calls of its group the sample had made
+    group: Hashable = None  # the same for the calls that can be made together
+    turn = 0  # its number among its sample's calls in that group
+
+    def __init__(self, usage: Usage, sample: int) -> None:
+        self.usage, self.sample = usage, sample
+        self.inputs: list[Any] = []
         self.placeholders: list[tuple[int, weakref.ref[Any]]] = []  # each with its place
         self.readers: list[weakref.ref[Call]] = []
 
+    @property
+    def is_made(self) -> bool:
+        return bool(self.values or self.results)
+
     def force(self) -> list[Any]:
         """Make it now, with the real transform. That costs just what PyTorch's loader would."""
-        inputs = [each.real() if hasattr(each, "known_size") else each for each in self.inputs]
+        inputs = [each.real() if isinstance(each, ImageFile | Raster | Output) else each for each in self.inputs]
         if self.values is not None:  # an earlier call was forced, and then its readers
             return self.values
         usage, site, values = self.usage, self.usage.site, list[Any]()
@@ -111,7 +119,7 @@ class Output:
         return None
 
     def converted(self, mode: str) -> PendingImage | None:
-        if mode != self.mode or self.call.values or self.call.results:
+        if mode != self.mode or self.call.is_made:
             return None
         pending = PendingImage(self)
         self.call.placeholders.append((self.place, weakref.ref(pending)))

@@ -1,5 +1,6 @@
 """Makes the results of a batch's calls: those of one transform together, and each chain as one."""
 
+import operator
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -10,7 +11,7 @@ from feedline._core.data.batch import Batch, Origins
 from feedline._core.errors import SampleError
 from feedline._frontends.torch import pixels, transforms
 from feedline._frontends.torch.deferring.calls import Call, Output, Usage
-from feedline._frontends.torch.deferring.files import ImageFile
+from feedline._frontends.torch.deferring.images import ImageFile, Raster
 from feedline._frontends.torch.deferring.structures import flatten, form_of
 from feedline._frontends.torch.workshop import Results, Workshop
 from feedline._imaging.recipes.recipe import Recipe
@@ -54,7 +55,7 @@ class _Filling:
             groups.setdefault(call.group, []).append(call)
         for calls in groups.values():
             # The samples' first views then lie together, as do their second views.
-            calls.sort(key=lambda call: call.turn)
+            calls.sort(key=operator.attrgetter("turn"))
             self._plan(calls)
         self._workshop.finish()
 
@@ -64,7 +65,9 @@ class _Filling:
         self._rows[results], wanted = calls, set()
         for row, call in enumerate(calls):
             call.results, call.row = results, row
-            wanted.update([place for place, pending in call.placeholders if pending() is not None])
+            for place, pending in call.placeholders:
+                if pending() is not None:
+                    wanted.add(place)
         for place in wanted:
             results.start(place)
 
@@ -107,6 +110,8 @@ class _Filling:
         first = inputs[0]
         if type(first) is ImageFile:
             return transforms.Images(self._pixels(inputs), transforms.Kind.PIL)
+        if type(first) is Raster:
+            return transforms.Images(self._rasters(inputs), transforms.Kind.PIL)
         if type(first) is Output:
             results = first.call.results
             assert results
@@ -117,6 +122,15 @@ class _Filling:
                 return leaf
             inputs = [output.real() for output in inputs]
         return transforms.column(inputs, self._context)
+
+    def _rasters(self, rasters: Sequence[Raster]) -> Recipe:
+        sizes = np.array([raster.size for raster in rasters], np.int64)
+        shapes = np.column_stack([sizes[:, ::-1], np.full(len(sizes), len(rasters[0].mode))])
+        if not shapes.all():
+            raise transforms.Unfused("is given an empty image")
+        batch = self._context.empty(shapes, np.dtype(np.uint8), "HWC")
+        batch.buffer[:] = np.frombuffer(b"".join([raster.data for raster in rasters]), np.uint8)
+        return Recipe.of(batch)
 
     def _decoded(self, files: Sequence[ImageFile]) -> Recipe:
         arrays = [np.frombuffer(file.data, np.uint8) for file in files]

@@ -15,10 +15,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from PIL import Image
 
 from feedline._frontends.torch import transforms
 from feedline._frontends.torch.deferring.fetch_state import current
-from feedline._frontends.torch.deferring.files import FUSED_MODES, open_image, pending_file
+from feedline._frontends.torch.deferring.images import FUSED_MODES, open_image, pending_array, pending_file
 from feedline._frontends.torch.deferring.recorder import Recorder
 from feedline._runtime.forks import in_each_child
 
@@ -64,6 +65,13 @@ def _pil_loader(original: Callable[..., Any]) -> Callable[..., Any]:
     return pil_loader
 
 
+def _fromarray(original: Callable[..., Any]) -> Callable[..., Any]:
+    def fromarray(obj: Any, mode: str | None = None) -> Any:
+        return (current.recorder and pending_array(obj, mode)) or original(obj, mode)
+
+    return fromarray
+
+
 def _decode_example(original: Callable[..., Any]) -> Callable[..., Any]:
     """Hugging Face turns a picture upright, so one that may need that is left to it."""
 
@@ -99,6 +107,7 @@ def _wrappers(_module_count: int) -> list[tuple[Any, str, Callable[[Any], Any]]]
     """Return what to wrap. Libraries are looked at again when more has been imported."""
     owners = dict.fromkeys(filter(None, map(_owner_of_call, transforms.imported_classes())))
     found: list[tuple[Any, str, Any]] = [(each, "__call__", _calling_recorder) for each in owners]
+    found.append((Image, "fromarray", _fromarray))
     found.append((torch.random, "default_generator", lambda _: _WatchedGenerator()))
     found += [(random, name, _noting_reseeding) for name in ("seed", "getstate", "setstate")]
     found += [(np.random, name, _noting_reseeding) for name in ("seed", "get_state", "set_state")]

@@ -9,8 +9,13 @@ import torch
 from PIL import Image
 from torch.utils import _pytree as pytree
 
+from feedline._frontends.torch.deferring.structures import Form
+
 
 class Source(Protocol):
+    @property
+    def form(self) -> Form: ...
+
     def real(self) -> Any:
         """Return the image or the tensor, making it if need be."""
 
@@ -80,7 +85,8 @@ class PendingTensor(torch.Tensor):
     source: Source
 
     @staticmethod
-    def of(source: Source, kind: type, dtype: torch.dtype) -> "PendingTensor":
+    def of(source: Source) -> "PendingTensor":
+        kind, dtype, _ = source.form
         pending = torch.Tensor._make_wrapper_subclass(
             _pending_class(kind), (0,), dtype=dtype, dispatch_sizes_strides_policy="sizes"
         )
@@ -143,5 +149,4 @@ def _pending_class(kind: type) -> type:
     return type(f"Pending{kind.__name__}", (PendingTensor, kind), {})
 
 
-def is_pending(value: object) -> bool:
-    return issubclass(type(value), PendingImage | PendingTensor)
+PLACEHOLDERS = PendingImage, PendingTensor

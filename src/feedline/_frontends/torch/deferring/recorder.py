@@ -5,7 +5,6 @@ The first call of each form runs for real, which shows what its placeholders mus
 
 import functools
 import weakref
-from collections import Counter
 from collections.abc import Callable, Collection, Hashable
 from typing import Any
 
@@ -17,8 +16,8 @@ from torch.utils import _pytree as pytree
 from feedline._frontends.torch import transforms
 from feedline._frontends.torch.deferring.calls import Call, Output, Site, Usage
 from feedline._frontends.torch.deferring.fetch_state import current
-from feedline._frontends.torch.deferring.files import FUSED_MODES, ImageFile
-from feedline._frontends.torch.deferring.placeholders import PendingImage, PendingTensor, is_pending
+from feedline._frontends.torch.deferring.images import FUSED_MODES, ImageFile, Raster
+from feedline._frontends.torch.deferring.placeholders import PLACEHOLDERS, PendingImage, PendingTensor
 from feedline._frontends.torch.deferring.snapshot import Snapshot
 from feedline._frontends.torch.deferring.structures import (
     CONSTANTS,
@@ -54,14 +53,15 @@ class Recorder:
     def start_batch(self, size: int) -> None:
         self.calls, self._size, self._batch = [], size, self._batch + 1
         self.has_learned = False  # whether it ran a call for real, and would put off the next
-        self._seed = torch.initial_seed()
+        self._seed = torch.default_generator.initial_seed()
         if len(self.sites) > _MOST_SITES:
             self.sites = {key: site for key, site in self.sites.items() if site.snapshot}
             self.sites = {} if len(self.sites) > _MOST_SITES // 2 else self.sites
         self.start_sample(0)
 
     def start_sample(self, sample: int) -> None:
-        self._sample, self._turns = sample, Counter[Hashable]()
+        self._sample = sample
+        self._turns: dict[Hashable, int] = {}
 
     def note_reseeding(self) -> None:
         self.obstacle, current.recorder = RESEEDS, None
@@ -96,7 +96,7 @@ class Recorder:
     ) -> Any:
         """Return what `original(transform, ...)` would, or placeholders for that."""
         site = self._site_of(transform, original)
-        if torch.initial_seed() != self._seed:
+        if torch.default_generator.initial_seed() != self._seed:
             self.note_reseeding()
         if site.obstacle or self.obstacle or bool(arguments) == bool(keywords):
             return original(transform, *arguments, **keywords)
@@ -106,16 +106,17 @@ class Recorder:
             style, value = Style.ONE, arguments[0]
         leaves: list[Any] = []
         structure = flatten(value, leaves)
-        forms = tuple([_form_of(leaf) for leaf in leaves])
+        sources = [leaf.source if isinstance(leaf, PLACEHOLDERS) else None for leaf in leaves]
+        forms = tuple(map(_form_of, sources, leaves))
         usage = site.usages.get((style, structure, forms))
         if usage and not usage.obstacle:
-            return self._put_off(usage, leaves, forms)
+            return self._put_off(usage, leaves, sources)
         current.recorder = None
         try:
             if usage:
                 return style.call(site.run, value)
             usage = Usage(site, style, structure, pytree.tree_structure(value))
-            made = self._learn(usage, leaves)
+            made = self._learn(usage, leaves, sources)
             site.usages[style, structure, forms] = usage
             if len(site.usages) > _MOST_USAGES:
                 site.obstacle = "its arguments differ in structure from sample to sample"
@@ -123,10 +124,10 @@ class Recorder:
         finally:
             current.recorder = self
 
-    def _learn(self, usage: Usage, leaves: list[Any]) -> Any:
-        reads_a_file = any(isinstance(_source_of(leaf), ImageFile) for leaf in leaves)
+    def _learn(self, usage: Usage, leaves: list[Any], sources: list[Any]) -> Any:
+        reads_a_file = any(type(source) is ImageFile for source in sources)
         # A file's placeholder is left as it is, for the sample's other views.
-        leaves = [_source_of(leaf).real() if is_pending(leaf) else leaf for leaf in leaves]
+        leaves = [s.real() if s else leaf for s, leaf in zip(sources, leaves, strict=True)]
         outputs: list[Any] = []
         made = usage.style.call(usage.site.run, unflatten(usage.arguments, iter(leaves)))
         usage.results = flatten(made, outputs)
@@ -150,50 +151,43 @@ class Recorder:
             return "the batch is too little work to gain from planning; use a larger batch_size"
         return None
 
-    def _put_off(self, usage: Usage, leaves: list[Any], forms: tuple[Form | None, ...]) -> Any:
-        inputs, origins = [], list[Hashable]()
-        for leaf, form in zip(leaves, forms, strict=True):
-            source = _source_of(leaf) if form else None
-            if isinstance(source, Output) and (source.call.values or source.call.results):
-                leaf, source = source.real(), None
-            if isinstance(source, Output):
-                origins.append((source.call.group, source.place))
-            else:
-                origins.append(source is not None)
-            inputs.append(source or (copy_of(leaf) if form else leaf))
-        call = Call(usage, inputs, (usage, *origins), self._sample)
-        call.turn = self._turns[call.group]
-        self._turns[call.group] += 1
-        for source in inputs:
-            if type(source) is Output:
+    def _put_off(self, usage: Usage, leaves: list[Any], sources: list[Any]) -> Any:
+        call = Call(usage, self._sample)
+        group: list[Hashable] = [usage]
+        for place, source in enumerate(sources):
+            if type(source) is Output and not source.call.is_made:
                 source.call.readers.append(weakref.ref(call))
+                group.append((source.call.group, source.place))
+            else:
+                if source is None or type(source) is Output:
+                    source = _kept(source.real() if source else leaves[place])
+                group.append(type(source) is ImageFile)
+            call.inputs.append(source)
+        call.group = key = tuple(group)
+        call.turn = self._turns[key] = self._turns.get(key, 0) + 1
         self.calls.append(call)
-        usage.site.calls, usage.site.last_batch = usage.site.calls + 1, self._batch
-        current.has_guessed = True
-        results = [
-            leaves[output] if isinstance(output, int) else _placeholder(call, place, output)
-            for place, output in enumerate(usage.outputs)
-        ]
+        usage.site.calls += 1
+        usage.site.last_batch, current.has_guessed = self._batch, True
+        results = []
+        for place, output in enumerate(usage.outputs):
+            if isinstance(output, int):
+                results.append(leaves[output])
+                continue
+            stand_in = PendingImage if output.kind is Image.Image else PendingTensor.of
+            results.append(pending := stand_in(Output(call, place, output)))
+            call.placeholders.append((place, weakref.ref(pending)))
         return unflatten(usage.results, iter(results))
 
 
-def _source_of(leaf: Any) -> Any:
-    return leaf.source if is_pending(leaf) else None
+def _form_of(source: Any, leaf: Any) -> Form | None:
+    return source.form if source else form_of(leaf)
 
 
-def _form_of(leaf: Any) -> Form | None:
-    source = _source_of(leaf)
-    return source.form if type(source) is Output else form_of(leaf)
-
-
-def _placeholder(call: Call, place: int, form: Form) -> Any:
-    output = Output(call, place, form)
-    if form.kind is Image.Image:
-        pending: Any = PendingImage(output)
-    else:
-        pending = PendingTensor.of(output, form.kind, form.element)
-    call.placeholders.append((place, weakref.ref(pending)))
-    return pending
+def _kept(leaf: Any) -> Any:
+    """Return a copy, as the dataset may write to its own object once the call has returned."""
+    if isinstance(leaf, Image.Image):
+        return Raster(leaf.tobytes(), leaf.mode, leaf.size)
+    return copy_of(leaf) if isinstance(leaf, torch.Tensor | np.ndarray) else leaf
 
 
 def _obstacle_in(usage: Usage, leaves: list[Any]) -> str | None:

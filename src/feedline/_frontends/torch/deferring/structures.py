@@ -65,7 +65,6 @@ def form_of(leaf: Any) -> Form | None:
 
 
 def copy_of(leaf: Any) -> Any:
-    """The dataset may write to its own object once the call has returned."""
     if isinstance(leaf, torch.Tensor):
         with torch._C.DisableTorchFunctionSubclass():
             copied = leaf.clone().as_subclass(type(leaf))

@@ -10,7 +10,7 @@ from feedline._frontends.torch.deferring.placeholders import PendingTensor
 
 
 def _side_by_side(tensors: Sequence[Any]) -> torch.Tensor | None:
-    if not all(issubclass(type(tensor), PendingTensor) for tensor in tensors):
+    if not all(issubclass(kind, PendingTensor) for kind in set(map(type, tensors))):
         return None
     first = tensors[0].source
     results, place, start = first.call.results, first.place, first.call.row

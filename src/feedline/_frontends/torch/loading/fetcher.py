@@ -17,7 +17,7 @@ from feedline._frontends.torch.deferring.calls import Call
 from feedline._frontends.torch.deferring.fetch_state import current
 from feedline._frontends.torch.deferring.filling import fill
 from feedline._frontends.torch.deferring.interception import intercepted
-from feedline._frontends.torch.deferring.placeholders import PendingImage, is_pending
+from feedline._frontends.torch.deferring.placeholders import PLACEHOLDERS, PendingImage
 from feedline._frontends.torch.deferring.recorder import Recorder
 from feedline._frontends.torch.deferring.structures import copy_of
 from feedline._frontends.torch.loading import collation, known
@@ -129,9 +129,7 @@ def _settle(calls: list[Call], copy: bool) -> list[weakref.ref[torch.Tensor]]:
     """Make the placeholders that are still held real. Return the tensors among them."""
     tensors = []
     for call in calls:
-        held: list[Any] = [
-            each for _, reference in call.placeholders if is_pending(each := reference())
-        ]
+        held = [each for _, weak in call.placeholders if isinstance(each := weak(), PLACEHOLDERS)]
         call.placeholders.clear()  # PyTorch cannot swap a tensor that has a weak reference
         for pending in held:
             if isinstance(pending, PendingImage):

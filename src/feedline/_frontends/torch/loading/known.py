@@ -12,7 +12,7 @@ from torch.utils.data import ConcatDataset, Subset
 from feedline._core.data.batch import Batch, Origins
 from feedline._datasets.files.unlabelled import UnlabelledFiles
 from feedline._frontends.torch import pixels, transforms
-from feedline._frontends.torch.deferring.files import open_image
+from feedline._frontends.torch.deferring.images import open_image
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
 

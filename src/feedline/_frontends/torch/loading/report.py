@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from feedline._frontends.torch.deferring.calls import Call, Site
-from feedline._frontends.torch.deferring.files import ImageFile
+from feedline._frontends.torch.deferring.images import ImageFile
 from feedline._frontends.torch.loading.fetcher import Fetcher, as_it_is
 from feedline._frontends.torch.workshop import Workshop
 

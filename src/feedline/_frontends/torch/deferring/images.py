@@ -1,19 +1,24 @@
-"""Opens an image file without decoding it. Its bytes are read at once, as the file may not last."""
+"""Images that are still only bytes. Those are taken at once: a file or an array may not last."""
 
 import io
 import os
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from feedline._frontends.torch.deferring.fetch_state import current
 from feedline._frontends.torch.deferring.placeholders import PendingImage
+from feedline._frontends.torch.deferring.structures import Form
 
 FUSED_MODES = "RGB", "L"
 
+_FORMS = {mode: Form(Image.Image, mode) for mode in FUSED_MODES}
+
 _SIGNATURES = b"\xff\xd8\xff", b"\x89PNG"  # of the formats whose windows we can decode
 _SIGNATURE_SIZE = 4
+_BYTE = np.dtype(np.uint8)
 
 
 @dataclass(eq=False)
@@ -42,6 +47,10 @@ class ImageFile:
     def mode(self) -> str:
         return self.converted_to or self.header.mode
 
+    @property
+    def form(self) -> Form:
+        return _FORMS.get(self.mode) or Form(Image.Image, self.mode)
+
     def known_size(self) -> tuple[int, int]:
         return self.header.size
 
@@ -52,6 +61,32 @@ class ImageFile:
 
     def real(self) -> Image.Image:
         return self._opened().convert(self.converted_to) if self.converted_to else self._opened()
+
+
+class Raster:
+    """The pixels of an RGB or a grey image, row after row."""
+
+    def __init__(self, data: bytes, mode: str, size: tuple[int, int]) -> None:
+        self.data, self.mode, self.size, self.form = data, mode, size, _FORMS[mode]
+
+    def known_size(self) -> tuple[int, int]:
+        return self.size
+
+    def converted(self, mode: str) -> PendingImage | None:
+        return PendingImage(self) if mode == self.mode else None
+
+    def real(self) -> Image.Image:
+        return Image.frombytes(self.mode, self.size, self.data)
+
+
+def pending_array(array: Any, mode: str | None) -> PendingImage | None:
+    """Stand in for `Image.fromarray`, where that would copy. It views a grey image's array."""
+    if type(array) is not np.ndarray or array.dtype != _BYTE or mode not in (None, "RGB"):
+        return None
+    shape = array.shape
+    if len(shape) != 3 or shape[2] != 3 or not array.size:
+        return None
+    return PendingImage(Raster(array.tobytes(), "RGB", (shape[1], shape[0])))
 
 
 def pending_file(data: bytes | None, name: str) -> PendingImage | None:

@@ -64,10 +64,10 @@ class UnlabelledFiles(Files):
     def read_files(self, numbers: np.ndarray, context: Context) -> Batch:
         return super().read(numbers, context)[0]
 
-    def read_all(self, context: Context) -> Batch:
+    def read_all(self, context: Context, least_room: int = 0) -> Batch:
         """Start from the last batch's size. With no guess, every file would be opened twice."""
         kept: dict[str, float] = context.state(dict)
-        self._room = round(kept.get("room for a file", 0) * len(self))
+        self._room = max(round(kept.get("room for a file", 0) * len(self)), least_room)
         contents = self.read_files(np.arange(len(self)), context)
         kept["room for a file"] = self._room / len(self)
         return contents

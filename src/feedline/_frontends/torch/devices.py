@@ -5,10 +5,7 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
-from feedline._core.data.batch import Batch
-from feedline._core.data.device import DeviceArray, DeviceBuffer
 from feedline._engine.planning.placement import usable_gpu
-from feedline._frontends.iterators.pytorch import copied_to_torch
 
 
 def gpu_for(device: torch.device | None) -> int | None:
@@ -18,11 +15,6 @@ def gpu_for(device: torch.device | None) -> int | None:
     from feedline._cuda import self_test
 
     return number if self_test.passes(number, "images") else None
-
-
-def tensor_of(batch: Batch, start: int, shape: tuple[int, ...]) -> torch.Tensor:
-    assert isinstance(batch.buffer, DeviceBuffer)
-    return copied_to_torch(DeviceArray(batch.buffer, start, shape, batch.dtype))
 
 
 def moved(batch: Any, device: torch.device) -> Any:

@@ -1,27 +1,25 @@
 """The threads, memory and GPU with which a loader renders recipes, and the tensors that result."""
 
-import contextlib
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
 from torch.utils import _pytree as pytree
 
-from feedline._core.backend import RunAgain, Work
+from feedline._core.backend import Work
 from feedline._core.data.batch import Allocator, Batch
 from feedline._core.data.buffers import BufferPool
-from feedline._core.data.device import downloaded
+from feedline._core.data.device import DeviceArray, DeviceBuffer, downloaded
 from feedline._core.data.tables import has_equal_rows
 from feedline._engine.running.resources import Resources
 from feedline._engine.running.transfers import open_backend
-from feedline._frontends.torch import devices, transforms
+from feedline._frontends.iterators.pytorch import copied_to_torch
+from feedline._frontends.torch import transforms
 from feedline._imaging.recipes.render import render
 from feedline._operators.context import Context, rendered
-
-Made = TypeVar("Made")
 
 _NOT_TENSORS = transforms.Kind.PIL, transforms.Kind.ARRAY
 
@@ -43,6 +41,7 @@ class Workshop:
         self._backend = resources.backend = (
             None if gpu is None else open_backend(gpu, resources.workers)
         )
+        self.has_gpu = gpu is not None
         self._work: list[Work] = []
 
     def start(self, images: transforms.Images) -> Batch:
@@ -62,18 +61,10 @@ class Workshop:
         for work in self.take_work():
             work.wait()
 
-    def begin(self, is_repeat: bool = False) -> None:
+    def begin(self) -> None:
         self._work = []
         if self._backend:
-            self._backend.begin(is_repeat)
-
-    def attempt(self, make: Callable[[], Made]) -> Made:
-        """Call a function again if the GPU meets a file that only the CPU can judge."""
-        with contextlib.suppress(RunAgain):
-            self.begin()
-            return make()
-        self.begin(is_repeat=True)
-        return make()
+            self._backend.begin()
 
 
 class Results:
@@ -109,14 +100,22 @@ class Results:
         return [pytree.tree_unflatten(list(row), self.samples.spec) for row in rows]
 
     def stacked(self, place: int, first: int, count: int) -> torch.Tensor | None:
-        """Return a run of finished tensors as one, with no copy, if they are of one shape."""
         leaf, batch = self.samples.leaves[place], self._batches.get(place)
-        if batch is None or not isinstance(leaf, transforms.Images) or leaf.kind in _NOT_TENSORS:
+        if batch is None or not isinstance(leaf, transforms.Images):
             return None
-        if not has_equal_rows(batch.shapes[first : first + count]):
-            return None
-        shape = count, *batch.shapes[first].tolist()[leaf.is_flat :]
-        start = batch.offsets.item(first)
-        if type(batch.buffer) is not np.ndarray:
-            return devices.tensor_of(batch, start, shape)
-        return torch.from_numpy(np.ndarray(shape, batch.dtype, batch.buffer, start))
+        shape = stacked_shape(leaf, batch.shapes[first : first + count])
+        return tensor_of(batch, batch.offsets.item(first), shape) if shape else None
+
+
+def stacked_shape(images: transforms.Images, shapes: np.ndarray) -> tuple[int, ...] | None:
+    """Return the shape of some outputs as one tensor, if they are tensors of one shape."""
+    if images.kind in _NOT_TENSORS or not has_equal_rows(shapes):
+        return None
+    return len(shapes), *shapes[0].tolist()[images.is_flat :]
+
+
+def tensor_of(batch: Batch, start: int, shape: tuple[int, ...]) -> torch.Tensor:
+    """Return finished samples from this byte on. On the host, that is no copy."""
+    if isinstance(batch.buffer, DeviceBuffer):
+        return copied_to_torch(DeviceArray(batch.buffer, start, shape, batch.dtype))
+    return torch.from_numpy(np.ndarray(shape, batch.dtype, batch.buffer, start))

@@ -55,7 +55,7 @@ class Usage:
 
 
 class Call:
-    """Its inputs are copies of real objects, the sources of images, and earlier calls' `Output`s."""
+    """Its inputs are copies of real objects, sources of images, and earlier calls' `Output`s."""
 
     results: Results | None = None  # once the batch has been filled, with this call at `row`
     row = 0
@@ -76,7 +76,10 @@ class Call:
 
     def force(self) -> list[Any]:
         """Make it now, with the real transform. That costs just what PyTorch's loader would."""
-        inputs = [each.real() if isinstance(each, ImageFile | Raster | Output) else each for each in self.inputs]
+        inputs = [
+            each.real() if isinstance(each, ImageFile | Raster | Output) else each
+            for each in self.inputs
+        ]
         if self.values is not None:  # an earlier call was forced, and then its readers
             return self.values
         usage, site, values = self.usage, self.usage.site, list[Any]()

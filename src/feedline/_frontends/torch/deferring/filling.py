@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from feedline._core.backend import RunAgain
 from feedline._core.data.batch import Batch, Origins
 from feedline._core.errors import SampleError
 from feedline._frontends.torch import pixels, transforms
@@ -50,6 +51,7 @@ class _Filling:
         self._rows: dict[Results, list[Call]] = {}
 
     def run(self) -> None:
+        self._workshop.begin()
         groups: dict[Hashable, list[Call]] = {}  # each comes after the groups that it reads
         for call in self._calls:
             groups.setdefault(call.group, []).append(call)
@@ -208,10 +210,12 @@ def fill(
     failed = failed | {call.sample for call in calls if call.usage.site.is_stale}
     while waiting := [c for c in calls if c.values is None and c.sample not in failed]:
         try:
-            workshop.attempt(lambda: _Filling(waiting, keys, workshop).run())
+            _Filling(waiting, keys, workshop).run()
             break
+        except RunAgain:  # the GPU has noted a file that only the CPU can judge
+            pass
         except Exception as error:
             failed |= _blamed(error, waiting)
-            for call in waiting:
-                call.results = None
+        for call in waiting:
+            call.results = None
     return failed

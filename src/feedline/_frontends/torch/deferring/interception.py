@@ -19,7 +19,12 @@ from PIL import Image
 
 from feedline._frontends.torch import transforms
 from feedline._frontends.torch.deferring.fetch_state import current
-from feedline._frontends.torch.deferring.images import FUSED_MODES, open_image, pending_array, pending_file
+from feedline._frontends.torch.deferring.images import (
+    FUSED_MODES,
+    open_image,
+    pending_array,
+    pending_file,
+)
 from feedline._frontends.torch.deferring.recorder import Recorder
 from feedline._runtime.forks import in_each_child
 

@@ -17,7 +17,11 @@ from feedline._frontends.torch import transforms
 from feedline._frontends.torch.deferring.calls import Call, Output, Site, Usage
 from feedline._frontends.torch.deferring.fetch_state import current
 from feedline._frontends.torch.deferring.images import FUSED_MODES, ImageFile, Raster
-from feedline._frontends.torch.deferring.placeholders import PLACEHOLDERS, PendingImage, PendingTensor
+from feedline._frontends.torch.deferring.placeholders import (
+    PLACEHOLDERS,
+    PendingImage,
+    PendingTensor,
+)
 from feedline._frontends.torch.deferring.snapshot import Snapshot
 from feedline._frontends.torch.deferring.structures import (
     CONSTANTS,

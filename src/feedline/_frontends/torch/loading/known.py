@@ -19,6 +19,9 @@ from feedline._operators.context import Context
 _FOLDERS = "ImageFolder", "DatasetFolder", "ImageNet"
 _IN_MEMORY = "CIFAR10", "CIFAR100", "MNIST", "FashionMNIST", "KMNIST"
 
+# For the files of a pass. Passes grow, and blocks of one size keep the pages that are touched.
+_LEAST_ROOM = 96 << 20
+
 
 def _is_one_of(dataset: object, names: Sequence[str]) -> bool:
     library = sys.modules.get("torchvision.datasets")
@@ -123,7 +126,7 @@ class Listing:
     def __init__(self, dataset: Any) -> None:
         self._dataset, self._first = dataset, next(parts_of(dataset))
         self._has_files = _is_one_of(self._first, _FOLDERS)
-        self.file_size = 0  # the mean of the latest
+        self.bytes_read = 0  # by the latest `read`
 
     @property
     def steps(self) -> list[Any]:
@@ -146,14 +149,15 @@ class Listing:
         batch = Batch.from_dense(
             joined.reshape(*joined.shape[:3], -1), "HWC", context.buffers.allocate
         )
+        self.bytes_read = joined.nbytes
         return Recipe.of(batch), _in_order([_labels(part, own) for part, _, own in parts], rows)
 
     def _read_files(self, paths: Sequence[Any], context: Context) -> Batch:
         files, numbers = UnlabelledFiles(list(map(os.fspath, paths))), np.arange(len(paths))
         if files.remote:
             raise transforms.Unfused("lists URLs, which Pillow does not open")
-        contents = files.read_all(context)
-        self.file_size = int(contents.volumes.mean())
+        contents = files.read_all(context, _LEAST_ROOM)
+        self.bytes_read = int(contents.volumes.sum())
         return contents.with_origins(Origins(files, numbers))
 
 

@@ -11,6 +11,7 @@ from torch.utils import data
 from torch.utils.data import dataloader as stock
 
 from feedline._core.data.buffers import BufferPool
+from feedline._engine.running.lookahead import Lookahead
 from feedline._frontends.torch import devices
 from feedline._frontends.torch.loading import known, parcels, report, threaded
 from feedline._frontends.torch.loading.accelerate import keep_through_prepare
@@ -18,8 +19,21 @@ from feedline._frontends.torch.loading.fetcher import Fetcher, as_it_is, start_w
 from feedline._frontends.torch.workshop import Workshop
 from feedline._runtime.cores import usable_cores
 
-# Kept apart from the loaders, which are copied and pickled.
-_buffers: weakref.WeakKeyDictionary[data.DataLoader, BufferPool] = weakref.WeakKeyDictionary()
+
+class _Kept:
+    """What a loader keeps between epochs. It is held apart, as loaders are copied and pickled."""
+
+    def __init__(self, loader: data.DataLoader) -> None:
+        self.buffers = BufferPool()
+        size = getattr(loader.batch_sampler, "batch_size", None)
+        self.lookahead = Lookahead(size if isinstance(size, int) else 256, loader.num_workers)
+
+
+_kept: weakref.WeakKeyDictionary[data.DataLoader, _Kept] = weakref.WeakKeyDictionary()
+
+
+def _kept_by(loader: data.DataLoader) -> _Kept:
+    return _kept.get(loader) or _kept.setdefault(loader, _Kept(loader))
 
 
 class DataLoader(data.DataLoader):
@@ -91,7 +105,7 @@ class DataLoader(data.DataLoader):
 
     def _workshop_maker(self) -> Callable[[], Workshop]:
         """With no workers, it takes as many threads as PyTorch's own operations would."""
-        buffers = _buffers.get(self) or _buffers.setdefault(self, BufferPool())
+        buffers = _kept_by(self).buffers
         workers, device = self.num_workers, self.device
         device = device if self.collate_fn is data.default_collate else None
 
@@ -116,8 +130,9 @@ class DataLoader(data.DataLoader):
         if self._obstacle_to_threads() or not len(self.dataset):
             return None
         workshop = (open_workshop := self._workshop_maker())()
-        size = threaded.sample_size(known.Listing(self.dataset), workshop)
-        return threaded.ThreadedIterator(self, workshop, open_workshop, size) if size else None
+        if not threaded.can_serve(self.dataset, workshop):
+            return None
+        return threaded.ThreadedIterator(self, workshop, open_workshop, _kept_by(self).lookahead)
 
     def _fetching_iterator(self) -> Any:
         """Return PyTorch's own iterator, over a fetcher in the place of the dataset."""

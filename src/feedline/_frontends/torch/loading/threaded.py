@@ -1,10 +1,14 @@
 """Serves a known dataset from threads of the caller's process.
 
-Python's cost is for each pass and not for each sample, so several batches are planned as one. A
-background thread does that while the workers render the pass before.
+Python's cost is for each pass and not for each sample, so a background thread reads and plans
+several batches as one. Each gets its memory, and is rendered, shortly before it is due.
 """
 
+import functools
 import itertools
+import sys
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -16,14 +20,17 @@ from torch.utils.data._utils.pin_memory import pin_memory
 from torch.utils.data.dataloader import _BaseDataLoaderIter
 
 from feedline._core.backend import Work
+from feedline._core.data.batch import Batch
+from feedline._engine.running.lookahead import Lookahead
 from feedline._frontends.torch import transforms
 from feedline._frontends.torch.loading.fetcher import Fetcher
 from feedline._frontends.torch.loading.known import Listing
-from feedline._frontends.torch.workshop import Results, Workshop
-from feedline._runtime.threads import SharedWork
+from feedline._frontends.torch.workshop import Workshop, stacked_shape, tensor_of
+from feedline._imaging.recipes.recorded import Recorded
+from feedline._runtime import queue
+from feedline._runtime.threads import LONGEST_WAIT, SharedWork
 
-_PASS_BYTES, _PASS_SAMPLES = 160 << 20, 4096  # at most, unless PyTorch would hold more
-_PASSES_AHEAD = 2
+_TASKS_FOR_A_THREAD = 8  # that are kept started, however small the batches
 
 _DECIDED_AT_ONCE = (
     data.SequentialSampler,
@@ -39,150 +46,200 @@ def seed_of(iterator: _BaseDataLoaderIter) -> list[int]:
     return [iterator._base_seed, 0 if iterator._num_workers else torch.initial_seed()]
 
 
-def planned(
+def _planned(
     listing: Listing, indices: Sequence[Any], keys: np.ndarray, workshop: Workshop
-) -> tuple[transforms.Samples, Sequence[Any]]:
+) -> tuple[transforms.Images, Sequence[Any]]:
     """Return what the transform makes of some samples, and their labels."""
     recipe, labels = listing.read(indices, workshop.context)
     samples = transforms.Samples([transforms.Images(recipe, transforms.Kind.PIL)])
     samples, _, reason = transforms.fused(listing.steps, samples, keys, workshop.context)
-    if reason:
-        raise transforms.Unfused(reason)
-    return samples, labels
+    images, *others = samples.leaves
+    is_tensor = isinstance(images, transforms.Images) and images.kind is not transforms.Kind.PIL
+    if reason or others or not is_tensor:
+        raise transforms.Unfused(reason or "does not give one tensor")
+    assert isinstance(images, transforms.Images)
+    return images, labels
 
 
-def sample_size(listing: Listing, workshop: Workshop) -> int | None:
-    """Return the bytes that the first sample takes, if it is one tensor, and all is fused."""
+def can_serve(dataset: Any, workshop: Workshop) -> bool:
+    """Return whether all of the transform is fused for the first sample, and gives one tensor."""
     try:
-        samples, _ = planned(listing, [0], np.zeros(1, np.int64), workshop)
+        return bool(_planned(Listing(dataset), [0], np.zeros(1, np.int64), workshop))
     except Exception:  # the fetcher will say what is wrong, or get past it
-        return None
-    leaf, *others = samples.leaves
-    if others or not isinstance(leaf, transforms.Images) or leaf.kind is transforms.Kind.PIL:
-        return None
-    return int(leaf.recipe.shapes.prod()) * leaf.recipe.dtype.itemsize + listing.file_size
+        return False
 
 
-def _may_read_ahead(batches: Any) -> bool:
-    """Return whether nothing can tell how early a batch sampler's indices are taken."""
+def _free_to_take(batches: Any) -> int:
+    """Return how many of a batch sampler's batches can be taken early, with nothing to tell."""
     sampler: Any = batches.sampler if type(batches) is data.BatchSampler else None
-    draws_as_it_goes = type(sampler) is data.RandomSampler and (
-        sampler.replacement or sampler.num_samples != len(sampler.data_source)
-    )
-    return type(sampler) in _DECIDED_AT_ONCE and not draws_as_it_goes
+    if type(sampler) is data.RandomSampler and sampler.generator is not None:
+        draws_as_it_goes = sampler.replacement or sampler.num_samples != len(sampler.data_source)
+        return 0 if draws_as_it_goes else len(batches) - 1  # it draws once more as it ends
+    return sys.maxsize if type(sampler) in _DECIDED_AT_ONCE else 0
 
 
-class _Pass:
-    def __init__(
-        self, batches: list[Any], listing: Listing, keys: np.ndarray, workshop: Workshop
-    ) -> None:
-        self.batches, self.served, self.is_read = deque(batches), 0, False
-        self._made: tuple[Results, Sequence[Any]] | None = None
-        self._work: list[Work] = []
-        self.planning = SharedWork(lambda: self._plan(batches, listing, keys, workshop))
+class _Order:
+    """One batch, on its way from indices to tensors."""
 
-    def _plan(
-        self, batches: list[Any], listing: Listing, keys: np.ndarray, workshop: Workshop
-    ) -> None:
-        workshop.begin()
+    planning: SharedWork  # of its pass, which sets the next three
+    labels: Any
+    shape: tuple[int, ...] | None = None
+    start: Callable[[], tuple[list[Batch], Work | None]] | None = None
+    started: tuple[list[Batch], Work | None] | None = None
+
+    def __init__(self, number: int, indices: Sequence[Any]) -> None:
+        self.number, self.indices = number, indices
+
+    def finished(self) -> list[Any] | None:
+        """Return the batch, or None if it must be made in the other way."""
+        if not (self.started and self.shape):
+            return None
+        (batch,), work = self.started
         try:
-            samples, labels = planned(listing, list(itertools.chain(*batches)), keys, workshop)
-        finally:
-            self.is_read = True
-        results = Results(samples, workshop)
-        results.start(0)
-        self._made, self._work = (results, labels), workshop.take_work()
-
-    def batch(self, count: int) -> list[Any] | None:
-        """Return the next batch, or None if it must be made in the other way."""
-        first, self.served = self.served, self.served + count
-        try:
-            self.planning.wait()
-            while self._work:
-                self._work[-1].wait()
-                self._work.pop()
+            if work:
+                work.wait()
         except Exception:
             return None
-        assert self._made
-        results, labels = self._made
-        images = results.stacked(0, first, count) if count else None
-        return (
-            None if images is None else [images, data.default_collate(labels[first : self.served])]
-        )
+        return [tensor_of(batch, 0, self.shape), self.labels]
+
+
+class _Line:
+    """Plans an epoch's passes, and starts their batches. Both threads use it."""
+
+    def __init__(self, listing: Listing, workshop: Workshop, lookahead: Lookahead) -> None:
+        self._listing, self._workshop, self._lookahead = listing, workshop, lookahead
+        self._planned: deque[_Order] = deque()
+        self._due, self._lock = 0, threading.Lock()
+
+    def plan(self, orders: list[_Order], keys: np.ndarray, is_typical: bool) -> None:
+        workshop, began = self._workshop, time.perf_counter()
+        threads, edges = workshop.context.threads, [0]
+        threads.offers.lane = queue.AHEAD
+        edges += itertools.accumulate([len(order.indices) for order in orders])
+        indices = list(itertools.chain(*[order.indices for order in orders]))
+        workshop.begin()
+        images, labels = _planned(self._listing, indices, keys, workshop)
+        if workshop.has_gpu:  # which takes one batch at a time
+            orders[0].started = [workshop.start(images)], workshop.take_work()[0]
+        else:
+            chain = Recorded([images.output()], np.array(edges), threads, workshop.allocate)
+            for number, order in enumerate(orders):
+                order.start = functools.partial(chain.start, number, workshop.allocate)
+            if is_typical:
+                held, size = self._listing.bytes_read, sum(chain.cuts[0].sizes)
+                self._lookahead.note(len(orders), held, size, time.perf_counter() - began)
+        shapes = images.output().shapes
+        for order, first, end in zip(orders, edges, edges[1:], strict=False):
+            order.labels = data.default_collate(labels[first:end])
+            order.shape = stacked_shape(images, shapes[first:end])
+        self._planned += orders
+        self.start_before(0)
+
+    def start_before(self, number: int) -> None:
+        """Start the batches up to one, or do so once they have been planned."""
+        with self._lock:
+            self._due = max(self._due, number)
+            while self._planned and self._planned[0].number < self._due:
+                if start := (order := self._planned.popleft()).start:
+                    order.started = start()
 
 
 class ThreadedIterator(_BaseDataLoaderIter):
     """It takes indices and seeds from PyTorch's generators just when PyTorch's iterators do."""
 
     def __init__(
-        self, loader: Any, workshop: Workshop, open_another: Callable[[], Workshop], size: int
+        self,
+        loader: Any,
+        workshop: Workshop,
+        open_another: Callable[[], Workshop],
+        lookahead: Lookahead,
     ) -> None:
         super().__init__(loader)
-        self._workshop, self._listing = workshop, Listing(loader.dataset)
-        self._generator = np.random.default_rng(seed := seed_of(self))
-        self._fetcher = Fetcher(loader.dataset, loader.collate_fn)
-        self._fetcher.start([*seed, 1], open_another)
-        self._window = self._num_workers * (loader.prefetch_factor or 0)
-        self._samples_in_a_pass = min(_PASS_BYTES // size, _PASS_SAMPLES)
-        self._start_epoch()
+        self._workshop, self._open_another, self._lookahead = workshop, open_another, lookahead
+        self._generator = np.random.default_rng(seed_of(self))
+        self._prefetch_factor = loader.prefetch_factor or 0
+        self._window = self._num_workers * self._prefetch_factor  # of indices, in PyTorch
         if self._num_workers:
             self._reset(loader, first_iter=True)
+        else:
+            self._start_epoch()
 
     def _start_epoch(self) -> None:
-        self._passes: deque[_Pass] = deque()
-        self._taken: list[Any] = []  # batches of indices that are in no pass yet
-        self._taken_count = self._served_count = 0
-        self._pass_length, self._is_exhausted = 1, False
+        self._line = _Line(Listing(self._dataset), self._workshop, self._lookahead)
+        self._fetcher = Fetcher(self._dataset, self._collate_fn)
+        self._fetcher.start([int(self._generator.integers(1 << 63))], self._open_another)
+        self._keys = np.random.default_rng(self._generator.integers(1 << 63))
+        self._orders: deque[_Order] = deque()  # those that are in a pass
+        self._waiting: list[_Order] = []
+        self._taken = self._served = 0
+        self._depth, self._is_exhausted = 1, False
 
     def _reset(self, loader: Any, first_iter: bool = False) -> None:
         super()._reset(loader, first_iter)
         self._start_epoch()
-        # A sampler may draw as it ends, so its last batch is not taken early.
-        self._free_count = len(self) - 1 if _may_read_ahead(self._index_sampler) else 0
+        self._free = _free_to_take(self._index_sampler)
+        self._take(self._window)
+        if self._waiting:
+            tasks, size = _TASKS_FOR_A_THREAD * self._num_workers, len(self._waiting[0].indices)
+            self._depth = max(self._prefetch_factor, min(tasks // (size or 1), self._window))
         self._work_ahead()
 
     def _take(self, up_to: int) -> None:
-        wanted = max(up_to - self._taken_count, 0)
-        taken = list(itertools.islice(self._sampler_iter, wanted))
-        self._taken += taken
-        self._taken_count += len(taken)
-        self._is_exhausted |= len(taken) < wanted
+        if (wanted := up_to - self._taken) > 0 and not self._is_exhausted:
+            taken = list(itertools.islice(self._sampler_iter, wanted))
+            self._waiting += map(_Order, itertools.count(self._taken), taken)
+            self._taken += len(taken)
+            self._is_exhausted |= len(taken) < wanted
 
-    def _start_pass(self, length: int) -> _Pass:
-        batches, self._taken = self._taken[:length], self._taken[length:]
-        keys = self._generator.integers(1 << 63, size=sum(map(len, batches)))
-        self._passes.append(started := _Pass(batches, self._listing, keys, self._workshop))
-        return started
+    def _next_pass(self, length: int) -> SharedWork:
+        orders, self._waiting = self._waiting[:length], self._waiting[length:]
+        keys = self._keys.integers(1 << 63, size=sum([len(order.indices) for order in orders]))
+        planning = SharedWork(
+            functools.partial(self._line.plan, orders, keys, len(orders) == length)
+        )
+        for order in orders:
+            order.planning = planning
+        self._orders += orders
+        return planning
 
     def _work_ahead(self) -> None:
-        self._take(self._served_count + self._window)
-        while len(self._passes) <= _PASSES_AHEAD:
-            length, started = self._pass_length, self._taken_count - len(self._taken)
-            self._take(min(started + length, self._free_count))
-            # Passes that are cut short cost more, and are needed only to keep the workers busy.
-            is_short = len(self._taken) < length and not self._is_exhausted
-            if not self._taken or (is_short and len(self._passes) > 1):
+        """Have a pass planned while the one before it is served."""
+        self._line.start_before(self._served + self._depth)
+        self._take(self._served + self._window)
+        length = 1 if self._workshop.has_gpu else self._lookahead.size()
+        while len(self._orders) <= self._depth + length // 2:
+            self._take(min(self._served + len(self._orders) + length, self._free))
+            # A pass that is cut short costs more, and is worth that only to keep threads busy.
+            is_short = len(self._waiting) < length and not self._is_exhausted
+            if not self._waiting or (is_short and len(self._orders) > self._depth):
                 return
-            fitting = self._samples_in_a_pass // max(len(self._taken[0]), 1)
-            self._pass_length = min(2 * length, max(fitting, self._window // 4, 1))
-            self._workshop.coordinator.offer(self._start_pass(length).planning, 1)
+            self._workshop.coordinator.offer(self._next_pass(length), 1)
+
+    def __next__(self) -> Any:
+        """PyTorch's own marks each batch for the profiler, which costs as much as all the rest."""
+        if torch.autograd._profiler_enabled():
+            return super().__next__()
+        batch = self._next_data()
+        self._num_yielded += 1
+        return batch
 
     def _next_data(self) -> Any:
-        if not self._window:
-            self._take(self._served_count + 1)
-            if self._taken:
-                self._start_pass(1).planning.join_in()
-        if not self._passes:
+        if not self._window and not self._orders:
+            self._take(self._served + 1)
+            self._line.start_before(self._taken)
+            if self._waiting:
+                self._next_pass(1).run_after(None)
+        if not self._orders:
             raise StopIteration
-        oldest = self._passes[0]
-        if self._timeout:
-            oldest.planning.give_time(self._timeout)
-            if not oldest.is_read:
+        planning = self._orders[0].planning
+        while not planning.is_done:
+            planning.give_time(self._timeout or LONGEST_WAIT)
+            if self._timeout and not planning.is_done:
                 raise RuntimeError(f"DataLoader timed out after {self._timeout} seconds")
-        batch = oldest.batch(len(indices := oldest.batches.popleft()))
-        self._served_count += 1
-        if not oldest.batches:
-            self._passes.popleft()
+        batch = self._orders[0].finished()
+        indices = self._orders.popleft().indices
+        self._served += 1
+        self._lookahead.served += 1
         if self._window:
             self._work_ahead()
         batch = batch or self._fetcher.__getitems__(indices)

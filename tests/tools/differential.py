@@ -3,6 +3,8 @@
     python tests/tools/differential.py 5000            that many calls, from seed 0
     python tests/tools/differential.py 300 7 -k resize
     python tests/tools/differential.py 3000 --planned  that many chains, planned against unplanned
+    python tests/tools/differential.py 3000 --dynamic  both libraries' dynamic modes, and our lazy
+                                                       chains against our pipelines
     python tests/tools/differential.py 3 --forms       each argument form in DALI's schemas,
                                                        on that many calls of each operator
 
@@ -29,7 +31,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))  # for the conformance kit
 
 from conformance.casekit import EXACT, HALF, Tolerance
 from conformance.operators import Failure, Worker, describe, mismatches
-from draws import chains
+from draws import chains, dynamic
 from forms import bases, known, schemas, variations
 
 from feedline._core.graph.schema import SCHEMAS
@@ -40,13 +42,14 @@ PATIENCE = 30  # seconds for one call of DALI
 FEW = 10  # elements, about two pixels: so many may be outliers in the smallest sample
 # A form may change the arithmetic, so its call's own tolerance does not hold.
 ROUGH = Tolerance(levels=2, rel=2e-3, peak=1e-2, absolute=1e-5, outliers=0.05)
+_ONLY_IN_PIPELINES = {"types.Constant"}
 
 
-def ask_dali(call, count):
+def ask_dali(call, count, run=chains.run):
     """In the child process: return DALI's outputs, or its complaint."""
     faulthandler.dump_traceback_later(PATIENCE, exit=True)
     try:
-        return chains.run("nvidia.dali", [call], count)
+        return run("nvidia.dali", [call], count)
     except Exception as error:
         return " ".join(str(error).split("encountered:")[-1].split())[:300]
     finally:
@@ -85,10 +88,10 @@ def difference(ours, theirs, tolerance):
     return None
 
 
-def judge(step, count, worker):
+def judge(step, count, worker, run=chains.run):
     """Return a verdict, and what there is to say about it."""
     try:
-        theirs = worker.call(ask_dali, step.call, count)
+        theirs = worker.call(ask_dali, step.call, count, run)
     except Failure:
         return CRASHED, ""
     if isinstance(theirs, str):
@@ -99,7 +102,27 @@ def judge(step, count, worker):
     return (DIFFER, found) if found else (AGREE, "")
 
 
-def compare(seed, pattern=""):
+def in_dynamic_mode(step, count):
+    try:
+        return replace(step, result=dynamic.run("feedline", [step.call], count))
+    except Exception as error:
+        return replace(step, result=error)
+
+
+def lazy_difference(steps, count):
+    """Run a chain in dynamic mode, reading only its end, and describe any change."""
+    steps = [step for step in steps if not isinstance(step.result, Exception)]
+    if not steps or any(step.call.function in _ONLY_IN_PIPELINES for step in steps):
+        return None
+    calls, links = [step.call for step in steps], [step.x for step in steps[1:]]
+    try:
+        found = difference(dynamic.run("feedline", calls, count, links), steps[-1].result, EXACT)
+    except Exception as error:
+        found = describe(error)
+    return found and "\n    ".join([*map(chains.show, calls), found])
+
+
+def compare(seed, pattern="", is_dynamic=False):
     """Yield the operator, the verdict and a report for each call, without end.
 
     The operators take turns to begin a chain.
@@ -109,8 +132,16 @@ def compare(seed, pattern=""):
         for number, row in enumerate(itertools.cycle(rows)):
             count, steps = chains.chain([seed, number], [row], rows)
             for step in steps:
-                verdict, detail = judge(step, count, worker)
+                if not is_dynamic:
+                    verdict, detail = judge(step, count, worker)
+                elif isinstance(step.result, Exception):
+                    continue  # whether it is rightly refused is judged on pipelines
+                else:
+                    own = in_dynamic_mode(step, count)
+                    verdict, detail = judge(own, count, worker, dynamic.run)
                 yield step.name, verdict, f"chain {number}: {chains.show(step.call)}\n    {detail}"
+            if is_dynamic and (found := lazy_difference(steps, count)):
+                yield "chains", DIFFER, f"chain {number}, against our pipeline: {found}"
 
 
 def random_difference(ours, theirs, call):
@@ -251,6 +282,7 @@ def main():
     parser.add_argument("-v", action="store_true", help="show all that does not agree")
     parser.add_argument("--planned", action="store_true", help="compare feedline with itself")
     parser.add_argument("--forms", action="store_true", help="try what DALI's schemas describe")
+    parser.add_argument("--dynamic", action="store_true", help="compare the dynamic modes")
     options = parser.parse_args()
     if not (options.forms or chains.chosen(options.k)):
         parser.error("no operator matches")
@@ -259,10 +291,10 @@ def main():
     tally = collections.defaultdict(collections.Counter)
     if options.forms:
         results = compare_forms(options.seed, options.k, options.count)
+    elif options.planned:
+        results = compare_plans(options.seed)
     else:
-        results = (
-            compare_plans(options.seed) if options.planned else compare(options.seed, options.k)
-        )
+        results = compare(options.seed, options.k, options.dynamic)
     with contextlib.closing(results):
         for name, verdict, report in itertools.islice(
             results, None if options.forms else options.count

@@ -65,11 +65,24 @@ def _resolve(dali, value, known):
 
 def _apply(dali, call, known):
     root, _, path = call.function.partition(".")
-    function = getattr(operator, path) if root == "operator" else lookup(dali, call.function)
+    is_python = root == "operator" and not hasattr(dali, root)
+    function = getattr(operator, path) if is_python else lookup(dali, call.function)
     arguments = {name: _resolve(dali, value, known) for name, value in call.arguments.items()}
     if dali.__name__ == "feedline":
         arguments = _AS_IN_DALI.get(path, {}) | arguments
     return function(*_resolve(dali, call.inputs, known), **arguments)
+
+
+def outputs_of(dali, calls, links):
+    known = {}
+    for call, link in zip(calls, [*links, None], strict=True):
+        outputs = _apply(dali, call, known)
+        outputs = list(outputs.values()) if isinstance(outputs, dict) else outputs
+        outputs = tuple(outputs) if isinstance(outputs, list | tuple) else (outputs,)
+        if isinstance(outputs[0], list):  # for each output, a node for each listed input
+            outputs = tuple(node for nodes in outputs for node in nodes)
+        known[link] = outputs[0]
+    return outputs
 
 
 def run(library, calls, count, links=(), **settings):
@@ -77,15 +90,7 @@ def run(library, calls, count, links=(), **settings):
     dali = importlib.import_module(library)
 
     def graph():
-        known = {}
-        for call, link in zip(calls, [*links, None], strict=True):
-            outputs = _apply(dali, call, known)
-            outputs = list(outputs.values()) if isinstance(outputs, dict) else outputs
-            outputs = tuple(outputs) if isinstance(outputs, list | tuple) else (outputs,)
-            if isinstance(outputs[0], list):  # for each output, a node for each listed input
-                outputs = tuple(node for nodes in outputs for node in nodes)
-            known[link] = outputs[0]
-        return outputs
+        return outputs_of(dali, calls, links)
 
     settings = {"num_threads": 2, "prefetch_queue_depth": 1, "device_id": None, **settings}
     with warnings.catch_warnings(record=True):  # of old names; DALI overrides a filter

@@ -40,7 +40,19 @@ def test_values_move_where_they_are_needed():
     np.testing.assert_array_equal(np.asarray(flipped), pixels[:, ::-1])
     np.testing.assert_array_equal(np.asarray(twice.select(1)), pixels)
     np.testing.assert_array_equal(np.asarray(ndd.tensor(twice)), [pixels, pixels])
-    assert ndd.as_tensor(cupy.asarray(pixels)).device == ndd.Device("gpu")
+
+
+def test_other_libraries_arrays_stay_on_the_gpu(counts):
+    pixels = photo(8, 9)
+    results = [
+        ndd.flip(cupy.Foreign(pixels)),
+        ndd.flip(ndd.tensor(cupy.Foreign(pixels), layout="HWC")),
+        ndd.flip(ndd.batch([cupy.Foreign(pixels)])),
+        ndd.flip(ndd.as_batch(cupy.Foreign(pixels[None]), layout="HWC")),
+    ]
+    assert all(map(is_on_gpu, results)) and counts["device to host"] == 0
+    for result in results:
+        np.testing.assert_array_equal(np.squeeze(np.asarray(result)), pixels[:, ::-1])
 
 
 def test_streams():

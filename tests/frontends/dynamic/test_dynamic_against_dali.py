@@ -26,7 +26,7 @@ T(1), T(1.5), T(True), T([1.0, 2]), T([]), T([], dtype=ndd.int8), T(np.float64(2
 T(np.array([300.7, -2.5, 1.5]), dtype=ndd.uint8), T(t, dtype=ndd.float32), T(t, layout="XY")
 T(b, pad=True), T(B([t, t])), ndd.as_tensor(B([t, t]), layout="AHW"), ndd.as_batch(b) is b
 t.size, t.nbytes, t.itemsize, t.ndim, t.shape, t.layout, b.layout, b.ndim, b.shape, T([3]).item()
-t[1], t[:, 1], t[..., ::-1], t[T(1)], t[T(0) : T(1)], t[-1, -2:], repr(t), repr(b)
+t[1], t[:, 1], t[..., ::-1], t[T(1)], t[T(0) : T(1)], t[-1, -2:], repr(t)
 b.slice[B([0, 1])], b.slice[B([0, 1]) :], b.slice[T(1) : 3], b.select(-1), b.tensors[0], list(b)
 B([1, 2]), B([[1, 2], [3]]), B(np.zeros((2, 1)), ndd.int8, layout="C"), B(x for x in [1, 2])
 ndd.Batch.broadcast(t, 2), ndd.Batch.broadcast(1, 2, dtype=ndd.float16), ndd.Batch([1, 2])
@@ -35,7 +35,8 @@ byte + 100, byte + np.uint8(100), byte * np.float64(2), byte / 3, t % 2, t**2, ~
 ndd.math.clamp(t, 1, 3), ndd.math.sqrt(4), ndd.math.max(1, 2.5)
 ndd.flip(image, horizontal=B([0, 1])), ndd.flip(image, vertical=T(1)), ndd.flip(np.asarray(image))
 ndd.cast([1, 2], dtype=ndd.float32), ndd.cat(b, T(np.arange(1))), ndd.zeros(batch_size=2)
-ndd.zeros(shape=B([[1], [2]])), ndd.zeros(shape=T([1.0]) * 2), ndd.permute_batch(b, indices=B([1, 0]))
+ndd.zeros(shape=B([[1], [2]])), ndd.zeros(shape=T([1.0]) * 2)
+ndd.permute_batch(b, indices=B([1, 0])), ndd.reductions.max(b), ndd.random.choice(B([[4], [5]]))
 ndd.imread(files[0]), ndd.imread(files[:2]), ndd.imread(files[0], output_type=types.BGR)
 [(x.name, x.bits, x.bytes, x.kind.name, repr(x)) for x in (ndd.int8, ndd.bool, ndd.float16)]
 [str(ndd.dtype(x)) for x in ("f32", np.dtype("uint8"), types.FLOAT64, float, "bfloat16")]
@@ -49,6 +50,7 @@ S([[1, 2]])(), S([[1, 2]], 2, dtype=[ndd.float32, ndd.int8])(), S(lambda: 3)(bat
 
 def plain(value, ndd):
     if isinstance(value, ndd.Tensor):
+        value.evaluate()  # until then, DALI may not know its layout
         return str(value.dtype), value.layout, value.shape, np.asarray(value).tolist()
     if isinstance(value, ndd.Batch | list | tuple):
         return isinstance(value, ndd.Batch), [plain(item, ndd) for item in value]

@@ -1,6 +1,7 @@
 """What is computed when, and that the results do not depend on it."""
 
 import contextlib
+import sys
 import threading
 import tracemalloc
 import weakref
@@ -30,7 +31,7 @@ def started(monkeypatch):
 
 @contextlib.contextmanager
 def memory_below(size):
-    programs._leave_parents_memory()  # a pool's idle blocks would hide a request
+    programs._Memory.buffers.close()  # its idle blocks would hide a request
     tracemalloc.start()
     try:
         yield
@@ -110,7 +111,7 @@ def test_draws_do_not_depend_on_the_mode_or_on_the_order_of_reading():
 
 def test_an_error_names_its_own_line_and_spares_other_results():
     image = ndd.decoders.image(encode(photo(20, 20)))
-    wrong, line = ndd.crop(image, crop=(50, 50)), uses.sys._getframe().f_lineno
+    wrong, line = ndd.crop(image, crop=(50, 50)), sys._getframe().f_lineno
     assert ndd.flip(image).evaluate().shape == (20, 20, 3)
     for _ in range(2):
         with pytest.raises(PipelineError, match=rf"^dynamic.crop at \S+laziness.py:{line}: "):

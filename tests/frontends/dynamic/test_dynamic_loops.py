@@ -54,8 +54,8 @@ def test_every_epoch_of_three_ranks_has_every_sample(files, size):
     for _ in range(4):
         shards = [labels_of(reader.next_epoch(size)) for reader in readers]
         assert sorted(map(len, shards)) == ([8, 8, 8] if size else [7, 7, 8])
-        assert set(order := list(itertools.chain(*shards))) == set(range(COUNT))
-        orders.append(tuple(order))
+        orders.append(tuple(itertools.chain(*shards)))
+        assert set(orders[-1]) == set(range(COUNT))
     assert len(set(orders)) == 4
 
 
@@ -154,8 +154,8 @@ def test_resuming(files, tmp_path, stop):
     list(itertools.islice(steps, stop))
     first.collect()
     assert first.save(pattern) == second.load(pattern) == str(tmp_path / "at-01.json")
-    state = registered(files, second, 2)
-    resumed = [list(augmented(*state)) for _ in range(2)]
+    restored = registered(files, second, 2)
+    resumed = [list(augmented(*restored)) for _ in range(2)]
     assert len(resumed[0]) == 11 - stop % 11
     assert resumed[0] + resumed[1] == list(itertools.islice(steps, 22 - stop % 11))
 

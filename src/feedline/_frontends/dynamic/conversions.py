@@ -10,14 +10,16 @@ import numpy as np
 from feedline._core.data.batch import Batch, check_layout
 from feedline._core.data.convert import saturate
 from feedline._core.data.device import DLPACK_CUDA, on_host
-from feedline._core.data.foreign import as_array, layout_of
+from feedline._core.data.foreign import as_array
 from feedline._core.enums import DALIDataType
+from feedline._frontends.dynamic.contexts import EvalContext
 from feedline._frontends.dynamic.devices import Device
 from feedline._frontends.dynamic.dtypes import DType, type_id
-from feedline._frontends.dynamic.programs import allocate
+from feedline._frontends.dynamic.programs import allocate, copied_on_gpu
 from feedline._frontends.dynamic.values import Value
 from feedline._frontends.graph.scalars import ScalarConstant, as_constant_array
 from feedline._frontends.graph.tensors import TensorGPU, TensorListGPU
+from feedline._runtime.devices import obstacle_to_cuda
 
 
 def array_of(data: Any, dtype: DALIDataType | None = None) -> np.ndarray:
@@ -43,6 +45,14 @@ def device_of(data: Any) -> Device:
     return Device.CPU
 
 
+def on_gpu(samples: Any, device: Device) -> Value | None:
+    """Copy a list of samples, or an array of them, with no trip through the host if they can be."""
+    if device.device_id is None or obstacle_to_cuda():
+        return None
+    batch = copied_on_gpu(samples, device.device_id, EvalContext.current().thread_pool)
+    return None if batch is None else Value(batch)
+
+
 def exposed(batch: Batch) -> Value:
     value = Value(batch)
     value.is_exposed = True
@@ -58,10 +68,6 @@ def stacked(array: np.ndarray, layout: str, copy: bool) -> Value:
     offsets = np.arange(len(array)) * (array.nbytes // len(array))
     shapes = np.tile(np.array(array.shape[1:], np.int64), (len(array), 1))
     return exposed(Batch(array.reshape(-1).view(np.uint8), offsets, shapes, array.dtype, layout))
-
-
-def one_sample(data: Any, dtype: DALIDataType | None = None, copy: bool = True) -> Value:
-    return stacked(array_of(data, dtype)[None], layout_of(data), copy)
 
 
 def _common_type(arrays: Sequence[np.ndarray]) -> np.dtype:

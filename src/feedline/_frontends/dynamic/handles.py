@@ -9,6 +9,7 @@ import numpy as np
 
 from feedline._core.data.batch import Batch
 from feedline._core.data.device import DeviceBuffer, downloaded, on_host
+from feedline._core.data.foreign import layout_of
 from feedline._core.data.tables import filled
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
@@ -207,8 +208,11 @@ def as_handle(data: Any) -> Handle:
         return data
     device = conversions.device_of(data)
     if isinstance(data, TensorListCPU | TensorListGPU):
-        return handle_for(Value(conversions.snapshot(data._batch)), device, len(data))
-    return handle_for(conversions.one_sample(data), device, None)
+        value = conversions.on_gpu(data, device) or Value(conversions.snapshot(data._batch))
+        return handle_for(value, device, len(data))
+    if (sample := conversions.on_gpu([data], device)) is None:
+        sample = conversions.stacked(conversions.array_of(data)[None], layout_of(data), True)
+    return handle_for(sample, device, None)
 
 
 def operand_of(handle: Handle, size: int | None) -> Value:

@@ -12,6 +12,7 @@ from feedline._core.backend import RunAgain
 from feedline._core.callbacks import CallbackError
 from feedline._core.data.batch import Batch, Shaped
 from feedline._core.data.buffers import BufferPool
+from feedline._core.data.device import downloaded
 from feedline._core.data.tables import counting
 from feedline._core.graph.node import Node, Port
 from feedline._core.graph.schema import SCHEMAS
@@ -25,6 +26,7 @@ from feedline._engine.running.transfers import open_backend
 from feedline._frontends.dynamic.uses import Use, given_port
 from feedline._frontends.dynamic.values import Draws
 from feedline._operators.context import Context
+from feedline._runtime import queue
 from feedline._runtime.forks import in_each_child
 from feedline._runtime.threads import ThreadPool
 
@@ -143,7 +145,8 @@ class _Program:
         if backend:
             backend.begin(is_repeat)
         iteration = Iteration(plan)
-        iteration.adopt(dict(zip(self._given, job.given, strict=True)))
+        given = job.given if backend else map(downloaded, job.given)
+        iteration.adopt(dict(zip(self._given, given, strict=True)))
         for step, number in self._steps:
             context = step.context
             context.threads, context.buffers, context.batch_size = threads, buffers, job.size
@@ -182,6 +185,11 @@ def start(job: Job, is_repeat: bool = False) -> Run:
         program.is_running = False
 
 
+def copied_on_gpu(data: Any, number: int, pool: Any) -> Batch | None:
+    """Copy a user's samples within a GPU's memory, if they are all there."""
+    return _own.backend(number, pool._workers).copy_in(data, None)
+
+
 class SourceProgram:
     """Runs a node that brings in data, and stores what it gives."""
 
@@ -201,7 +209,11 @@ class SourceProgram:
         context.iteration, context.batch_size, context.fed = number, size, fed
         if course:
             context.course, (context.chosen, context.positions) = course, course.turn(number)
-        iteration.run(self._step)
+        context.threads.offers.lane = queue.AHEAD  # or it would wait for the last step's chains
+        try:
+            iteration.run(self._step)
+        finally:
+            context.threads.offers.lane = queue.DUE
         for port in self._plan.outputs:
             iteration.batch(port)
         return iteration.outputs((), context)

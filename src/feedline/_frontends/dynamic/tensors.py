@@ -21,6 +21,8 @@ from feedline._frontends.dynamic.handles import Handle, apply, as_handle, handle
 from feedline._frontends.dynamic.values import Value
 from feedline._frontends.graph.tensors import TensorListCPU, TensorListGPU
 
+_ARRAY_PROTOCOLS = "__array__", "__array_interface__", "__dlpack__", "__cuda_array_interface__"
+
 
 def _as_asked(
     found: Handle, dtype: DALIDataType | None, device: DeviceLike, layout: str | None, spelling: str
@@ -52,10 +54,11 @@ def _tensor_of(
     data: Any, dtype: Any, device: DeviceLike, layout: str | None, copy: bool, pad: bool = False
 ) -> "Tensor":
     dtype = _type_or_none(dtype)
-    if not isinstance(data, Handle | TensorListCPU | TensorListGPU):
+    is_ours = isinstance(data, Handle | TensorListCPU | TensorListGPU)
+    if not is_ours and conversions.device_of(data) is Device.CPU:
         array = conversions.array_of(data, dtype)[None]
         value = conversions.stacked(array, layout_of(data) if layout is None else layout, copy)
-        return handle_for(value, devices.device(device) or conversions.device_of(data), None)
+        return handle_for(value, devices.device(device) or Device.CPU, None)
     found = as_handle(data)
     if found._size is not None:
         whole = conversions.as_one_sample((_padded(found, "tensor") if pad else found)._exported())
@@ -75,12 +78,28 @@ def _samples_of(samples: list[Any], dtype: DALIDataType | None, layout: str | No
         raise TypeError("A batch is made of tensors, not of other batches.")
     if layout is None:
         layout = (first.layout or "") if isinstance(first, Handle) else layout_of(first)
+    device = first._device if isinstance(first, Handle) else conversions.device_of(first)
+    if not isinstance(first, Handle) and (value := conversions.on_gpu(samples, device)):
+        return handle_for(value, device, len(samples))
     arrays = [
         conversions.array_of(each._batch.sample(0) if isinstance(each, Handle) else each, dtype)
         for each in samples
     ]
-    device = first._device if isinstance(first, Handle) else conversions.device_of(first)
     return handle_for(conversions.listed(arrays, layout), device, len(samples))
+
+
+def _rows_of(data: Any, dtype: DALIDataType | None, layout: str | None, copy: bool) -> Handle:
+    if isinstance(data, Handle):
+        device, letters, copy = data._device, data.layout or "", True
+        data = data._batch.sample(0)
+    else:
+        device, letters = conversions.device_of(data), layout_of(data)
+    if (value := conversions.on_gpu(data, device)) is None:
+        array = conversions.array_of(data, dtype)
+        if not array.ndim:
+            raise TypeError("A scalar has no axis that could run over a batch's samples.")
+        value = conversions.stacked(array, letters[1:] if layout is None else layout, copy)
+    return handle_for(value, device, len(outlined(value)))
 
 
 def _batch_of(data: Any, dtype: Any, device: DeviceLike, layout: str | None, copy: bool) -> "Batch":
@@ -88,17 +107,8 @@ def _batch_of(data: Any, dtype: Any, device: DeviceLike, layout: str | None, cop
     if isinstance(data, Batch | TensorListCPU | TensorListGPU):
         found = as_handle(data)
         found = found.to_device(found._device, force_copy=copy)
-    elif any(hasattr(data, name) for name in ("__array__", "__array_interface__", "__dlpack__")):
-        is_ours = isinstance(data, Handle)
-        array = conversions.array_of(data._batch.sample(0) if is_ours else data, dtype)
-        if not array.ndim:
-            raise TypeError("A scalar has no axis that could run over a batch's samples.")
-        if layout is None:
-            layout = ((data.layout or "") if is_ours else layout_of(data))[1:]
-        value = conversions.stacked(array, layout, copy or is_ours)
-        found = handle_for(
-            value, data._device if is_ours else conversions.device_of(data), len(array)
-        )
+    elif any(hasattr(data, name) for name in _ARRAY_PROTOCOLS):
+        found = _rows_of(data, dtype, layout, copy)
     elif isinstance(data, Iterable) and not isinstance(data, str | bytes):
         found = _samples_of(list(data), dtype, layout)
     else:

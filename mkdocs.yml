@@ -19,6 +19,7 @@ nav:
   - Home: README.md
   - Start here:
       - first-pipeline.md
+      - dynamic.md
       - coming-from-dali.md
       - examples.md
   - Data:

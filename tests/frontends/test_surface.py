@@ -100,7 +100,7 @@ FRAMEWORKS = r"plugin\.(jax|paddle|tf)\b.*"
 
 @pytest.mark.parametrize(
     "modules",
-    [f"(?!{FRAMEWORKS}|experimental).*", FRAMEWORKS],
+    [f"(?!{FRAMEWORKS}).*", FRAMEWORKS],
     ids=["others", "jax-paddle-tensorflow"],
 )
 def test_every_public_name_of_the_installed_dali(modules):

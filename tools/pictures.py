@@ -47,4 +47,4 @@ if __name__ == "__main__":
         sheet = Image.new("RGB", (WIDTH + GAP + after.width, max(HEIGHT, after.height)), "white")
         sheet.paste(before)
         sheet.paste(after, (WIDTH + GAP, 0))
-        sheet.quantize(dither=Image.Dither.NONE).save(folder / f"{name}.png", optimize=True)
+        sheet.save(folder / f"{name}.png", optimize=True)

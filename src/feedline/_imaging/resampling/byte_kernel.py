@@ -17,8 +17,10 @@ from feedline._compiler.language import (
     inline,
     load,
     load_block,
+    prefetch,
     reinterpret,
     shuffler,
+    span_at,
     store,
     store_block,
     subroutine,
@@ -33,6 +35,7 @@ from feedline._imaging.resampling.whole_taps import (
 )
 
 JOB = record(
+    floats=np.int64,  # where the next stage will store these pixels as float32, or 0
     rows=AXIS,
     columns=AXIS,
     rows_first=np.int64,  # whether the height changes before the width
@@ -98,12 +101,18 @@ def _blend_columns(columns: Span, size: int, taps: WholeTaps, blended: Span) -> 
 
 @subroutine
 def _blend_row(
-    rows: Span, pitch: int, axis: Record, length: int, taps: WholeTaps, y: int, row: Span
+    job: Record, rows: Span, pitch: int, length: int, taps: WholeTaps, y: int, row: Span
 ) -> None:
-    support = min(taps.support, axis.source_count - taps.firsts[y])
+    """Memory is idle meanwhile, so this also fetches where the floats will go."""
+    support = min(taps.support, job.rows.source_count - taps.firsts[y])
+    size = 4 * job.columns.count * job.pixel_size * (job.floats != 0)
+    soon = span_at(job.floats + y * size, size)
     taps = WholeTaps(taps.firsts, taps.weights, taps.room, support, taps.bits)
     for x in range(0, length, _STEP):
         _blend(rows[x:], pitch, taps, y, row[x:])
+        if 4 * x < size:
+            for line in range(0, 4 * _STEP, 64):
+                prefetch(soon, 4 * x + line)
 
 
 @inline
@@ -145,7 +154,7 @@ def resize_bytes(job: Record, source: Span, target: Span, work: Span) -> int:
         count = min(LANES, height - top)
         for y in range(count):
             if rows_first:
-                _blend_row(image, stride, rows, read, row_taps, top + y, band[y * wide :])
+                _blend_row(job, image, stride, read, row_taps, top + y, band[y * wide :])
             else:
                 copy(band[y * wide :], image[(top + y) * stride :], read)
         if not keeps_width:
@@ -156,7 +165,7 @@ def resize_bytes(job: Record, source: Span, target: Span, work: Span) -> int:
             row = band[y * wide :] if keeps_width else between[y * pitch :]
             copy(target[start + (top + y) * job.target_stride :], row, length)
     for y in range(0 if rows_first else rows.count):
-        _blend_row(between, pitch, rows, length, row_taps, y, band)
+        _blend_row(job, between, pitch, length, row_taps, y, band)
         copy(target[start + y * job.target_stride :], band, length)
     return DONE
 

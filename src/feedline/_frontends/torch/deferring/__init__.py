@@ -4,5 +4,6 @@
 - `interception` passes the calls of known transforms to a `recorder` while a batch is fetched. That
   notes each as one of the `calls`, whose arguments and results have `structures`, and returns
   `placeholders`. A `snapshot` shows whether a transform has been changed since.
+- `rehearsal` runs Albumentations without pixels, and makes a call of what it would do to them.
 - `filling` makes the results of all the calls of a batch.
 """

@@ -18,6 +18,7 @@ import torch
 from PIL import Image
 
 from feedline._frontends.torch import transforms
+from feedline._frontends.torch.deferring import rehearsal
 from feedline._frontends.torch.deferring.fetch_state import current
 from feedline._frontends.torch.deferring.images import (
     FUSED_MODES,
@@ -122,7 +123,7 @@ def _wrappers(_module_count: int) -> list[tuple[Any, str, Callable[[Any], Any]]]
         found.append((folder, "pil_loader", _pil_loader))
     if feature := getattr(sys.modules.get("datasets.features.image"), "Image", None):
         found.append((feature, "decode_example", _decode_example))
-    return found
+    return found + rehearsal.wrappers()
 
 
 def _apply(patches: list[Patch]) -> list[Patch]:

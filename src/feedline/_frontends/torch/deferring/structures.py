@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from PIL import Image
 
+from feedline._frontends.torch.transforms.entries.albumentations import Script
+
 Structure = Any
 """None for a leaf; otherwise its container's class, its keys if it is a dict, and its children."""
 
@@ -51,7 +53,7 @@ class Form(NamedTuple):
     rank: int = 0
 
 
-CONSTANTS = str, bytes, int, float, type(None), np.generic
+CONSTANTS = str, bytes, int, float, type(None), np.generic, Script
 """The leaves that transforms pass on, and that cannot be changed while a call waits."""
 
 

@@ -3,11 +3,11 @@
 import functools
 import io
 import struct
+import sys
 
 import imagecodecs
 import numpy as np
 import pytest
-import simplejpeg
 from PIL import Image, ImageFile, ImageOps
 from support import assert_same, encode, photo, pipeline, public_data, run
 from windows import (  # noqa: F401
@@ -140,7 +140,8 @@ def test_windows_of_turned_pictures(tmp_path, write, orientation):
 def test_other_colour_spaces(write, space):
     files = [write(photo(45, 67), subsampling=s) for s in (0, 1, 2)] + [write(photo(9, 9)[..., 0])]
     got = run(lambda x: fn.decoders.image(x, output_type=getattr(types, space)), files)
-    assert_same(got, [simplejpeg.decode_jpeg(data, space) for data in files])
+    decode = pytest.importorskip("simplejpeg").decode_jpeg
+    assert_same(got, [decode(data, space) for data in files])
 
 
 WHOLE = encode(photo(64, 80), quality=90)
@@ -221,3 +222,17 @@ def test_damage_is_an_error_even_below_the_window(tmp_path, data):
     for _ in range(3):
         with pytest.raises(PipelineError, match=r"image_crop at .*test_jpeg.py:\d+: .*1\.jpg"):
             pipe.run()
+
+
+@pytest.mark.parametrize("data", [WHOLE, LAYERED], ids=["baseline", "progressive"])
+def test_without_simplejpeg_the_library_path_still_finds_damage(data, monkeypatch):
+    monkeypatch.setattr("feedline._codecs.images.jpeg.codec._hears_warnings", lambda: False)
+    monkeypatch.setitem(sys.modules, "simplejpeg", None)
+
+    def wide(file):  # which the kernels leave to the library
+        return run(lambda x: fn.decoders.image(x, dtype=types.UINT16), [file])
+
+    assert_same(wide(data), [libjpeg(data) * np.uint16(257)])
+    for damaged in data[:-300], data[:-200] + data[-100:]:
+        with pytest.raises(PipelineError, match="damaged JPEG"):
+            wide(damaged)

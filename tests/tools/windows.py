@@ -3,7 +3,6 @@
 import imagecodecs
 import numpy as np
 import pytest
-import simplejpeg
 from support import assert_same, pipeline, samples
 
 from feedline import fn, types
@@ -45,10 +44,9 @@ def assert_windows(pipe, pictures):
 
 
 def libjpeg(data):
-    try:
-        return simplejpeg.decode_jpeg(data)
-    except ValueError:  # a sampling or a precision that this wrapper does not take
-        pixels = imagecodecs.jpeg8_decode(data)
+    pixels = imagecodecs.jpeg8_decode(data)
+    if pixels.shape[2:] == (4,):
+        return pytest.importorskip("simplejpeg").decode_jpeg(data)
     if pixels.dtype == np.uint16:
         pixels = np.floor(pixels * (255 / 4095) + 0.5).astype(np.uint8)
     return pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)

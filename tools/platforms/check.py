@@ -17,6 +17,7 @@ ROOT = TOOLS.parents[1]
 TESTS = [
     *(f"codecs/test_{name}.py" for name in ("jpeg", "suspect_jpegs", "png", "image_formats")),
     *(f"datasets/test_{name}.py" for name in ("file_reader", "record_files", "webdataset", "npy")),
+    "codecs/test_seek_index.py",
     "frontends/test_workers.py",
     "frontends/test_pipeline.py",
 ]

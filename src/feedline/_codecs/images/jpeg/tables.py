@@ -32,7 +32,7 @@ from feedline._compiler.language import (
     subroutine,
 )
 
-LOOKAHEAD, DC_LOOKAHEAD = 11, 9
+LOOKAHEAD = 11
 _ENTRIES = 1 << LOOKAHEAD
 
 # An advance counts coefficients. These two are so large that they pass the end of any block.
@@ -48,7 +48,7 @@ PAIR = np.dtype([("first_advance", np.uint8), ("first_value", np.int8), ("correc
 TABLE = record(
     # Indexed by the next LOOKAHEAD bits.
     symbols=(np.uint16, _ENTRIES + LANES),  # see `as_entry`
-    # Of groups. A DC symbol is alone in its group, which is indexed by DC_LOOKAHEAD bits.
+    # Of groups. A DC symbol is alone in its group.
     bits=(np.uint8, _ENTRIES),
     advances=(np.uint8, _ENTRIES),
     pairs=(np.int32, _ENTRIES),  # a PAIR each
@@ -126,9 +126,10 @@ def _build_groups(table: Record, first: int) -> None:
 
 @inline
 def _build_dc_groups(table: Record, first: int) -> None:
-    indices = load(span_of(_COUNTING), 0, LANES) + first << LOOKAHEAD - DC_LOOKAHEAD
-    code_end, size, _, usable = _next_symbols(gather(span_of(table.symbols), indices), indices & 0)
-    usable &= code_end < DC_LOOKAHEAD
+    indices = load(span_of(_COUNTING), 0, LANES) + first
+    code_end, size, _, usable = _next_symbols(
+        load(span_of(table.symbols), first, LANES), indices & 0
+    )
     pairs = END_OF_BLOCK | _correction(indices, code_end, size) << 16
     _store_groups(table, first, code_end + size, _choose(usable, 0, TOO_LONG), pairs)
 
@@ -168,7 +169,7 @@ def build_table(table: Record, definition: Span, is_ac: bool) -> bool:
         for first in range(0, _ENTRIES, LANES):
             _build_groups(table, first)
     else:
-        for first in range(0, 1 << DC_LOOKAHEAD, LANES):
+        for first in range(0, _ENTRIES, LANES):
             _build_dc_groups(table, first)
     return True
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from feedline._codecs.images.jpeg.scan import MAX_BLOCKS, Scan
 from feedline._codecs.images.jpeg.symbols import LAST
-from feedline._codecs.images.jpeg.tables import DC_LOOKAHEAD, END_OF_BLOCK, LOOKAHEAD, PLACES
+from feedline._codecs.images.jpeg.tables import END_OF_BLOCK, PLACES
 from feedline._compiler.kernel import record
 from feedline._compiler.language import (
     LANES,
@@ -29,7 +29,6 @@ _COUNT = MAX_BLOCKS * SPAN
 STATES = record(
     # What a strand does next.
     tables=(np.int64, _COUNT),  # the address of the TABLE that it looks in
-    shifts=(np.uint8, _COUNT),  # which leaves the bits that it looks up
     origins=(np.uint16, _COUNT),  # the state that it advances from: at a block's end, the next's
     # What it does on arriving.
     moves=(np.int8, _COUNT),  # how many bytes its output moves on, or OUT_OF_BOUNDS
@@ -37,7 +36,6 @@ STATES = record(
 )
 
 OUT_OF_BOUNDS = -1
-DC_SHIFT, _AC_SHIFT = 64 - DC_LOOKAHEAD, 64 - LOOKAHEAD
 
 _REACHED = np.arange(SPAN, dtype=np.int32)
 
@@ -55,11 +53,9 @@ def tabulate(states: Record, scan: Scan, block_move: int, mcu_move: int) -> None
             at, reached = number * SPAN + first, load(span_of(_REACHED), first, LANES)
             goes_on = reached < LAST
             ends = (reached == LAST) | ((reached < END_OF_BLOCK + LAST) ^ (reached < END_OF_BLOCK))
-            shifts = select(goes_on, (reached & 0) + _AC_SHIFT, DC_SHIFT)
             origins = select(goes_on, reached + number * SPAN, following * SPAN)
             moves = select(ends, move, select(goes_on, move & 0, OUT_OF_BOUNDS))
             store(span_of(states.tables), at, select(convert(goes_on, np.int64), own, other))
-            store(span_of(states.shifts), at, convert(shifts, np.uint8))
             store(span_of(states.origins), at, convert(origins, np.uint16))
             store(span_of(states.moves), at, convert(moves, np.int8))
             store(span_of(states.places), at, load(scan.places, first, LANES) + block.start)

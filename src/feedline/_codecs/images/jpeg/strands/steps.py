@@ -8,10 +8,10 @@ the loop has no register to spare.
 import numpy as np
 
 from feedline._codecs.images.jpeg.scan import Scan
-from feedline._codecs.images.jpeg.strands.states import DC_SHIFT, OUT_OF_BOUNDS, SPAN
+from feedline._codecs.images.jpeg.strands.states import OUT_OF_BOUNDS, SPAN
 from feedline._codecs.images.jpeg.stream import PADDING, peek, top_bits
 from feedline._codecs.images.jpeg.symbols import LAST, SIXTEEN_ZEROS, read_value, search_symbol
-from feedline._codecs.images.jpeg.tables import END_OF_BLOCK, PAIR, TABLE
+from feedline._codecs.images.jpeg.tables import END_OF_BLOCK, LOOKAHEAD, PAIR, TABLE
 from feedline._codecs.images.window_job import MAX_COMPONENTS
 from feedline._compiler.kernel import record
 from feedline._compiler.language import (
@@ -24,7 +24,6 @@ from feedline._compiler.language import (
     span_at,
     span_of,
     subroutine,
-    unsigned_shift,
 )
 
 STRANDS = 4
@@ -84,7 +83,7 @@ def _take_symbol(states: Record, strand: Registers, word: int, decodes: bool) ->
     length, symbol = search_symbol(table.code, word)
     origin, size = span_of(states.origins)[state], symbol & 15
     advance = (symbol >> 4) + 1 if size or symbol == SIXTEEN_ZEROS else END_OF_BLOCK
-    state = origin + (0 if span_of(states.shifts)[state] == DC_SHIFT else advance)
+    state = origin + (advance if origin == state else 0)  # a block starts with its DC
     position += length + size
     if length == 0 or span_of(states.moves)[state] == OUT_OF_BOUNDS:
         if decodes:
@@ -103,7 +102,7 @@ def _step(states: Record, strand: Registers, decodes: bool) -> Registers:
     position, state, output = strand
     word = peek(span_at(position >> 3, 8), position & 7)
     table = reinterpret(span_at(span_of(states.tables)[state], _TABLE_SIZE), TABLE)[0]
-    index = unsigned_shift(word, span_of(states.shifts)[state])
+    index = top_bits(word, LOOKAHEAD)
     origin = span_of(states.origins)[state]
     reached = origin + span_of(table.advances)[index]
     move = span_of(states.moves)[reached]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from feedline._compiler.language import (
+    HAS_BYTE_TABLES,
     LANES,
     Span,
     Vector,
@@ -23,6 +24,9 @@ _join = shuffler(range(2 * PIXELS_PER_STEP))
 _pad = shuffler([*range(PIXELS_PER_STEP)] * 2)
 _interleave_three = shuffler(
     pixel + channel * PIXELS_PER_STEP for pixel in range(PIXELS_PER_STEP) for channel in range(3)
+)
+_pick_three = shuffler(
+    2 * pixel + byte for pixel in range(PIXELS_PER_STEP) for byte in (0, 1, 2 * PIXELS_PER_STEP)
 )
 
 
@@ -103,22 +107,32 @@ def _to_byte(value: Vector) -> Vector:
 
 
 @inline
-def to_rgb(y: Vector, blue: Vector, red: Vector) -> tuple[Vector, Vector, Vector]:
+def _unclamped(y: Vector, blue: Vector, red: Vector) -> tuple[Vector, Vector, Vector]:
     """Convert by the JFIF equations, splitting each factor into a whole and a small part."""
     cb, cr = blue - 128, red - 128
-    r = _to_byte(y + cr + _rounded_product(cr, 1.402 - 1))
-    b = _to_byte(y + cb + cb + _rounded_product(-1 * cb, 2 - 1.772))
+    r = y + cr + _rounded_product(cr, 1.402 - 1)
+    b = y + cb + cb + _rounded_product(-1 * cb, 2 - 1.772)
     mix = _scale(cr, 1 - 0.71414) - _scale(cb, 0.34414) + 32768 >> 16
-    return r, _to_byte(y - cr + convert(mix, np.int16)), b
+    return r, y - cr + convert(mix, np.int16), b
+
+
+@inline
+def to_rgb(y: Vector, blue: Vector, red: Vector) -> tuple[Vector, Vector, Vector]:
+    r, g, b = _unclamped(y, blue, red)
+    return _to_byte(r), _to_byte(g), _to_byte(b)
 
 
 @subroutine
 def convert_row(luma: Span, blue: Span, red: Span, as_bgr: bool, row: Span, width: int) -> None:
     for x in range(0, width, PIXELS_PER_STEP):
-        r, g, b = to_rgb(_load_samples(luma, x), _load_samples(blue, x), _load_samples(red, x))
+        r, g, b = _unclamped(_load_samples(luma, x), _load_samples(blue, x), _load_samples(red, x))
         if as_bgr:
             r, b = b, r
-        _store_pixels(row, x, r, g, b)
+        if HAS_BYTE_TABLES:  # any bytes can be picked at once, so none need be packed first
+            two = reinterpret(clamp(r, 0, 255) | clamp(g, 0, 255) << 8, np.uint8)
+            store(row, 3 * x, _pick_three(two, reinterpret(clamp(b, 0, 255), np.uint8)))
+        else:
+            _store_pixels(row, x, _to_byte(r), _to_byte(g), _to_byte(b))
 
 
 @subroutine

@@ -27,7 +27,7 @@ from feedline._codecs.images.jpeg.strands.rows import NEXT_RUN, RING, Rows, deco
 from feedline._codecs.images.jpeg.strands.states import STATES
 from feedline._codecs.images.jpeg.strands.steps import STRAND, STRANDS
 from feedline._codecs.images.jpeg.strands.survey import DAMAGED, survey, survey_size
-from feedline._codecs.images.jpeg.tables import TABLE, build_table, is_built_from
+from feedline._codecs.images.jpeg.tables import TABLE, build_tables, is_built_from
 from feedline._codecs.images.jpeg.window import (
     Window,
     count_mcus,
@@ -70,17 +70,17 @@ def work_size(file_size: int, width: int, area: int) -> int:
 
 
 @inline
-def _prepare_table(
-    data: Span, places: Span, component: int, is_ac: bool, tables: Span, built: Span
-) -> int:
-    """Return the number of a component's lookup table, or -1. It may be left from another file."""
-    owner = 0
-    while places[owner] != places[component]:
+def _prepare_tables(header: Record, data: Span, component: int, tables: Span, built: Span) -> int:
+    """Return the number of a component's DC table, or -1. It may be left from another file."""
+    dc_codes, ac_codes, owner = span_of(header.dc_codes), span_of(header.ac_codes), 0
+    while dc_codes[owner] != dc_codes[component] or ac_codes[owner] != ac_codes[component]:
         owner += 1
-    number, definition = 2 * owner + is_ac, data[places[component] :]
-    if owner == component and not (built[number] and is_built_from(tables[number], definition)):
-        built[number] = build_table(tables[number], definition, is_ac)
-    return number if built[number] else -1
+    if owner == component:
+        dc, ac = tables[2 * owner], tables[2 * owner + 1]
+        dc_code, ac_code = data[dc_codes[owner] :], data[ac_codes[owner] :]
+        if not (built[owner] and is_built_from(dc, dc_code) and is_built_from(ac, ac_code)):
+            built[owner] = build_tables(dc, ac, dc_code, ac_code)
+    return 2 * owner if built[owner] else -1
 
 
 @inline
@@ -90,14 +90,13 @@ def _prepare_blocks(
     """Describe the blocks of an MCU and return how many there are, or 0 for a bad table."""
     count = 0
     for component in range(header.components):
-        dc = _prepare_table(data, span_of(header.dc_codes), component, False, tables, built)
-        ac = _prepare_table(data, span_of(header.ac_codes), component, True, tables, built)
-        if dc < 0 or ac < 0:
+        dc = _prepare_tables(header, data, component, tables, built)
+        if dc < 0:
             return 0
         across = header.blocks_across if component == 0 else 1
         for number in range(across * header.blocks_down if component == 0 else 1):
             block = blocks[count]
-            block.component, block.dc_table, block.ac_table = component, dc, ac
+            block.component, block.dc_table, block.ac_table = component, dc, dc + 1
             row = number // across if component == 0 else header.blocks_down + component - 1
             block.start, block.stride = row * section + 8 * (number % across), 8 * across
             count += 1

@@ -39,6 +39,22 @@ def plane_row(planes: Planes, component: int, y: int) -> Span:
 
 
 @inline
+def _repeat_edges(planes: Planes, job: Record, first: int, end: int, width: int) -> None:
+    """Extend the chroma that some image rows read. A wide load would stall just after this.
+
+    Inside the image, the window's own neighbours are decoded and these go unused.
+    """
+    header, down = job.header, job.header.blocks_down - 1
+    last = MARGIN + min(header.width - planes.left - 1, width + 1) // 2
+    for y in range(first - down >> down, (end - 1 + down >> down) + 1):
+        for component in range(1, 3):
+            row = plane_row(planes, component, y)
+            row[MARGIN - 1] = row[MARGIN]
+            if planes.left + width + 1 >= header.width:
+                row[last + 1] = row[last]
+
+
+@inline
 def _chroma_row(planes: Planes, job: Record, component: int, y: int, width: int) -> Span:
     """Return the first `width` samples of a chroma component for image row `y`."""
     header = job.header
@@ -50,11 +66,6 @@ def _chroma_row(planes: Planes, job: Record, component: int, y: int, width: int)
         near, far = plane_row(planes, component, y >> 1), plane_row(planes, component, other)
     row = planes.upsampled[(component - 1) * planes.pitch :]
     if header.blocks_across == 2:
-        # Inside the image, the window's own neighbours are decoded and these go unused.
-        last = MARGIN + min(header.width - planes.left - 1, width + 1) // 2
-        near[MARGIN - 1], far[MARGIN - 1] = near[MARGIN], far[MARGIN]
-        if planes.left + width + 1 >= header.width:
-            near[last + 1], far[last + 1] = near[last], far[last]
         both_ways = header.blocks_down == 2
         upsample_across(near[MARGIN - 1 :], far[MARGIN - 1 :], both_ways, row, width + 1 >> 1)
         return row
@@ -71,6 +82,8 @@ def write_rows(job: Record, planes: Planes, first: int, end: int, target: Span) 
     row_size = 3 * job.width
     # Vector stores run past a row's end. That is harmless where a later row will overwrite it.
     packed = job.pixel_stride == 3 and job.row_stride == row_size
+    if header.blocks_across == 2 and job.reduction == 1:
+        _repeat_edges(planes, job, first, end, skipped + job.width)
     for y in range(first, end):
         luma, row = plane_row(planes, 0, y)[MARGIN + skipped :], y - job.top
         if job.pixel_size == 1:

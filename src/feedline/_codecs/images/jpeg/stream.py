@@ -8,8 +8,10 @@ from feedline._codecs.images.jpeg.header import END_OF_IMAGE, FIRST_RESTART
 from feedline._compiler.language import (
     LANES,
     Span,
+    count_ones,
     inline,
     lanes_equal,
+    likely,
     load,
     load_word,
     store,
@@ -39,6 +41,26 @@ def top_bits(word: int, count: int) -> int:
     return unsigned_shift(word, -count)
 
 
+@inline
+def _copy_chunks(coded: Span, bits: Span, read: int, written: int, enough: int) -> tuple[int, int]:
+    """Go on while there is no marker, with no branch on whether a chunk has a zero to drop."""
+    while written < enough and 0 < read < len(coded) - 2 * _CHUNK:
+        chunk, escaped = load(coded, read, _CHUNK), lanes_equal(load(coded, read - 1, _CHUNK), 0xFF)
+        if escaped & ~lanes_equal(chunk, 0):
+            break
+        store(bits, written, chunk)
+        following = written + _CHUNK - count_ones(escaped)
+        while True:
+            place = min(trailing_zeros(escaped), _CHUNK)
+            store(bits, written + place, load(coded, read + place + 1, _CHUNK))
+            escaped, written = escaped & escaped - 1, written - 1
+            if likely(escaped == 0):
+                break
+        read, written = read + _CHUNK, following
+    is_inside_escape = read > 0 and coded[read - 1] == 0xFF
+    return read - is_inside_escape, written - is_inside_escape
+
+
 @subroutine
 def unstuff_scan(coded: Span, bits: Span, enough: int, restarts: Span) -> tuple[int, int]:
     """Copy the data bytes to `bits`, stopping early after `enough`.
@@ -48,6 +70,7 @@ def unstuff_scan(coded: Span, bits: Span, enough: int, restarts: Span) -> tuple[
     """
     read = written = restarts_seen = 0
     while written < enough:
+        read, written = _copy_chunks(coded, bits, read, written, enough)
         if read + _CHUNK <= len(coded):
             chunk = load(coded, read, _CHUNK)
             store(bits, written, chunk)

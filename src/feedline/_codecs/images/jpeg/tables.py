@@ -26,6 +26,7 @@ from feedline._compiler.language import (
     gather,
     inline,
     load,
+    load_word,
     span_of,
     splat,
     store,
@@ -48,7 +49,7 @@ PAIR = np.dtype([("first_advance", np.uint8), ("first_value", np.int8), ("correc
 TABLE = record(
     # Indexed by the next LOOKAHEAD bits.
     symbols=(np.uint16, _ENTRIES + LANES),  # see `as_entry`
-    # Of groups. A DC symbol is alone in its group.
+    # Of groups. One that starts with a DC symbol goes on with an AC one.
     bits=(np.uint8, _ENTRIES),
     advances=(np.uint8, _ENTRIES),
     pairs=(np.int32, _ENTRIES),  # a PAIR each
@@ -96,42 +97,28 @@ def _correction(indices: Vector, code_end: Vector, size: Vector) -> Vector:
     return 0 - (before << size) - (is_negative & (1 << size) - 1)
 
 
-@inline
-def _store_groups(table: Record, first: int, bits: Vector, advances: Vector, pairs: Vector) -> None:
-    store(span_of(table.bits), first, convert(bits, np.uint8))
-    store(span_of(table.advances), first, convert(advances, np.uint8))
-    store(span_of(table.pairs), first, pairs)
+@subroutine
+def _build_groups(table: Record, ac: Record, is_ac: bool) -> None:
+    """Fill in a table's groups, whose second symbols are those of `ac`."""
+    for first in range(0, _ENTRIES, LANES):
+        indices = load(span_of(_COUNTING), 0, LANES) + first
+        entries = load(span_of(table.symbols), first, LANES)
+        code_end, size, advance, usable = _next_symbols(entries, indices & 0)
+        bits, advances = (code_end + size) & usable, _choose(usable, advance * is_ac, TOO_LONG)
+        correction = _correction(indices, code_end, size)
+        value = (indices << bits >> LOOKAHEAD) + correction
+        small = size < 8  # so that the value fits its byte
 
-
-@inline
-def _build_groups(table: Record, first: int) -> None:
-    """Fill in the groups for the LANES indices from `first`."""
-    indices = load(span_of(_COUNTING), 0, LANES) + first
-    symbols = span_of(table.symbols)
-    code_end, size, advance, usable = _next_symbols(load(symbols, first, LANES), indices & 0)
-    bits, advances = (code_end + size) & usable, _choose(usable, advance, TOO_LONG)
-    correction = _correction(indices, code_end, size)
-    value = (indices << bits >> LOOKAHEAD) + correction
-    small = size < 8  # so that the value fits its byte
-
-    seconds = gather(symbols, indices << bits & _ENTRIES - 1)
-    code_end, size, advance, usable = _next_symbols(seconds, bits)
-    paired = usable & small & (advances < END_OF_BLOCK)
-    # A lone symbol takes the second place; the first then goes past the block, and is discarded.
-    pairs = _choose(paired, advances | (value & 0xFF) << 8, END_OF_BLOCK)
-    correction = _choose(paired, _correction(indices, code_end, size), correction)
-    bits, advances = _choose(paired, code_end + size, bits), advances + (advance & paired)
-    _store_groups(table, first, bits, advances, pairs | correction << 16)
-
-
-@inline
-def _build_dc_groups(table: Record, first: int) -> None:
-    indices = load(span_of(_COUNTING), 0, LANES) + first
-    code_end, size, _, usable = _next_symbols(
-        load(span_of(table.symbols), first, LANES), indices & 0
-    )
-    pairs = END_OF_BLOCK | _correction(indices, code_end, size) << 16
-    _store_groups(table, first, code_end + size, _choose(usable, 0, TOO_LONG), pairs)
+        entries = gather(span_of(ac.symbols), indices << bits & _ENTRIES - 1)
+        code_end, size, advance, usable = _next_symbols(entries, bits)
+        paired = usable & small & (advances < END_OF_BLOCK)
+        # A lone symbol takes the second place. The first is then past the block, and discarded.
+        pairs = _choose(paired, advances | (value & 0xFF) << 8, END_OF_BLOCK)
+        correction = _choose(paired, _correction(indices, code_end, size), correction)
+        bits, advances = _choose(paired, code_end + size, bits), advances + (advance & paired)
+        store(span_of(table.pairs), first, pairs | correction << 16)
+        store(span_of(table.bits), first, convert(bits, np.uint8))
+        store(span_of(table.advances), first, convert(advances, np.uint8))
 
 
 @inline
@@ -160,26 +147,22 @@ def build_symbols(table: Record, definition: Span, is_ac: bool) -> bool:
     return True
 
 
-@subroutine
-def build_table(table: Record, definition: Span, is_ac: bool) -> bool:
-    """As `build_symbols`, with the tables of groups too."""
-    if not build_symbols(table, definition, is_ac):
-        return False
-    if is_ac:
-        for first in range(0, _ENTRIES, LANES):
-            _build_groups(table, first)
-    else:
-        for first in range(0, _ENTRIES, LANES):
-            _build_dc_groups(table, first)
-    return True
-
-
 @inline
-def is_built_from(table: Record, definition: Span) -> bool:
-    kept, size, place = span_of(table.code.definition), LONGEST_CODE, 0
-    while place < size:
-        if kept[place] != definition[place]:
-            return False
-        size += kept[place] if place < LONGEST_CODE else 0
-        place += 1
+def build_tables(dc: Record, ac: Record, dc_definition: Span, ac_definition: Span) -> bool:
+    """As `build_symbols` for a component's two codes, with the tables of groups too."""
+    if not (build_symbols(dc, dc_definition, False) and build_symbols(ac, ac_definition, True)):
+        return False
+    _build_groups(dc, ac, False)
+    _build_groups(ac, ac, True)
     return True
+
+
+@subroutine
+def is_built_from(table: Record, definition: Span) -> bool:
+    kept, size, differences = span_of(table.code.definition), LONGEST_CODE, 0
+    for length in range(LONGEST_CODE):
+        size += definition[length]
+    for place in range(0, size, 8):
+        at = min(place, size - 8)
+        differences |= load_word(kept, at) ^ load_word(definition, at)
+    return differences == 0

@@ -16,9 +16,26 @@ from feedline._codecs.images.jpeg.planes import (
 from feedline._codecs.images.jpeg.tables import PLACES
 from feedline._codecs.images.window_job import MAX_COMPONENTS
 from feedline._compiler.kernel import carve, round_up
-from feedline._compiler.language import Record, Span, clear, inline, reinterpret, span_of
+from feedline._compiler.language import (
+    LANES,
+    Record,
+    Span,
+    clear,
+    convert,
+    inline,
+    load,
+    load_block,
+    reinterpret,
+    shuffler,
+    span_of,
+    store,
+    store_block,
+)
 
 _QUANTIZER_SIZE = 8 * WIDTH
+
+by_rows = shuffler(np.argsort(ZIGZAG).tolist())
+"""Rearranges a block that is in coded order."""
 
 
 class Window(NamedTuple):
@@ -59,16 +76,28 @@ def quantizer_of(header: Record, data: Span, component: int, number: int) -> int
 
 
 @inline
-def _prepare_zigzag(header: Record, data: Span, pitch: int, places: Span, quantizers: Span) -> None:
-    """Say where coefficients go, and lay the quantizers out to match. Row 0 takes the discards."""
+def _lay_out_places(pitch: int, places: Span) -> None:
+    """Say where coefficients go. Row 0 takes the discards."""
     clear(places, PLACES)
-    for number in range(64):
-        row, column = span_of(ZIGZAG)[number] >> 3, span_of(ZIGZAG)[number] & 7
-        places[number] = (row + 1) * pitch + column
-        for component in range(header.components):
-            factor = quantizer_of(header, data, component, number)
-            for lane in range(column, WIDTH, 8):
-                quantizers[component * _QUANTIZER_SIZE + row * WIDTH + lane] = factor
+    for first in range(0, 64, LANES):
+        place = convert(load(span_of(ZIGZAG), first, LANES), np.int32)
+        store(places, first, ((place >> 3) + 1) * pitch + (place & 7))
+
+
+@inline
+def _lay_out_quantizers(header: Record, data: Span, component: int, quantizers: Span) -> None:
+    """Write a block of factors by rows, and repeat each row across a vector."""
+    table = data[span_of(header.quantizers)[component] :]
+    if table[0] >> 4:
+        for number in range(64):
+            quantizers[number] = quantizer_of(header, data, component, number)
+        factors = load(quantizers, 0, 64)
+    else:
+        factors = convert(load(table, 1, 64), np.int16)
+    store(quantizers, 0, by_rows(factors, factors))
+    rows = load_block(quantizers, 0, 8, 8, 8)
+    for lane in range(0, WIDTH, 8):
+        store_block(quantizers, lane, WIDTH, rows)
 
 
 @inline
@@ -105,7 +134,9 @@ def open_window(
     upsampled, work = carve(work, 2 * plane_pitch)
     spare, work = carve(work, 3 * plane_pitch)
     places, quantizers = reinterpret(places, np.int32), reinterpret(quantizers, np.int16)
-    _prepare_zigzag(header, data, pitch, places, quantizers)
+    _lay_out_places(pitch, places)
+    for component in range(header.components):
+        _lay_out_quantizers(header, data, component, quantizers[component * _QUANTIZER_SIZE :])
     clear(coefficients, len(coefficients))
     left = 8 // job.reduction * across * first_column
     window = Window(

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from feedline._codecs.images.jpeg import stream
-from feedline._codecs.images.jpeg.idct import ZIGZAG
 from feedline._codecs.images.jpeg.progressive import progression
 from feedline._codecs.images.jpeg.progressive.passes import (
     CURSOR,
@@ -23,6 +22,7 @@ from feedline._codecs.images.jpeg.seeking.index import Index, conclude, index_si
 from feedline._codecs.images.jpeg.tables import TABLE, build_symbols
 from feedline._codecs.images.jpeg.window import (
     Window,
+    by_rows,
     count_mcus,
     open_window,
     transform_row,
@@ -46,7 +46,6 @@ from feedline._compiler.language import (
     load,
     load_block,
     reinterpret,
-    shuffler,
     span_of,
     store,
     store_block,
@@ -56,8 +55,6 @@ from feedline._compiler.language import (
 _TABLES_SIZE, _GRIDS_SIZE = MAX_COMPONENTS * TABLE.itemsize, MAX_COMPONENTS * GRID.itemsize
 _SCANS_SIZE, _CURSOR_SIZE = MOST_SCANS * SCAN.itemsize, CURSOR.itemsize
 _BLOCK_SIZE = 2 * 64
-
-_by_rows = shuffler(np.argsort(ZIGZAG).tolist())
 
 
 class _Rows(NamedTuple):
@@ -152,7 +149,7 @@ def _place_blocks(header: Record, window: Window, grids: Span, blocks: Span, row
         target = window.coefficients[window.pitch + part * window.section :]
         for column in range(grid.columns):
             coded = load(blocks, 64 * (first + column), 64)
-            store(blocks, 0, _by_rows(coded, coded))
+            store(blocks, 0, by_rows(coded, coded))
             store_block(target, 8 * column, window.pitch, load_block(blocks, 0, 8, 8, 8))
 
 

@@ -233,7 +233,12 @@ class Batch(Traceable):
 
     def flat(self) -> np.ndarray:
         """Return every element, sample after sample. It is a view if the batch is packed."""
-        return (self if self.is_packed else self.copy()).buffer.view(self.dtype)
+        if self.is_packed:
+            return self.buffer.view(self.dtype)
+        if not self.ndim:  # as in every branch's arguments. Element `n` here starts at byte `n`
+            count = max(len(self.buffer) - self.dtype.itemsize + 1, 0)
+            return np.ndarray(count, self.dtype, self.buffer, strides=(1,))[self.offsets]
+        return self.copy().buffer.view(self.dtype)
 
     @property
     def dense_shape(self) -> tuple[int, ...]:

@@ -1,12 +1,14 @@
 """Producers whose every element comes from the same element of others."""
 
+import functools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from feedline._compiler.kernel import BYTE, Kernel
 from feedline._core.data.batch import volumes_of
-from feedline._core.data.tables import all_of
+from feedline._core.data.tables import all_of, any_of
 from feedline._imaging.copying.stages import add_copy
 from feedline._imaging.elements import kernels
 from feedline._imaging.elements.loops import Loop
@@ -18,6 +20,7 @@ from feedline._imaging.recipes.views import Box, Tasks, View
 Operand = Recipe | np.generic
 
 
+@functools.cache
 def as_numbers(dtype: np.dtype) -> np.dtype:
     """Return the type in which kernels hold elements."""
     return BYTE if dtype.kind == "b" else np.dtype(dtype.name)
@@ -76,16 +79,13 @@ class Computed(Compact):
                 costs = costs + operand.costs(np.minimum(volumes, volumes_of(operand.shapes)))
         return costs
 
-    def _read(self, operand: Operand, tasks: Tasks, box: Box) -> tuple[View, bool]:
+    def _read(self, operand: Recipe, tasks: Tasks, box: Box) -> tuple[View, bool]:
         """Return where an operand is, and whether it has an element for each of the box's."""
-        if not isinstance(operand, Recipe):
-            values = np.full((len(tasks), 1), operand).astype(self.loop.takes)
-            return View.of_pixels(tasks, values, 0, -1), False
         lacking = self.shapes.shape[1] - operand.shapes.shape[1]
         if not lacking and (operand.shapes is self.shapes or all_of(operand.shapes == self.shapes)):
             return operand.read_compact(tasks, box), True
         shapes = tasks.rows(operand.shapes)
-        if not (varies := shapes != 1).any():
+        if not any_of(varies := shapes != 1):
             return operand.read(tasks, Box.whole(shapes)), False
         own = Box(box.start[:, lacking:] * varies, np.where(varies, box.shape[:, lacking:], 1))
         view, strides = operand.read(tasks, own), np.zeros(box.shape.shape, np.int64)
@@ -95,22 +95,31 @@ class Computed(Compact):
         return spread, True
 
     def make(self, tasks: Tasks, box: Box, target: View) -> None:
-        loop, views = self.loop, []
+        loop, wanted = self.loop, as_numbers(self.loop.takes)
+        views: list[View] = []
+        shared: list[Any] = [(0, 0, 0, 0)] * 2
+        for place, operand in enumerate(self.operands):
+            if isinstance(operand, Recipe):
+                view, varies = self._read(operand, tasks, box)
+                held = as_numbers(view.dtype)
+                convert = 0 if held == wanted else kernels.convert_values.address(held, wanted)
+                shared[place] = held.itemsize * varies, held.itemsize, convert, 0
+                views.append(view)
+            else:
+                shared[place] = 0, 0, 0, tasks.keep(np.array([operand]).astype(loop.takes))
         jobs = kernels.apply_loop.jobs(
             len(tasks),
             count=volumes_of(box.shape),
-            loop=loop.address,
-            loop_data=loop.data,
-            loop_item_size=loop.takes.itemsize,
-            target_item_size=loop.gives.itemsize,
-            operand_count=len(self.operands),
+            loop=(
+                loop.address,
+                loop.data,
+                wanted.itemsize,
+                loop.gives.itemsize,
+                len(self.operands),
+            ),
+            first=shared[0],
+            second=shared[1],
         )
-        for name, operand in zip(("first", "second"), self.operands, strict=False):
-            view, varies = self._read(operand, tasks, box)
-            held, wanted = as_numbers(view.dtype), as_numbers(loop.takes)
-            convert = 0 if held == wanted else kernels.convert_values.address(held, wanted)
-            jobs[name] = held.itemsize * varies, held.itemsize, convert
-            views.append(view)
         if len(views) == 2:
             add_second_source(tasks, jobs, views[1])
         address = kernels.apply_loop.address()

@@ -26,16 +26,21 @@ OPERAND = record(
     step=np.int64,  # in bytes. It is zero if one value serves every element
     item_size=np.int64,
     convert=np.int64,  # the kernel that gives it the loop's type, if it has another
+    constant=np.int64,  # the address of a value in that type, if it is the same for every sample
+)
+
+LOOP = record(
+    address=np.int64,
+    data=np.int64,
+    item_size=np.int64,
+    target_item_size=np.int64,
+    operand_count=np.int64,
 )
 
 APPLICATION = record(
-    second_address=np.int64,
+    second_address=np.int64,  # if both are samples. The first or only one is the source
     count=np.int64,
-    loop=np.int64,
-    loop_data=np.int64,
-    loop_item_size=np.int64,
-    target_item_size=np.int64,
-    operand_count=np.int64,
+    loop=LOOP,
     first=OPERAND,
     second=OPERAND,
 )
@@ -84,7 +89,7 @@ def _run_of(
     operand: Record, address: int, first: int, count: int, conversion: Record, spare: Span
 ) -> int:
     """Return the address of a run of an operand's elements, in the loop's type."""
-    address += first * operand.step
+    address = operand.constant if operand.constant else address + first * operand.step
     if not operand.convert:
         return address
     conversion.count = count if operand.step else 1
@@ -101,17 +106,18 @@ def apply_loop(job: Record, source: Span, target: Span, work: Span) -> int:
     front, work = carve(work, 32)
     addresses = reinterpret(front, np.int64)  # the target's follows the operands', then the count
     front, work = carve(work, 24)
-    steps, last = reinterpret(front, np.int64), job.operand_count
+    steps, last = reinterpret(front, np.int64), job.loop.operand_count
     one, other = carve(work, 8 * _RUN)
-    steps[0] = job.loop_item_size if job.first.step else 0
-    steps[1] = job.loop_item_size if job.second.step else 0
-    steps[last] = job.target_item_size
+    steps[0] = job.loop.item_size if job.first.step else 0
+    steps[1] = job.loop.item_size if job.second.step else 0
+    steps[last] = job.loop.target_item_size
+    second = address_of(source) if job.first.constant else job.second_address
     for first in range(0, job.count, _RUN):
         count = addresses[3] = min(_RUN, job.count - first)
         addresses[0] = _run_of(job.first, address_of(source), first, count, conversion, one)
         if last == 2:
-            addresses[1] = _run_of(job.second, job.second_address, first, count, conversion, other)
-        addresses[last] = address_of(target) + first * job.target_item_size
+            addresses[1] = _run_of(job.second, second, first, count, conversion, other)
+        addresses[last] = address_of(target) + first * job.loop.target_item_size
         counts = address_of(addresses[3:])
-        call(job.loop, address_of(addresses), counts, address_of(steps), job.loop_data)
+        call(job.loop.address, address_of(addresses), counts, address_of(steps), job.loop.data)
     return DONE

@@ -1,21 +1,25 @@
 """Turns an image's boxes into a training target for each anchor."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from feedline._compiler.kernel import round_up
+from feedline._compiler.kernel import Kernel, round_up
 from feedline._compiler.language import LANES
 from feedline._core.data.batch import Batch
 from feedline._core.data.buffers import address_of
 from feedline._core.data.convert import may_overflow
 from feedline._core.data.rows import from_rows
+from feedline._core.data.tables import filled, largest
 from feedline._core.errors import PipelineError
 from feedline._core.graph.schema import Arguments, operator
+from feedline._imaging.recipes.by_kernel import ByKernel
+from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
 from feedline._operators.detection import encoder_kernel as box_match
 from feedline._operators.detection.boxes import Boxes
-from feedline._runtime.launch import Chain, Memory
+from feedline._runtime.launch import run_kernel
 
 
 def _centres_and_sizes(corners: np.ndarray) -> np.ndarray:
@@ -84,7 +88,7 @@ def _check_criteria(arguments: Arguments) -> None:
 @may_overflow
 def box_encoder(
     boxes: Batch, labels: Batch, /, *, criteria: float = 0.5, targets: Targets, context: Context
-) -> tuple[Batch, Batch]:
+) -> tuple[Recipe, Recipe]:
     """Match boxes to anchors as SSD does, and return a box and an int32 label for each anchor.
 
     The input boxes are left, top, right and bottom; the output ones are the centre's x and y, the
@@ -109,15 +113,31 @@ def box_encoder(
     rows["corners"], rows["code"] = table.rows, targets.codes(table.rows)
     rows["label"] = labels.flat()
     source, shapes = from_rows(rows, table.counts), np.full((len(boxes), 2), (count, 4))
-    encoded = context.empty(shapes, np.dtype(np.float32))
-    classes = context.empty(shapes[:, :1], np.dtype(np.int32))
-    addresses = {name: address_of(array) for name, array in anchors.items()}
-    kernel = box_match.match_anchors
-    jobs = kernel.jobs(
-        len(boxes), count=count, criteria=criteria, labels=classes.extents[:, 0], **addresses
-    )
-    chain = Chain((table.counts + 4) * count // 2)
-    memories = Memory(source.extents), Memory(encoded.extents)
-    chain.add(kernel.address(), jobs, *memories, box_match.work_size(count))
-    chain.run(context.threads)
-    return encoded, classes
+    # Only the matches are kept, and in few bytes: the outputs are made from them when they are due.
+    number = np.dtype(np.int16 if largest(table.counts) < 1 << 15 else np.int32)
+    planes, kernel = anchors["planes"], box_match.match_anchors
+    owners = context.empty(filled((len(boxes), 1), planes.shape[1]), number)
+    jobs = kernel.jobs(len(boxes), count=count, criteria=criteria, planes=address_of(planes))
+    costs, work = (table.counts + 1) * count // 2, box_match.work_size(count)
+    address = kernel.address(target=number)
+    run_kernel(context.threads, address, jobs, costs, source.extents, owners.extents, work)
+
+    def written(by: Kernel, shapes: np.ndarray, dtype: type) -> Recipe:
+        fields: dict[str, Any] = {
+            name: address_of(anchors[name]) for name in ("unmatched", "scales")
+        }
+        made = ByKernel(
+            by,
+            Recipe.of(owners),
+            shapes,
+            np.dtype(dtype),
+            "",
+            kept=[source.buffer, *anchors.values()],
+            boxes=source.extents[:, 0],
+            boxes_size=source.extents[:, 1],
+            **fields,
+        )
+        return made.as_recipe()
+
+    encoded = written(box_match.write_targets, shapes, np.float32)
+    return encoded, written(box_match.write_labels, shapes[:, :1].copy(), np.int32)

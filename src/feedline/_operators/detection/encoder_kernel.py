@@ -1,4 +1,4 @@
-"""Matches boxes to anchors as SSD does, and writes each anchor's target."""
+"""Matches boxes to anchors as SSD does, and then writes each anchor's target and label."""
 
 import numpy as np
 
@@ -10,11 +10,13 @@ from feedline._compiler.language import (
     Vector,
     clamp,
     clear,
+    convert,
     copy,
     inline,
     lanes_above,
     load,
     reinterpret,
+    select,
     span_at,
     span_of,
     splat,
@@ -28,10 +30,14 @@ BOX = record(corners=(np.float32, 4), code=(np.float64, 4), label=np.int32)
 MATCH = record(
     count=np.int64,  # of anchors
     planes=np.int64,  # float32 rows of lefts, tops, rights, bottoms and areas, padded with zeros
+    criteria=np.float32,
+)
+
+ENCODE = record(
+    boxes=np.int64,  # the address of the sample's BOXes
+    boxes_size=np.int64,
     unmatched=np.int64,  # four float32 for each anchor: its target if no box matches
     scales=np.int64,  # four float64 gains and four biases for each: its target from a box's code
-    criteria=np.float32,
-    labels=np.int64,  # where the sample's int32 labels go
 )
 
 _LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
@@ -91,12 +97,9 @@ def _offer(
 
 @kernel(MATCH)
 def match_anchors(job: Record, source: Span, target: Span, work: Span) -> int:
-    """Each anchor takes the box that it overlaps most. Among equals the last wins."""
-    count, pitch = job.count, round_up(job.count, LANES)
-    boxes, targets = reinterpret(source, BOX), reinterpret(target, np.float32)
-    labels = reinterpret(span_at(job.labels, 4 * count), np.int32)
+    """Give each anchor the number of the box that it overlaps most, or -1. The last equal wins."""
+    count, pitch, boxes = job.count, round_up(job.count, LANES), reinterpret(source, BOX)
     planes = reinterpret(span_at(job.planes, 20 * pitch), np.float32)
-    scales = reinterpret(span_at(job.scales, 64 * count), np.float64)
     first_part, work = carve(work, 4 * pitch)
     second_part, work = carve(work, 4 * pitch)
     overlaps, bits = reinterpret(first_part, np.float32), reinterpret(first_part, np.int32)
@@ -107,15 +110,36 @@ def match_anchors(job: Record, source: Span, target: Span, work: Span) -> int:
         anchor = _offer(corners, number, planes, bits, owners, reinterpret(work, np.int32))
         anchor = anchor if anchor >= 0 else count - 1
         overlaps[anchor], owners[anchor] = _CERTAIN, number
-    copy(target, span_at(job.unmatched, 16 * count), 16 * count)
-    clear(labels, count)
     for first in range(0, pitch, LANES):
-        matched = lanes_above(load(overlaps, first, LANES), job.criteria)
+        is_matched = splat(job.criteria, np.float32, LANES) < load(overlaps, first, LANES)
+        store(target, first, convert(select(is_matched, load(owners, first, LANES), -1), target))
+    return DONE
+
+
+@kernel(ENCODE)
+def write_targets(job: Record, owners: Span, targets: Span, _work: Span) -> int:
+    count, boxes = len(targets) // 4, reinterpret(span_at(job.boxes, job.boxes_size), BOX)
+    scales = reinterpret(span_at(job.scales, 64 * count), np.float64)
+    copy(targets, reinterpret(span_at(job.unmatched, 16 * count), np.float32), 4 * count)
+    for first in range(0, count, LANES):
+        matched = lanes_above(load(owners, first, LANES), -1)
         while matched:
             anchor = first + trailing_zeros(matched)
             matched &= matched - 1
-            box, scale = boxes[owners[anchor]], scales[8 * anchor :]
-            labels[anchor] = box.label
+            code, scale = span_of(boxes[owners[anchor]].code), scales[8 * anchor :]
             for part in range(4):
-                targets[4 * anchor + part] = span_of(box.code)[part] * scale[part] + scale[4 + part]
+                targets[4 * anchor + part] = code[part] * scale[part] + scale[4 + part]
+    return DONE
+
+
+@kernel(ENCODE)
+def write_labels(job: Record, owners: Span, labels: Span, _work: Span) -> int:
+    boxes = reinterpret(span_at(job.boxes, job.boxes_size), BOX)
+    clear(labels, len(labels))
+    for first in range(0, len(labels), LANES):
+        matched = lanes_above(load(owners, first, LANES), -1)
+        while matched:
+            anchor = first + trailing_zeros(matched)
+            matched &= matched - 1
+            labels[anchor] = boxes[owners[anchor]].label
     return DONE

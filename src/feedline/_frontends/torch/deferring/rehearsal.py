@@ -8,7 +8,7 @@ import functools
 import sys
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from feedline._frontends.torch.deferring.calls import Site
@@ -22,7 +22,7 @@ from feedline._frontends.torch.transforms.entries.albumentations import (
     refusal,
 )
 
-_REPLAYS: weakref.WeakKeyDictionary[Any, Replay] = weakref.WeakKeyDictionary()
+_REPLAYS: weakref.WeakKeyDictionary[Any, dict[Hashable, Replay]] = weakref.WeakKeyDictionary()
 _LEFT_REAL = frozenset({"images", "volume", "volumes", "script"})
 
 
@@ -30,7 +30,7 @@ class _Rehearsal:
     """One call. Once a transform cannot be followed, the pixels are made and the rest is real."""
 
     def __init__(self, leaves: list[Any], pixels: dict[str, Any], targets: dict[str, str]) -> None:
-        self.pixels, self._places = pixels, {id(leaf): at for at, leaf in enumerate(leaves)}
+        self._places = {id(leaf): at for at, leaf in enumerate(leaves)}
         tracks = {key: Track(each, targets[key] == "mask") for key, each in pixels.items()}
         self.script, self.refused = Script(tracks), dict[int, str]()
 
@@ -41,7 +41,7 @@ class _Rehearsal:
                 tracks[key].follow(transform, self._places[id(transform)], params)
         except Unfused as reason:
             _state.rehearsal, self.refused[id(transform)] = None, str(reason)
-            return original(transform, params, **data | Replay.really(self.script, self.pixels))
+            return original(transform, params, **data | self.script.played())
         self.script.applied.append((transform, params))
         others = original(transform, params, **{k: v for k, v in data.items() if k not in tracks})
         return data | others | {key: track.stand_in() for key, track in tracks.items()}
@@ -88,6 +88,15 @@ def _rehearsal_of(recorder: Any, compose: Any, data: dict[str, Any]) -> _Rehears
     return None
 
 
+def _replay_for(compose: Any, tracks: Iterable[Track]) -> Replay:
+    """The recorder learns once what a transform returns, so each set of types has its own."""
+    types = tuple([(track.pixels.dtype, track.dtype) for track in tracks])
+    if types not in (replays := _REPLAYS.setdefault(compose, {})):
+        names = ", ".join(type(leaf).__name__ for leaf in leaves_of(compose))
+        replays[types] = Replay(f"Compose({names})")
+    return replays[types]
+
+
 def _rehearsed(recorder: Any, compose: Any, run: Callable[..., Any], data: dict[str, Any]) -> Any:
     if id(compose) in recorder.sites or not (rehearsal := _rehearsal_of(recorder, compose, data)):
         return run(**data)
@@ -99,15 +108,15 @@ def _rehearsed(recorder: Any, compose: Any, run: Callable[..., Any], data: dict[
     if rehearsal.refused:
         _give_up(recorder, compose, rehearsal.refused, "its Compose has a step that is not fused")
         return made
-    script, pixels = rehearsal.script, rehearsal.pixels
-    if not all(track.is_tensor for track in script.tracks.values()):
-        return made | Replay.really(script, pixels)
-    if (replay := _REPLAYS.get(compose)) is None:
-        names = ", ".join(type(leaf).__name__ for leaf in leaves_of(compose))
-        replay = _REPLAYS[compose] = Replay(f"Compose({names})")
+    script, tracks = rehearsal.script, rehearsal.script.tracks
+    if not all(track.is_tensor for track in tracks.values()):
+        return made | script.played()
+    replay = _replay_for(compose, tracks.values())
+    for track in tracks.values():
+        track.hold(replay.buffers.allocate)
     current.recorder = recorder
-    results = replay(script=script, **pixels)  # which the recorder knows, and may put off
-    return made | {key: results[key] for key in pixels}
+    results = replay(script=script, **dict.fromkeys(tracks))  # the recorder may put this off
+    return made | {key: results[key] for key in tracks}
 
 
 def _rehearsing(original: Callable[..., Any]) -> Callable[..., Any]:

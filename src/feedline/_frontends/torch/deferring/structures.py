@@ -80,4 +80,4 @@ def elements_in(leaf: Any) -> int:
         return 3 * leaf.width * leaf.height
     if isinstance(leaf, torch.Tensor):
         return leaf.numel()
-    return leaf.size if isinstance(leaf, np.ndarray) else 0
+    return leaf.size if isinstance(leaf, np.ndarray | Script) else 0

@@ -37,7 +37,7 @@ def _crop(track: Track, left: int, top: int, right: int, bottom: int) -> None:
     height, width = track.size
     require(0 <= left < right <= width and 0 <= top < bottom <= height, "crops outside the image")
     track.size = bottom - top, right - left
-    track.add(moves.crop, ((0,), "constant"), (top, left), track.size)
+    track.add(moves.window, (), (top, left), track.size)
 
 
 def _resize(transform: Any, track: Track, size: Sequence[int]) -> None:
@@ -93,7 +93,7 @@ def resized_crop(transform: Any, params: Params, track: Track) -> None:
 def pad(transform: Any, params: Params, track: Track) -> None:
     top, left, (height, width) = params["pad_top"], params["pad_left"], track.size
     track.size = top + height + params["pad_bottom"], left + width + params["pad_right"]
-    track.add(moves.crop, _border(transform, track), (-top, -left), track.size)
+    track.add(moves.pad, _border(transform, track), (-top, -left), track.size)
 
 
 @reads("RandomCrop", "CenterCrop", "Crop")

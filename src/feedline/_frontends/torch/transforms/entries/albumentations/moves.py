@@ -34,7 +34,11 @@ def mirror(image: Recipe, axis: int) -> Recipe:
     return image.mirrored(axis, np.ones(len(image), bool))
 
 
-def crop(image: Recipe, fill: Each, mode: str, starts: Each, shapes: Each) -> Recipe:
+def window(image: Recipe, starts: Each, shapes: Each) -> Recipe:
+    return pixels.crop(image, starts, shapes)
+
+
+def pad(image: Recipe, fill: Each, mode: str, starts: Each, shapes: Each) -> Recipe:
     return pixels.crop(image, starts, shapes, fill, mode)
 
 

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from feedline._core.data.batch import Allocator, Batch
+from feedline._core.data.buffers import BufferPool
+from feedline._core.data.tables import counting
 from feedline._frontends.torch.transforms.arguments import require
 from feedline._frontends.torch.transforms.columns.images import Images, Kind
 from feedline._frontends.torch.transforms.columns.others import Others
@@ -15,6 +18,7 @@ from feedline._frontends.torch.transforms.entries.albumentations import moves
 from feedline._frontends.torch.transforms.samples import Samples
 from feedline._frontends.torch.transforms.table import entry, knows
 from feedline._imaging.recipes.branches import merged, parts
+from feedline._imaging.recipes.gathered import Gathered
 from feedline._imaging.recipes.recipe import Recipe
 
 Reader = Callable[[Any, dict[str, Any], "Track"], None]
@@ -76,6 +80,8 @@ class Track:
         self.channels, self.dtype = pixels.shape[2] if pixels.ndim == 3 else 1, pixels.dtype
         self.is_flat, self.is_mask, self.is_tensor = pixels.ndim == 2, is_mask, False
         self.moves: list[_Move] = []
+        self.pixels, self._window = pixels, (slice(None), slice(None))
+        self.held: Batch | None = None
 
     @staticmethod
     def can_follow(pixels: object, is_mask: bool) -> bool:
@@ -99,6 +105,26 @@ class Track:
         turn = len(self.moves) - self._first
         self.moves.append(_Move((self._place, turn, move, options), row))
 
+    def hold(self, allocate: Allocator) -> None:
+        """Copy the pixels that the moves need, as the dataset may yet write to its array."""
+        pixels, first = self.pixels, self.moves[0] if self.moves else None
+        if first and first.kind[2] is moves.window:
+            (top, left), (height, width) = first.arguments
+            self._window = slice(top, top + height), slice(left, left + width)
+            self.moves[0] = first._replace(arguments=((0, 0), (height, width)))
+        needed = np.atleast_3d(pixels[self._window])
+        self.held = Batch.empty(np.array([needed.shape]), pixels.dtype, "HWC", allocate)
+        self.held.sample(0)[:] = needed
+        self.pixels = np.broadcast_to(pixels.dtype.type(0), pixels.shape)
+
+    def original(self) -> np.ndarray:
+        """Return the array that it began with, as far as that matters."""
+        if self.held is None:
+            return self.pixels
+        pixels = np.zeros(self.pixels.shape, self.pixels.dtype)
+        np.atleast_3d(pixels)[self._window] = self.held.sample(0)
+        return pixels
+
 
 @dataclass(eq=False)
 class Script:
@@ -107,21 +133,26 @@ class Script:
     tracks: dict[str, Track]
     applied: list[tuple[Any, dict[str, Any]]] = field(default_factory=list)
 
+    @property
+    def size(self) -> int:
+        return sum(track.held.volumes.item() for track in self.tracks.values() if track.held)
 
-class Replay:
-    """Takes a script, and the pixels that its tracks began with."""
-
-    def __init__(self, name: str) -> None:
-        self.__name__ = name
-
-    @staticmethod
-    def really(script: Script, pixels: dict[str, Any]) -> dict[str, Any]:
-        for transform, params in script.applied:
+    def played(self) -> dict[str, Any]:
+        """Return the pixels as the library makes them."""
+        pixels = {keyword: track.original() for keyword, track in self.tracks.items()}
+        for transform, params in self.applied:
             pixels = transform.apply_with_params(params, **pixels)
         return pixels
 
-    def __call__(self, script: Script, **pixels: Any) -> dict[str, Any]:
-        return {"script": script, **self.really(script, pixels)}
+
+class Replay:
+    """Takes a script, and None for each of its tracks, in whose places the tensors come back."""
+
+    def __init__(self, name: str) -> None:
+        self.__name__, self.buffers = name, BufferPool()
+
+    def __call__(self, script: Script, **_places: None) -> dict[str, Any]:
+        return {"script": script, **script.played()}
 
 
 def _made_together(image: Recipe, chosen: list[int], made: list[_Move]) -> Recipe:
@@ -152,11 +183,10 @@ def _followed(image: Recipe, tracks: Sequence[Track]) -> Recipe:
 
 @entry(f"{__name__}.Replay")
 def replay(transform: Replay, samples: Samples, draws: Draws) -> Samples:
-    listed, *arrays = samples.with_recipes(range(1, len(samples.leaves)), Kind.ARRAY).leaves
+    listed, made = samples.leaves[0], []
     assert isinstance(listed, Others)
-    made = []
-    for keyword, images in zip(listed.objects[0].tracks, arrays, strict=True):
-        assert isinstance(images, Images)
+    for keyword in listed.objects[0].tracks:
         tracks = [script.tracks[keyword] for script in listed.objects]
-        made.append(Images(_followed(images.recipe, tracks), Kind.TENSOR, tracks[0].is_mask))
+        held = Recipe.of(Gathered([track.held for track in tracks], counting(len(tracks)), "HWC"))
+        made.append(Images(_followed(held, tracks), Kind.TENSOR, tracks[0].is_mask))
     return samples.having([listed, *made])

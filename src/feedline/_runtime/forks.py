@@ -18,6 +18,16 @@ def in_each_child(function: Callable[[], None]) -> None:
         os.register_at_fork(after_in_child=function)
 
 
+class _Process:
+    """`os.getpid()`, without a system call for each batch."""
+
+    number = os.getpid()
+
+
+process = _Process()
+in_each_child(lambda: setattr(process, "number", os.getpid()))
+
+
 def _is_importing() -> bool:
     """Return whether another thread of ours holds a module's lock, as codecs load on first use."""
     # Only importlib's own table says so. Walking those threads' stacks can crash CPython.

@@ -1,6 +1,7 @@
 """Runs chains of kernels on the thread pool. Python works once per chain, never per task."""
 
 import array
+import functools
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -46,13 +47,6 @@ class Memory(NamedTuple):
 
 Mender = Callable[[np.ndarray], None]
 """Takes the tasks that failed. It raises, or changes their jobs so that they will succeed."""
-
-
-class Part(NamedTuple):
-    """Tasks of a chain that are run together, in the order that they are dealt."""
-
-    tasks: np.ndarray
-    cost: int
 
 
 class Chain:
@@ -106,36 +100,53 @@ class Chain:
         self._stages += source.base, target.base, self._reserve(work_size), work_size
         self._stages.append(0 if rows is None else self.keep(rows))
 
-    def _seal(self) -> None:
+    def _seal(self, pool: ThreadPool) -> None:
+        if pool.runs:
+            pool.let_go()
         self._table = array.array("q", self._stages)
         self._outcomes, self._mending = np.zeros(len(self._costs), OUTCOME), threading.Lock()
         self._fields = address_of(self._outcomes), self._table.buffer_info()[0], len(self._menders)
 
-    def _whole(self, threads: int) -> Part:
-        self._seal()
+    def _is_uneven(self, cost: int, threads: int) -> bool:
+        """If so, a long task goes first, or other threads would end well before its own."""
+        return cost > WORTH_A_THREAD and largest(self._costs) * threads * _FINE_SHARE > cost
+
+    def _whole(self, pool: ThreadPool) -> "Run":
+        self._seal(pool)
         costs = self._costs
         cost = int(np.add.reduce(costs))
-        # A long task goes first, or the other threads would end well before the one that has it.
-        is_uneven = cost > WORTH_A_THREAD and largest(costs) * threads * _FINE_SHARE > cost
-        return Part((-costs).argsort() if is_uneven else counting(len(costs)), cost)
+        order = (-costs).argsort() if self._is_uneven(cost, pool.size) else counting(len(costs))
+        return Run(self, pool, order, 0, len(costs), cost)
 
-    def parts(self, edges: np.ndarray) -> list[Part]:
-        """Cut the tasks at these edges, of which the first is 0, for a `Run` of each part."""
-        self._seal()
-        costs, counts = self._costs, np.diff(edges)
-        order = np.lexsort((-costs, counting(len(counts)).repeat(counts)))
-        totals = np.diff(np.append(0, costs.cumsum())[edges]).astype(np.int64).tolist()
-        spans = zip(edges[:-1].tolist(), edges[1:].tolist(), totals, strict=True)
-        return [Part(order[first:end], cost) for first, end, cost in spans]
+    def cut(self, pool: ThreadPool, edges: np.ndarray) -> list["Run"]:
+        """Return a run for the tasks between each two edges, which go from 0 to the end."""
+        self._seal(pool)
+        costs, count = self._costs, len(edges) - 1
+        totals = np.append(0, costs.cumsum())[edges].astype(np.int64)
+        order = counting(len(costs))
+        if pool.size > 1 and self._is_uneven(totals.item(-1) // count, pool.size):
+            places = counting(count).repeat(edges[1:] - edges[:-1])
+            order = (places * (largest(costs) + 1) - costs).argsort()
+        spans = edges[:-1].tolist(), edges[1:].tolist(), (totals[1:] - totals[:-1]).tolist()
+        return list(map(functools.partial(Run, self, pool, order), *spans))
 
     def start(self, pool: ThreadPool) -> "Run | None":
-        return Run(self, self._whole(pool.size), pool).start(pool.offers.lane)
+        """Leave the chain to the pool, unless it is too little work to wake a thread for."""
+        run = self._whole(pool)
+        if run.cost >= WORTH_A_THREAD:
+            run.push(pool.offers.lane)
+            return run
+        run.here()
+        if run.has_failures:
+            run.recover()
+        return None
 
     def run(self, pool: ThreadPool) -> np.ndarray:
         """Run the chain now, and return each task's status."""
-        run = Run(self, self._whole(pool.size), pool, mends=False)
+        run = self._whole(pool)
         if run.seats > 1:
-            run.push(queue.AHEAD, run.seats - 1)
+            run.mends, run.seats = False, run.seats - 1
+            run.push(queue.AHEAD)
             run.finish()
         else:
             run.here()
@@ -143,64 +154,61 @@ class Chain:
 
 
 class Run:
-    """A part of a chain, with the memory for its outputs."""
+    """Tasks of a chain that are done together: `order[first:end]`, dealt in that order."""
 
     blame: Callable[[BaseException], None] | None = None  # tells an error whose work this is
+    mends = True  # if not, whoever waits looks at the statuses
+    _outputs: Sequence[np.ndarray] = ()
     _error: BaseException | None = None
 
     def __init__(
-        self,
-        chain: Chain,
-        part: Part,
-        pool: ThreadPool,
-        outputs: Sequence[np.ndarray] = (),
-        mends: bool = True,
+        self, chain: Chain, pool: ThreadPool, order: np.ndarray, first: int, end: int, cost: int
     ) -> None:
-        self._chain, self._part, self._pool = chain, part, pool
-        self._outputs, self._mends = outputs, mends
-        (tasks, cost), threads = part, pool.size
-        count = len(tasks)
+        self._chain, self._pool, self._tasks, self.cost = chain, pool, order[first:end], cost
+        count, threads = end - first, pool.size
         self.seats = min(cost // WORTH_A_THREAD or 1, count, threads)
         per_deal = min(_DEAL_PER_THREAD * threads * count // (cost or 1), count // (4 * threads))
         fields = [0, 0, queue.ACTIVE, 0, 0, 0, 0, 0, 0, chain._scratch_size, pool.closed_address]
-        fields += address_of(tasks), count, per_deal or 1, *chain._fields, *map(address_of, outputs)
+        fields += address_of(self._tasks), count, per_deal or 1, *chain._fields
         self._row = array.array("q", fields)
+        self.address = self._row.buffer_info()[0]
+
+    def write_to(self, outputs: Sequence[np.ndarray]) -> None:
+        """Give it the memory that its chain knows as FIRST_OUTPUT and on."""
+        self._outputs = outputs
+        self._row.extend(map(address_of, outputs))
         self.address = self._row.buffer_info()[0]
 
     @property
     def has_ended(self) -> bool:
         return self._row[_STATE] >= queue.ENDED
 
+    @property
+    def has_failures(self) -> bool:
+        return bool(self._row[_HAS_FAILURES])
+
     def here(self) -> None:
         """Do all the tasks on this thread, with no queue."""
         _held, address, size = thread_scratch(self._chain._scratch_size)
-        drive = entry_of(run_chain, self._part.cost > _WORTH_THE_GIL)
+        drive = entry_of(run_chain, self.cost > _WORTH_THE_GIL)
         if drive(self.address, 0, 0, 0, 0, address, size) == STOPPED:
             raise PipelineError(_CLOSED)
 
-    def push(self, lane: int, seats: int) -> None:
+    def push(self, lane: int = queue.DUE) -> None:
         """Put it in the pool's queue. It must have tasks."""
         pool, row = self._pool, self._row
-        pool.hold(self)
-        row[_QUEUE], row[_LANE], row[_SEATS] = pool.queue_address, lane, seats
-        if pool.offers.span or pool.closed[0]:  # to be timed, threads must come by way of Python
-            pool.call(self.join_in, seats)
-        else:
-            entry_of(queue.push, False)(self.address, 0, 0, 0, 0, 0, 0)
+        if not pool.is_open:
+            pool.open()
+        row[_QUEUE], row[_LANE], row[_SEATS] = pool.queue_address, lane, self.seats
+        pool.runs[self.address] = self
+        if pool.is_open and not pool.offers.span:
+            pool.push(self.address, 0, 0, 0, 0, 0, 0)
+        else:  # to be timed, threads must come by way of Python
+            pool.call(self.join_in, self.seats)
 
-    def start(self, lane: int = queue.DUE) -> "Run | None":
-        """Leave it to the pool, unless it is too little work to wake a thread for."""
-        if self._part.cost >= WORTH_A_THREAD:
-            self.push(lane, self.seats)
-            return self
-        self.here()
-        if self._row[_HAS_FAILURES]:
-            self._recover()
-        return None
-
-    def _recover(self) -> None:
+    def recover(self) -> None:
         """Rerun the tasks that failed, on this thread, once their stages have mended them."""
-        chain, tasks = self._chain, self._part.tasks
+        chain, tasks = self._chain, self._tasks
         statuses, stages = chain._outcomes["status"], chain._outcomes["stage"]
         while len(tasks := np.sort(tasks[statuses[tasks] != DONE])):
             with chain._mending:
@@ -209,12 +217,14 @@ class Run:
                     assert mend, "a kernel that can fail was added with no way to mend its jobs"
                     mend(tasks[stages[tasks] == number])
             statuses[tasks] = DONE
-            Run(chain, Part(tasks, _WORTH_THE_GIL + 1), self._pool, self._outputs).here()
+            again = Run(chain, self._pool, tasks, 0, len(tasks), _WORTH_THE_GIL + 1)
+            again.write_to(self._outputs)
+            again.here()
 
     def mend(self) -> None:
         try:
-            if self._mends:
-                self._recover()
+            if self.mends:
+                self.recover()
         except BaseException as error:
             self._error = error
         self._row[_HAS_FAILURES], self._row[_STATE] = 0, queue.ACTIVE
@@ -230,7 +240,7 @@ class Run:
     def wait(self) -> None:
         """Wait for the run to end, and raise its error if it had one."""
         pool = self._pool
-        await_end = entry_of(queue.await_end, self._row[_STATE] < queue.ENDED)
+        await_end = pool.await_end[self._row[_STATE] < queue.ENDED]  # with the GIL, if it can
         while await_end(self.address, 0, 0, 0, 0, 0, 0) == queue.TIMED_OUT:
             if pool.closed[0]:
                 raise PipelineError(_CLOSED)

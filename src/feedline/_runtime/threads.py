@@ -171,7 +171,7 @@ class ThreadPool:
         _pools.add(self)
 
     def _forget_threads(self) -> None:
-        self.queue_address = 0  # until it is opened
+        self.queue_address, self.is_open = 0, False
         self.runs: dict[int, Queued] = {}  # by address; this keeps what threads use alive
         self._calls: collections.deque[Callable[[], None]] = collections.deque()
         self._threads: list[threading.Thread] = []
@@ -195,8 +195,9 @@ class ThreadPool:
         _free_lock(alarm)
 
     def _make_queue(self) -> None:
-        self._announce = entry_of(queue.announce, False)
-        for kernel in queue.serve, queue.push, queue.join, queue.await_end:
+        self._announce, self.push = entry_of(queue.announce, False), entry_of(queue.push, False)
+        self.await_end = entry_of(queue.await_end, False), entry_of(queue.await_end, True)
+        for kernel in queue.serve, queue.join:
             kernel.address()  # here, where a failure to compile reaches the user
         self._queue = np.zeros(1, queue.QUEUE)
         mutex = _new_lock(is_held=False)
@@ -221,15 +222,13 @@ class ThreadPool:
                 )
                 thread.start()
                 self._threads.append(thread)
+            self.is_open = not self.closed[0]
 
-    def hold(self, run: Queued) -> None:
-        """Keep a run until it ends. Those that nobody has waited for are let go here."""
-        if len(self._threads) < self.size:
-            self.open()
-        for earlier in list(self.runs.values()):
-            if earlier.has_ended:
-                self.runs.pop(earlier.address, None)
-        self.runs[run.address] = run
+    def let_go(self) -> None:
+        """Forget the runs that have ended with nobody waiting for them."""
+        for run in list(self.runs.values()):
+            if run.has_ended:
+                self.runs.pop(run.address, None)
 
     def _notify(self, calls: int) -> None:
         notice = array.array("q", (self.queue_address, calls))
@@ -240,7 +239,7 @@ class ThreadPool:
         if self.closed[0]:
             function()
             return
-        if len(self._threads) < self.size:
+        if not self.is_open:
             self.open()
         span, threads = self.offers.span, min(threads, self.size)
         self._calls.extend([span()(function) if span else function for _ in range(threads)])
@@ -277,7 +276,7 @@ class ThreadPool:
     def close(self, seconds: float) -> None:
         """Let the threads end, and wait that long for them: one may be stuck on a dead disk."""
         with self._starting:
-            self.closed[0] = 1
+            self.closed[0], self.is_open = 1, False
         if self.queue_address:
             self._notify(0)
         deadline = time.monotonic() + seconds

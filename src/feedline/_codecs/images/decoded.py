@@ -16,7 +16,7 @@ from feedline._codecs.images.whole_images import WholeImages
 from feedline._codecs.images.window_job import BASELINE, REPORTED, SUSPICIONS
 from feedline._core.data.batch import volumes_of
 from feedline._core.data.buffers import address_of
-from feedline._core.data.tables import all_of, any_of, filled, largest
+from feedline._core.data.tables import all_of, any_of, as_words, filled, largest
 from feedline._core.enums import DALIImageType
 from feedline._core.graph.device_forms import device_form
 from feedline._imaging.epilogue.operations import Epilogue
@@ -112,7 +112,6 @@ class Decoded(Producer):
         (start, shape), target = self.as_stored(samples, box, target)
         jobs = baseline.decode_window.jobs(
             len(tasks),
-            header=headers,
             reduction=(reduction := tasks.rows(self.reduction)),
             top=start[:, 0],
             left=start[:, 1],
@@ -125,6 +124,7 @@ class Decoded(Producer):
             as_bgr=self.request.space is DALIImageType.BGR,
             checks_rest=tasks.are_samples or _lowest_bands(samples, Box(start, shape)),
         )
+        as_words(jobs)[:, : headers.itemsize // 8] = as_words(headers)  # a job starts with one
         if self.encoded.suspects.collected is None:  # a survey of faults leaves nothing behind
             self.indexes.attach(files, tasks, jobs)
         mend = functools.partial(self._mend, samples, jobs, [])  # keeps memory alive

@@ -2,9 +2,11 @@
 
 import collections
 import ctypes
+import functools
 import math
 import sys
 import threading
+import weakref
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ OVERREAD = 512
 """Bytes after every buffer that vector loads may read and ignore."""
 
 _SMALLEST_POOLED = 1 << 16
+_BYTE = np.dtype(np.uint8)
 _SURELY_FITS = 1 << 26
 _PATIENCE = 512  # requests that an idle block may be passed over for, before it is freed
 
@@ -77,24 +80,14 @@ def _fresh(size: int) -> np.ndarray:
     return block[start : start + size]
 
 
-class _Loan:
-    """The owner, in NumPy's eyes, of a lent block. It dies with the last view of that memory."""
+class _Loan(weakref.ref[np.ndarray]):
+    """Watches the array that a block is lent as, which dies with the last view of it."""
 
-    def __init__(
-        self, block: np.ndarray, size: int, returned: collections.deque[np.ndarray]
-    ) -> None:
-        self._block, self._returned = block, returned
-        self.__array_interface__: dict[str, Any] = {
-            "data": (address_of(block), False),
-            "shape": (size,),
-            "typestr": "|u1",
-            "version": 3,
-        }
-
-    def __del__(self) -> None:
-        self._returned.append(self._block)  # no lock: the collector may run this anywhere
+    __slots__ = ("block",)
+    block: memoryview  # not an array, or views would refer to that, and not to the one lent
 
 
+@functools.lru_cache(1024)
 def block_size(size: int) -> int:
     """Round up to a power of two, or to one and a half times one."""
     step = 1 << ((size - 1).bit_length() - 2)
@@ -109,8 +102,9 @@ class BufferPool:
     """
 
     def __init__(self) -> None:
-        self._returned: collections.deque[np.ndarray] = collections.deque()
-        self._idle: dict[int, list[tuple[np.ndarray, int]]] = collections.defaultdict(list)
+        self._lent: dict[int, _Loan] = {}
+        self._returned: list[Any] = []  # it takes no lock: the collector may add to it anywhere
+        self._idle: dict[int, list[tuple[memoryview, int]]] = collections.defaultdict(list)
         self._requests = 0
         self._lock = threading.Lock()
 
@@ -118,36 +112,51 @@ class BufferPool:
         if size < _SMALLEST_POOLED:
             return _fresh(size)
         tally.add(size)
+        return self.lend(size)
+
+    def lend(self, size: int) -> np.ndarray:
+        """As `allocate`, for an output, which does not count towards what a pass holds."""
+        if size < _SMALLEST_POOLED:
+            return _fresh(size)
         with self._lock:
-            block = self._take_idle(block_size(size))
-        if block is None:
+            self._requests += 1
+            while self._returned:
+                loan = self._returned.pop()
+                self._lent.pop(id(loan), None)
+                block = loan.block
+                self._idle[len(block)].append((block, self._requests))
+            if self._requests % (_PATIENCE // 8) == 0:
+                self._free_unused()
+            blocks = self._idle[block_size(size + size // 8)] or self._others_that_fit(size)
+            found = blocks.pop()[0] if blocks else None  # the latest is likeliest to be in cache
+        if found is None:
             try:
-                block = _fresh(block_size(size + size // 8))
+                found = _fresh(block_size(size + size // 8)).data
             except MemoryError:  # it may fit with no room to spare, and no idle blocks
                 with self._lock:
                     self._idle.clear()
                 return _fresh(size)
-        return np.asarray(_Loan(block, size, self._returned))
+        array = np.frombuffer(found, _BYTE, size)
+        loan = _Loan(array, self._returned.append)
+        loan.block, self._lent[id(loan)] = found, loan
+        return array
 
-    def _take_idle(self, size: int) -> np.ndarray | None:
-        self._requests += 1
-        while self._returned:
-            block = self._returned.popleft()
-            self._idle[len(block)].append((block, self._requests))
-        if self._requests % (_PATIENCE // 8) == 0:
-            for blocks in self._idle.values():
-                blocks[:] = [entry for entry in blocks if self._requests - entry[1] < _PATIENCE]
+    def _free_unused(self) -> None:
+        for blocks in self._idle.values():
+            blocks[:] = [entry for entry in blocks if self._requests - entry[1] < _PATIENCE]
+
+    def _others_that_fit(self, size: int) -> list[tuple[memoryview, int]]:
+        size = block_size(size)
         for fitting in (size, block_size(size + 1), 2 * size):
             if blocks := self._idle[fitting]:
-                return blocks.pop()[0]  # the latest is likeliest to be in cache
+                return blocks
         for smaller, blocks in self._idle.items():  # as passes grow, they leave such blocks behind
             if size // 4 <= smaller < size:
                 blocks.clear()
-        return None
+        return []
 
     def close(self) -> None:
-        """Free the idle blocks. Lent ones are freed when the last of them comes back."""
+        """Free the idle blocks. Each lent one is freed with the last view of it."""
         with self._lock:
-            self._returned.clear()
+            self._lent, self._returned = {}, []
             self._idle.clear()
-            self._returned = collections.deque()

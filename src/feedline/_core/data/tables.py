@@ -42,6 +42,11 @@ def has_equal_rows(table: np.ndarray) -> bool:
     return not count or rows == rows[: len(rows) // count] * count
 
 
+def as_words(records: np.ndarray) -> np.ndarray:
+    """View records as rows of int64, which NumPy copies many times as fast."""
+    return records.view(np.int64).reshape(len(records), records.itemsize // 8)
+
+
 def read_only(table: np.ndarray) -> np.ndarray:
     """Protect a table that serves many batches."""
     table.flags.writeable = False

@@ -13,8 +13,6 @@ from feedline._engine.planning.rules import RULES, Rule
 LONGEST_RUN = 48
 """Rendering recurses through a chain's nodes, as far as a shared value."""
 
-_MIX_SAMPLES = "batch_permutation", "permute_batch", "mixup", "cutmix", "multi_paste"
-
 LONGEST_CHAIN = 400
 """Each stage needs work memory of its own."""
 
@@ -56,7 +54,6 @@ class Plan:
         """Whether running several batches as one gives the same results as running them apart."""
         return not any(
             node.schema.has_effects
-            or node.schema.name in _MIX_SAMPLES
             or node.schema.across_batch({**node.constants, **node.tensors})
             or (node.schema.by_batch and node.branch)
             for node in self.nodes

@@ -17,6 +17,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -70,6 +71,8 @@ class Pending:
 
     def wait(self) -> None:
         skipper = self._executor.skipper
+        if self._executor.runs_to_yield > 0:
+            self._executor.stand_by()
         while True:
             try:
                 for work in self.work:
@@ -99,7 +102,8 @@ class _Pass:
 
     def __init__(self, numbers: range, route: Route | None, skips: bool) -> None:
         self.numbers, self.route, self.next = numbers, route, numbers.start
-        self.attempts = [Attempts() if skips else _NO_ATTEMPTS for _ in numbers]
+        self.middle = numbers[len(numbers) // 2]
+        self.attempts = [Attempts() for _ in numbers] if skips else [_NO_ATTEMPTS] * len(numbers)
         self.is_wanted = True
         self.outputs: Outputs | None = None  # it stays None if the planning fails
         self.waiting: list[Pending] | None = []  # None once the planning has ended
@@ -145,17 +149,17 @@ class Executor:
         self._cannot_stall = self.runs_unseen and not reads_files
         self._quick_runs, self._has_run = 0, False
         self._latest: SharedWork | None = None
-        self._runs_to_yield, self._idle_since = 0, 0.0
+        self.runs_to_yield, self._idle_since = 0, 0.0
         sources = [step for step in self._steps if step.source is not None]
         has_only_readers = len(sources) == len(self.readers)
         self._joins = looks_ahead and self.runs_unseen and has_only_readers and plan.joins_batches
         self._lookahead = Lookahead(batch_size, threads)
         self._passes: collections.deque[_Pass] = collections.deque()  # this one, and the next
 
-    def yield_if_needed(self) -> None:
-        """Let the latest iteration's Python run now, if the caller's would get in its way."""
-        if self._runs_to_yield > 0 and self._latest:
-            self._runs_to_yield -= 1
+    def stand_by(self) -> None:
+        """Let the latest planning run now, as the caller's Python would get in its way."""
+        if self._latest and not self._latest.is_done:
+            self.runs_to_yield -= 1
             self._latest.give_time(_LONGEST_YIELD)
 
     def run_for(self, pipeline: Callable[[], Any]) -> None:
@@ -291,21 +295,25 @@ class Executor:
     def _outputs_of(self, ahead: _Pass) -> Outputs:
         began, asked_for = time.perf_counter(), tally.size
         route = ahead.route or self.own_route
-        turns = [
-            self._choose(number, {}, route, attempts)
-            for number, attempts in zip(ahead.numbers, ahead.attempts, strict=True)
-        ]
-        counts = np.array([len(turn[0]) for turn in turns] + [0])
-        positions = np.concatenate([turn[0] for turn in turns])
-        chosen = {node: np.concatenate([turn[1][node] for turn in turns]) for node in route}
+        numbers = ahead.numbers
+        if self.skipper or not route:
+            choices = list(map(self._choose, numbers, repeat({}), repeat(route), ahead.attempts))
+            keys = [choice[0] for choice in choices]
+            samples = {node: [choice[1][node] for choice in choices] for node in route}
+        else:
+            samples = {}
+            for node, course in route.items():
+                samples[node], keys = map(list, zip(*map(course.turn, numbers), strict=True))
+        counts, positions = np.array([*map(len, keys), 0]), np.concatenate(keys)
+        chosen = {node: np.concatenate(each) for node, each in samples.items()}
         iteration, batches = Iteration(self._plan, defers=True), counting(len(counts))
         choice: Any = positions, chosen, {}
-        self._run_steps(iteration, ahead.numbers.start, route, choice, batches.repeat(counts))
+        self._run_steps(iteration, numbers.start, route, choice, batches.repeat(counts))
         for port in list(iteration.unfinished):
             iteration.value(port)
         outputs = Outputs(self._plan, iteration, starts_of(counts), self._for_outputs)
         seconds = time.perf_counter() - began
-        self._lookahead.note(len(turns), tally.size - asked_for, outputs.size, seconds)
+        self._lookahead.note(len(numbers), tally.size - asked_for, outputs.size, seconds)
         return outputs
 
     def _plan_pass(self, ahead: _Pass) -> None:
@@ -340,7 +348,7 @@ class Executor:
 
         def planning() -> None:
             if time.perf_counter() - max(asked, self._idle_since) > 0.9 * sys.getswitchinterval():
-                self._runs_to_yield = _YIELDING_RUNS
+                self.runs_to_yield = _YIELDING_RUNS
             plan(subject)
             self._idle_since = time.perf_counter()
 
@@ -381,7 +389,7 @@ class Executor:
                 return None
         ahead = passes[0]
         ahead.next, numbers = number + 1, ahead.numbers
-        if number == numbers.start + len(numbers) // 2:
+        if number == ahead.middle:
             self._add_pass(numbers.stop, route)
         if ahead.next == numbers.stop:
             passes.popleft()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -24,14 +25,18 @@ _SMALL = 1 << 14  # bytes of an output for one batch, which are quicker to copy 
 
 
 def _copies(whole: Batch, edges: np.ndarray) -> list[Batch]:
-    """Return small batches in one block of memory, each aligned as if it had its own."""
+    """Return small batches. Those of one size share a block, aligned as if each had its own."""
     cuts = Cuts(whole, edges)
-    rooms = [round_up(size, buffers.ALIGNMENT) for size in cuts.sizes]
-    block, source, target = buffers.allocate(sum(rooms)), 0, 0
-    for batch, size, room in zip(cuts.batches, cuts.sizes, rooms, strict=True):
-        batch.buffer = block[target : target + size]
-        batch.buffer[:] = whole.buffer[source : source + size]
-        source, target = source + size, target + room
+    room = round_up(max(cuts.sizes), buffers.ALIGNMENT)
+    if min(cuts.sizes) == max(cuts.sizes) > 0:
+        rows = buffers.allocate(room * len(cuts.sizes)).reshape(-1, room)[:, : cuts.sizes[0]]
+        rows[:] = whole.buffer.reshape(rows.shape)
+        for batch, row in zip(cuts.batches, rows, strict=True):
+            batch.buffer = row
+        return cuts.batches
+    for batch, size, end in zip(cuts.batches, cuts.sizes, accumulate(cuts.sizes), strict=True):
+        batch.buffer = buffers.allocate(size)
+        batch.buffer[:] = whole.buffer[end - size : end]
     return cuts.batches
 
 
@@ -47,7 +52,7 @@ class Outputs:
     """The outputs of a pass: those that are ready, and the chains that will make the others."""
 
     def __init__(self, plan: Plan, iteration: Iteration, edges: np.ndarray, context: Context):
-        self._allocate, count = context.buffers.allocate, len(edges) - 1
+        self._allocate, count = context.buffers.lend, len(edges) - 1
         self._ready: list[list[Any]] = [[None] * len(plan.outputs) for _ in range(count)]
         self._is_empty = (edges[1:] == edges[:-1]).tolist()
         self._chains: list[tuple[Recorded, Sequence[int], Node]] = []  # with their outputs' places
@@ -80,7 +85,8 @@ class Outputs:
         context: Context,
     ) -> None:
         places = list(recipes)
-        for chain in recorded(list(recipes.values()), edges, context.threads, self._allocate):
+        allocate = context.buffers.allocate
+        for chain in recorded(list(recipes.values()), edges, context.threads, allocate):
             own, places = places[: len(chain.cuts)], places[len(chain.cuts) :]
             self._chains.append((chain, own, ports[own[-1]].node))
 

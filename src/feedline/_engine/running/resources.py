@@ -1,7 +1,5 @@
 """The threads and memory that a pipeline lends to its operators."""
 
-import os
-
 import numpy as np
 
 from feedline._core.backend import Backend
@@ -9,6 +7,7 @@ from feedline._core.data.buffers import BufferPool
 from feedline._core.errors import PipelineError
 from feedline._core.graph.node import Node
 from feedline._operators.context import Context
+from feedline._runtime.forks import process
 from feedline._runtime.threads import ThreadPool, yield_to_wakers
 
 _PATIENCE_AT_CLOSE = 0.5  # seconds
@@ -47,8 +46,8 @@ class Resources:
         return seed
 
     def check_process(self) -> None:
-        self._process = self._process or os.getpid()
-        if self._process != os.getpid():
+        self._process = self._process or process.number
+        if self._process != process.number:
             raise PipelineError(
                 "This pipeline ran in the parent process, and its threads were not forked. "
                 "Make the pipeline in the process that uses it."
@@ -58,7 +57,7 @@ class Resources:
         self.is_closed = True
         for pool in (self.workers, self.coordinator):
             pool.close(_PATIENCE_AT_CLOSE)  # the workers' first, which stops every chain
-        if self._process == os.getpid():
+        if self._process == process.number:
             self.buffers.close()
             if self.backend:
                 self.backend.close()

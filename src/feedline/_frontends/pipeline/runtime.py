@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import operator
 import warnings
 import weakref
 from collections.abc import Mapping, Sequence
@@ -234,4 +235,4 @@ class Runtime:
             return ()
         for position, declared in self._declared:
             _check_output(position, batches[position], declared)
-        return tuple([kind(batch) for kind, batch in zip(self._classes, batches, strict=True)])
+        return tuple(map(operator.call, self._classes, batches))

@@ -3,14 +3,13 @@
 import collections
 import contextlib
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from feedline._core.callbacks import CallbackError
 from feedline._core.data.batch import Batch
 from feedline._core.errors import PipelineError
-from feedline._datasets.skipping import Feeds
 from feedline._engine.profiling.spans import Consumer
 from feedline._engine.running.executor import Executor, Pending, Route
 from feedline._frontends.pipeline.feeding import Feed, Place
@@ -19,9 +18,9 @@ from feedline._frontends.pipeline.lock import SharingLock
 _SMALL_BATCH = 8 << 20  # bytes
 
 
-class _InFlight(NamedTuple):
+@dataclass(slots=True)
+class _InFlight:
     pending: Pending
-    fed: Feeds
     is_tail: bool
     places: list[Place | None]  # where the sources go on from
 
@@ -59,20 +58,12 @@ class Schedule:
     def _current_places(self) -> list[Place | None]:
         return [feed.place for feed in self.feeds]
 
-    def _timed(self, subject: Any, function: Callable[..., Any], *arguments: Any) -> Any:
-        if self._executor.timeline is None:
-            return function(*arguments)
-        with self._executor.timeline.span(subject):
-            return function(*arguments)
-
     def _pull(self, iter_setup: Callable[[], None]) -> None:
         # Every source is asked, so that all those that end with this epoch find it out.
+        timeline = self._executor.timeline
         for subject, pull in ((Consumer.ITER_SETUP, iter_setup), *self._sources):
             try:
-                if self._executor.timeline is None:
-                    pull()
-                else:
-                    self._timed(subject, pull)
+                (timeline.span(subject)(pull) if timeline else pull)()
             except StopIteration:
                 self.epoch_ended = True
 
@@ -80,6 +71,11 @@ class Schedule:
         number = self.consumed + len(self.in_flight)
         if self.epoch_ended or number == self._end:
             return False
+        if not self.feeds:
+            self.in_flight.append(
+                _InFlight(self._executor.submit(number, {}, self._route), False, [])
+            )
+            return True
         for feed in self.feeds:
             # Repeating a batch ahead of time would put it before data that has yet to be fed.
             if not feed.is_ready(not self.in_flight):
@@ -101,7 +97,7 @@ class Schedule:
             )
             raise PipelineError(f"External sources gave batches of different sizes: {sizes}.")
         pending = self._executor.submit(number, fed, self._route)
-        self.in_flight.append(_InFlight(pending, fed, bool(tails), self._current_places()))
+        self.in_flight.append(_InFlight(pending, bool(tails), self._current_places()))
         return True
 
     def fill(self, iter_setup: Callable[[], None]) -> None:
@@ -110,7 +106,11 @@ class Schedule:
         A source's exception waits for its turn, behind the good batches that came before it.
         """
         self._executor.check_process()
-        self._timed(Consumer.SCHEDULING, self._fill, iter_setup)
+        if timeline := self._executor.timeline:
+            with timeline.span(Consumer.SCHEDULING):
+                self._fill(iter_setup)
+        else:
+            self._fill(iter_setup)
 
     def _fill(self, iter_setup: Callable[[], None]) -> None:
         self._deferred += len(self.in_flight) >= self._room
@@ -137,7 +137,7 @@ class Schedule:
         self.consumed = self.consumed if iteration is None else iteration
         kept = self.in_flight if iteration is None else ()
         self.in_flight = collections.deque(
-            started._replace(pending=self._executor.submit(number, started.fed, route))
+            replace(started, pending=self._executor.submit(number, started.pending.feeds, route))
             for number, started in enumerate(kept, self.consumed)
         )
 
@@ -165,52 +165,58 @@ class Schedule:
                 return f"{feed.label}: it has no data; call `feed_input` before each run."
         return "No run is scheduled; call `schedule_run` first."
 
-    def _wait_for(self, pending: Pending) -> None:
-        self._executor.yield_if_needed()
-        pending.wait()
+    def _raise_for_nothing(self, removes: bool) -> None:
+        if (failure := self._failure) is not None:
+            self._failure = None if removes else failure
+            raise CallbackError(failure)
+        if self.epoch_ended:
+            raise StopIteration
+        raise PipelineError(self._why_idle())
 
-    def _oldest(self, removes: bool) -> list[Batch]:
-        if not self.in_flight:
-            if (failure := self._failure) is not None:
-                self._failure = None if removes else failure
-                raise CallbackError(failure)
-            if self.epoch_ended:
-                raise StopIteration
-            raise PipelineError(self._why_idle())
-        pending = self.in_flight[0].pending
-        if not removes:
-            pending.wait()
-            return pending.outputs
-        try:
-            self._timed(Consumer.WAITING, self._wait_for, pending)
-        except Exception:  # Ctrl-C leaves the batch in the queue
-            self._drop_oldest()
-            raise
-        self._drop_oldest()
+    def _fit_room(self, outputs: Sequence[Batch]) -> None:
+        """Waking a thread takes as long as making a small batch, so keep more of those."""
         if self.depth > 1 and self._executor.runs_unseen and not self.feeds:
-            # Waking a thread takes as long as making a small batch, so keep more of those.
-            is_small = sum(batch.buffer.nbytes for batch in pending.outputs) < _SMALL_BATCH
+            is_small = sum(batch.buffer.nbytes for batch in outputs) < _SMALL_BATCH
             self._room = self.depth + 2 * is_small
             self._executor.expect_many(is_small)
-        return pending.outputs
 
     def take(self, removes: bool = True) -> list[Batch]:
         """Return the oldest iteration's outputs. After an error, the next iteration is intact.
 
         Unless it `removes` them, the next call returns the same outputs, or raises the same error.
         """
-        self._executor.check_process()
+        executor = self._executor
+        executor.check_process()
         try:
-            return self._oldest(removes)
+            if not self.in_flight:
+                self._raise_for_nothing(removes)
+            pending, timeline = self.in_flight[0].pending, executor.timeline
+            try:
+                if timeline and removes:
+                    with timeline.span(Consumer.WAITING):
+                        pending.wait()
+                else:
+                    pending.wait()
+            except Exception:  # Ctrl-C leaves the batch in the queue
+                if removes:
+                    self._drop_oldest()
+                raise
         except CallbackError as carrier:
             error = carrier.error
+        else:
+            if removes:
+                if not pending.is_in_pass:
+                    self._fit_room(pending.outputs)
+                self._drop_oldest()
+            return pending.outputs
         try:
             raise error  # out here, so that the carrier does not become its context
         finally:
             del error  # a cycle through this frame would keep the pipeline's workers alive
 
     def _drop_oldest(self) -> None:
-        _, _, self.took_tail, self.places = self.in_flight.popleft()
+        oldest = self.in_flight.popleft()
+        self.took_tail, self.places = oldest.is_tail, oldest.places
         self.consumed += 1
 
     def start_epoch(self) -> None:

@@ -5,6 +5,7 @@ offsets from wherever that turns out to be.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from feedline._imaging.recipes.render import has_spare_threads, split, storing, 
 from feedline._imaging.recipes.views import View
 from feedline._runtime.chain import FIRST_OUTPUT
 from feedline._runtime.launch import Memory, Run
-from feedline._runtime.queue import DUE
 from feedline._runtime.threads import ThreadPool
 
 _NO_MEMORY = np.empty(0, np.uint8)
@@ -34,17 +34,13 @@ class Cuts:
         self.extents = np.empty((len(offsets), 2), np.int64)  # within each sample's own batch
         self.extents[:, 0], self.extents[:, 1] = offsets, sizes
         self.sizes: list[int] = (starts[1:] - starts[:-1]).tolist()
-        self.batches = [
-            Batch(
-                _NO_MEMORY,
-                offsets[part],
-                shapes[part],
-                dtype,
-                layout,
-                origins and Origins(origins.dataset, origins.numbers[part]),
-            )
-            for part in map(slice, edges[:-1].tolist(), edges[1:].tolist())
+        parts = list(map(slice, edges[:-1].tolist(), edges[1:].tolist()))
+        self.batches: list[Any] = [
+            Batch(_NO_MEMORY, offsets[part], shapes[part], dtype, layout) for part in parts
         ]
+        if origins:
+            for batch, part in zip(self.batches, parts, strict=True):
+                batch.origins = Origins(origins.dataset, origins.numbers[part])
         for batch in self.batches if getattr(whole, "is_text", False) else ():
             batch.is_text = True
 
@@ -55,7 +51,7 @@ class Recorded:
     def __init__(
         self, recipes: Sequence[Recipe], edges: np.ndarray, pool: ThreadPool, allocate: Allocator
     ) -> None:
-        self.cuts, self._pool = [Cuts(recipe, edges) for recipe in recipes], pool
+        self.cuts = [Cuts(recipe, edges) for recipe in recipes]
         volumes, batches = [cuts.volumes for cuts in self.cuts], len(edges) - 1
         if len(recipes) == 1:
             tasks, box = split(recipes[0], volumes[0], pool.size * batches)
@@ -69,22 +65,23 @@ class Recorded:
             writes.append((recipe, box, view.moved(box.start)))
         store = storing(len(recipes[0]) // batches, pool, allocate, not tasks.are_samples)
         add_recipes(tasks, writes, store)
-        self._chain, self._parts = tasks, tasks.parts(tasks.samples.searchsorted(edges))
+        self._runs: list[Any] = tasks.cut(pool, tasks.samples.searchsorted(edges))
 
     def start(
         self, number: int, allocate: Allocator = buffers.allocate
     ) -> tuple[list[Batch], Run | None]:
         """Start one of the batches, once. Return it for each recipe, and the work that fills it."""
         batches, memory = [], []
-        for cuts in self.cuts:
-            batch, cuts.batches[number] = cuts.batches[number], None  # type: ignore[call-overload]
+        for cuts in self.cuts:  # they let go of it, so that its memory can go back to the pool
+            batch, cuts.batches[number] = cuts.batches[number], None
             batch.buffer = allocate(cuts.sizes[number])
             batches.append(batch)
             memory.append(batch.buffer)
-        run = Run(self._chain, self._parts[number], self._pool, memory)
+        run, self._runs[number] = self._runs[number], None
         if not run.seats:
             return batches, None
-        run.push(DUE, run.seats)
+        run.write_to(memory)
+        run.push()
         return batches, run
 
 

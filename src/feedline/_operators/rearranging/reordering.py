@@ -92,7 +92,7 @@ def sequence_rearrange(
     return Batch(frames.buffer, offsets, shapes, input.dtype, input.layout)
 
 
-@operator("batch_permutation", devices=("cpu",), spans_batch=True)
+@operator("batch_permutation", devices=("cpu",), spans_batch=True, across_batch=True)
 def batch_permutation(
     *,
     allow_repetitions: bool = False,
@@ -127,7 +127,7 @@ def batch_permutation(
     return Batch.from_dense(order.astype(np.int32))
 
 
-@operator("permute_batch")
+@operator("permute_batch", across_batch=True)
 @device_form(SAME_CODE)
 def permute_batch(input: Batch, /, *, indices: Ragged[tuple[int, ...]]) -> Batch:
     """Reorder, repeat or drop the samples of a batch, without copying them.

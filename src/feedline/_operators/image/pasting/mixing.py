@@ -96,7 +96,7 @@ def _mixed(input: Batch, address: int, jobs: np.ndarray, context: Context) -> Ba
     return output
 
 
-@operator("mixup", outputs=2)
+@operator("mixup", outputs=2, across_batch=True)
 def mixup(
     input: Batch, labels: Batch, /, *, options: Mixing, context: Context
 ) -> tuple[Batch, Batch]:
@@ -118,7 +118,7 @@ def mixup(
     return _mixed(input, mixing.blend.address(input.dtype, input.dtype), jobs, context), soft
 
 
-@operator("cutmix", outputs=2)
+@operator("cutmix", outputs=2, across_batch=True)
 def cutmix(
     input: Batch, labels: Batch, /, *, options: Mixing, context: Context
 ) -> tuple[Batch, Batch]:

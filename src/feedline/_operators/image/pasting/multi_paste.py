@@ -108,7 +108,12 @@ def _canvas_shapes(inputs: tuple[Batch, ...], size: np.ndarray | None) -> np.nda
     return shapes
 
 
-@operator("multi_paste", Role.PRODUCER, by_frame=True)
+@operator(
+    "multi_paste",
+    Role.PRODUCER,
+    by_frame=True,
+    across_batch=lambda given: given["in_ids"] is not None,
+)
 def multi_paste(
     *inputs: Batch,
     in_ids: Ragged[tuple[int, ...]] | None = None,

@@ -3,7 +3,6 @@
     python endurance.py PHOTOS soak [--minutes 20]   1% damaged files, skipped; memory; SIGKILL
     python endurance.py PHOTOS scale                 readers over 1.4 and 14 million records
     python endurance.py PHOTOS start                 the first batch, with and without the cache
-    python endurance.py PHOTOS serial                the time for which `train` holds the GIL
 
 It needs Linux, and exits 1 if a sample is lost or a resumed run differs.
 """
@@ -185,47 +184,12 @@ def start(root, args):
         shutil.rmtree(cache)
 
 
-def serial(root, _args):
-    """All of a batch's time outside the kernels is Python, on one thread and under the GIL."""
-    from feedline._runtime import launch
-
-    native, driver = [], launch._driver
-
-    def timed_driver(releases_gil):
-        def drive(*arguments):
-            began = time.thread_time()
-            driver(releases_gil)(*arguments)
-            native.append((time.thread_time() - began) * releases_gil)
-
-        return drive
-
-    def without_chain(chain, pool):
-        chain._deal(pool.size)
-
-    def python_time(pipe):
-        native.clear()
-        began = time.process_time()
-        for _ in range(12):
-            pipe.run()
-        return (time.process_time() - began - sum(native)) / 12 / 256 * 1e6
-
-    launch._driver = timed_driver
-    for threads in (64, 2):
-        settings = {"batch_size": 256, "prefetch_queue_depth": 1, "num_threads": threads}
-        pipe = workload_pipeline("train", root, **settings)
-        held = np.median([python_time(pipe) for _ in range(8)])
-        print(f"{held:.1f} µs a sample with the GIL held, with {threads} threads")
-    # With many cores, the chains would not run on the coordinator's and empty its caches.
-    launch.Chain.start = without_chain
-    print(f"{np.median([python_time(pipe) for _ in range(8)]):.1f} µs with the chain left unrun")
-
-
 def main():
     if sys.argv[1:2] == ["--child"]:
         return globals()[sys.argv[2]](*sys.argv[3:])
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("photos", type=Path, help="a folder of JPEG photographs")
-    parser.add_argument("check", choices=["soak", "scale", "start", "serial"])
+    parser.add_argument("check", choices=["soak", "scale", "start"])
     parser.add_argument("--speech", type=Path, help="a folder of 16 kHz FLAC clips, for `start`")
     parser.add_argument("--minutes", type=float, default=20)
     parser.add_argument("--pause", type=float, default=0, help="seconds to rest after each epoch")

@@ -13,6 +13,7 @@ from feedline import PipelineError, fn, types
 from feedline._core.data.batch import Batch
 from feedline._core.graph.schema import SCHEMAS, Role
 from feedline._datasets.objects.reader import Indexed
+from feedline._engine.planning.plan import Plan
 from feedline._engine.running import executor, lookahead
 from feedline._frontends.graph.nodes import invoke
 from feedline.auto_aug import rand_augment
@@ -248,3 +249,9 @@ def test_every_operator_keeps_samples_apart_or_says_that_it_does_not(name, tmp_p
     monkeypatch.setattr(lookahead.Lookahead, "byte_limit", 1 << 30)
     for call in calls.valid_calls(name, tmp_path, seed=0, draws=3)[-4:]:
         assert_as_if_alone(as_graph(call), 6, batch_size=1, num_threads=1, exec_async=True)
+
+
+def test_an_operator_that_failed_to_say_so_would_be_caught(folder, monkeypatch):
+    monkeypatch.setattr(Plan, "joins_batches", True)
+    with pytest.raises(AssertionError):
+        assert_as_if_alone(lambda: fn.normalize(training(folder)[0], batch=True))

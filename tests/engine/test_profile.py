@@ -31,7 +31,7 @@ def training(folder):
 
 
 def report_of(folder, read=(1, 1), compute=1, feed=0.1, wait=8, more=()):
-    """Make up five steps of ten seconds. `read` is elapsed and busy; the rest is all busy."""
+    """Make up five steps of ten seconds. `read` is elapsed, busy and queued; the rest is busy."""
     plan = training(folder)._feedline.plan()
     reader, _, resize, source = plan.nodes
     events = []
@@ -59,6 +59,7 @@ def report_of(folder, read=(1, 1), compute=1, feed=0.1, wait=8, more=()):
         ({"compute": 9.5}, "compute", "2.0 cores were busy. More cores"),
         ({"compute": 3}, "compute", "Other programs"),
         ({"read": (9.9, 0.2), "compute": 8}, "storage", "takes 9,900.00 ms a batch"),
+        ({"read": (9.9, 0.2, 9), "compute": 3}, "compute", "Other programs"),
         ({"read": (9.9, 9), "compute": 3}, "compute", "above all readers.file"),
         ({"read": (4, 0.2), "compute": 9.5}, "compute", "resize"),
         ({"feed": 9, "wait": 0.1, "compute": 5}, "source", "external_source"),
@@ -141,6 +142,22 @@ def test_profiling_records_only_inside_its_block_and_writes_a_trace(folder):
     spans = [(entry["cat"], threads[entry["tid"]]) for entry in entries if entry["ph"] == "X"]
     assert {("reader", COORDINATOR), ("source", MAIN), ("consumer", MAIN)} <= set(spans)
     assert [entry["name"] for entry in entries].count("wait for a batch") == 4
+
+
+def test_batches_that_are_planned_together_are_profiled(folder):
+    def graph():
+        files, _ = fn.readers.file(file_root=str(folder))
+        return fn.resize(fn.decoders.image(files), size=(200, 200))
+
+    pipe = pipeline(graph)
+    for _ in range(100):
+        pipe.run()
+    with pipe.profiling() as report:
+        for _ in range(30):
+            pipe.run()
+    assert report.batches == 29
+    assert [stage.kind for stage in report.stages] == ["reader", "compute"]
+    assert any(event.thread.startswith(WORKER) for event in report._events)
 
 
 def test_an_empty_profile_says_so(folder):

@@ -55,6 +55,7 @@ class Profile:
             kind: spans.covered(e for stage in stages if stage.kind == kind for e in stages[stage])
             for kind in ("reader", "source", "compute")
         }
+        self._queued = sum(event.queued for event in measured)
         self.bottleneck, self.verdict = self._judge()
 
     def _slowest(self, kind: str) -> Stage:
@@ -83,7 +84,7 @@ class Profile:
                 "more processes, with `parallel=True` and `py_num_workers`."
             )
         used_by_readers = sum(stage.cpu for stage in self.stages if stage.kind == "reader")
-        if reading > computing and used_by_readers < reading / 2:
+        if reading > computing and used_by_readers + self._queued < reading / 2:
             reader = self._slowest("reader")
             return "storage", (
                 f"Storage is the bottleneck: {reader.name} takes {self._per_batch(reader.elapsed)} "
@@ -156,7 +157,7 @@ class Profile:
             {"ph": "M", "name": "thread_name", "pid": process, "tid": n, "args": {"name": name}}
             for name, n in threads.items()
         ]
-        for subject, thread, start, elapsed, busy in self._events:
+        for subject, thread, start, elapsed, busy, _ in self._events:
             name, kind = labels.get(subject) or (subject.value, "consumer")
             entries.append(
                 {

@@ -50,8 +50,8 @@ def clipped(events: Iterable[Event], start: float, end: float) -> list[Event]:
     for event in events:
         first, last = max(event.start, start), min(end_of(event), end)
         if first < last:
-            busy = event.busy * (last - first) / event.elapsed
-            parts.append(event._replace(start=first, elapsed=last - first, busy=busy))
+            busy, queued = (t * (last - first) / event.elapsed for t in (event.busy, event.queued))
+            parts.append(Event(event.subject, event.thread, first, last - first, busy, queued))
     return parts
 
 

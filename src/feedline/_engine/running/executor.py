@@ -102,7 +102,6 @@ class _Pass:
 
     def __init__(self, numbers: range, route: Route | None, skips: bool) -> None:
         self.numbers, self.route, self.next = numbers, route, numbers.start
-        self.middle = numbers[len(numbers) // 2]
         self.attempts = [Attempts() for _ in numbers] if skips else [_NO_ATTEMPTS] * len(numbers)
         self.is_wanted = True
         self.outputs: Outputs | None = None  # it stays None if the planning fails
@@ -153,7 +152,7 @@ class Executor:
         sources = [step for step in self._steps if step.source is not None]
         has_only_readers = len(sources) == len(self.readers)
         self._joins = looks_ahead and self.runs_unseen and has_only_readers and plan.joins_batches
-        self._lookahead = Lookahead(batch_size, threads)
+        self._lookahead, self._in_flight = Lookahead(batch_size, threads), 2
         self._passes: collections.deque[_Pass] = collections.deque()  # this one, and the next
 
     def stand_by(self) -> None:
@@ -167,8 +166,9 @@ class Executor:
         for step in self._steps:
             step.context.pipeline = pipeline
 
-    def expect_many(self, are_many: bool) -> None:
-        """Say whether enough iterations will be in flight to give each worker its own."""
+    def expect_many(self, in_flight: int, are_many: bool) -> None:
+        """Say how many iterations will be in flight, and if that gives each worker its own."""
+        self._in_flight = in_flight
         self._resources.workers.works_ahead = are_many
 
     @property
@@ -379,7 +379,10 @@ class Executor:
         self._lookahead.shorten()
 
     def _pass_of(self, number: int, route: Route | None) -> _Pass | None:
-        """Return the pass that has this iteration, if one does. Half way, the next is planned."""
+        """Return the pass that has this iteration, if one does.
+
+        The next is planned once the last has been consumed, and so has freed its memory.
+        """
         passes = self._passes
         if passes and (passes[0].next != number or passes[0].route is not route):
             self.forget_passes()
@@ -389,7 +392,7 @@ class Executor:
                 return None
         ahead = passes[0]
         ahead.next, numbers = number + 1, ahead.numbers
-        if number == ahead.middle:
+        if len(passes) == 1 and number >= min(numbers.start + self._in_flight, numbers.stop) - 1:
             self._add_pass(numbers.stop, route)
         if ahead.next == numbers.stop:
             passes.popleft()

@@ -10,8 +10,8 @@ _PASSES_HELD = 2  # one is handed out while the next is planned
 _OUTPUTS_HELD = 3  # batches: two in flight, and the consumer's
 
 _MOST_SAMPLES, _MOST_BATCHES = 1 << 13, 128
-_LONGEST_PASS = 0.25  # seconds. Beside that, Python's cost for each pass is nothing.
-_PART_OF_PAST = 6  # so what a run reads in vain at its end is a small part of all that it reads
+_LONGEST_PASS = 0.5  # seconds. Beside that, Python's cost for each pass is nothing.
+_PART_OF_PAST = 8  # so what a run reads in vain at its end is a small part of all that it reads
 _SURPRISE = 3  # a pass that needs this many times its budget is given up
 
 
@@ -21,7 +21,7 @@ class Lookahead:
         self._least_memory = _MEMORY * threads // _SHARES
         self._budget = 0  # the bytes for a pass
         self._affordable = 1.0  # batches
-        self._size = 1
+        self._size, self._by_time = 1, 1.0
         self.served = 0  # batches since planning ahead last came to nothing
 
     @property
@@ -32,8 +32,9 @@ class Lookahead:
         """Learn from a pass: the bytes that it holds, those of its outputs, and its time."""
         spare = _MEMORY - _OUTPUTS_HELD * output_size // batches
         self._budget = max(spare, self._least_memory) // _PASSES_HELD
-        by_time = _LONGEST_PASS / seconds if seconds else math.inf
-        self._affordable = batches * min(self._budget / max(held, 1), by_time, 2)
+        by_time = batches * _LONGEST_PASS / seconds if seconds else math.inf
+        by_time, self._by_time = max(by_time, self._by_time), by_time  # one slow pass is chance
+        self._affordable = min(batches * min(self._budget / max(held, 1), 2), by_time)
 
     def shorten(self) -> None:
         """Have the next batch come soon, as after a jump to another place."""

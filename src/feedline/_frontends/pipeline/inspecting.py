@@ -8,6 +8,7 @@ from feedline._core.data.device import downloaded
 from feedline._core.errors import PipelineError
 from feedline._datasets.lazy import LazyMeta
 from feedline._engine.profiling.profile import Profile
+from feedline._engine.profiling.spans import labels_of
 from feedline._engine.profiling.timeline import Timeline
 from feedline._frontends.pipeline.feeding import source_of
 from feedline._frontends.pipeline.parts import Parts
@@ -47,7 +48,8 @@ def profiling(runtime: Runtime, threads: int) -> Iterator[Profile]:
     executor = runtime.executor
     if executor.timeline is not None:
         raise PipelineError("The pipeline is already being profiled.")
-    report, timeline = Profile(executor._plan, threads), Timeline()
+    readers = {node for node, (_, kind) in labels_of(executor._plan).items() if kind == "reader"}
+    report, timeline = Profile(executor._plan, threads), Timeline(readers)
     executor.timeline = timeline
     executor.forget_passes()  # or their reading would go unrecorded
     try:

@@ -178,7 +178,7 @@ class Schedule:
         if self.depth > 1 and self._executor.runs_unseen and not self.feeds:
             is_small = sum(batch.buffer.nbytes for batch in outputs) < _SMALL_BATCH
             self._room = self.depth + 2 * is_small
-            self._executor.expect_many(is_small)
+            self._executor.expect_many(self._room, is_small)
 
     def take(self, removes: bool = True) -> list[Batch]:
         """Return the oldest iteration's outputs. After an error, the next iteration is intact.

@@ -7,11 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from support import assert_same, encode, photo, pipeline, samples
 
 from feedline import PipelineError, fn, types
+from feedline._codecs.images import encoded
 from feedline._core.data.batch import Batch
 from feedline._core.graph.schema import SCHEMAS, Role
+from feedline._datasets.files import reader as file_reader
 from feedline._datasets.objects.reader import Indexed
 from feedline._engine.planning.plan import Plan
 from feedline._engine.running import executor, lookahead
@@ -27,6 +30,8 @@ def passes(monkeypatch):
     """Let passes grow at once, however slow the machine, and list those that succeed."""
     monkeypatch.setattr(lookahead, "_PART_OF_PAST", 1)
     monkeypatch.setattr(lookahead, "_LONGEST_PASS", 1e9)
+    monkeypatch.setattr(lookahead, "_GROWTH", 1e18)
+    monkeypatch.setattr(file_reader, "_QUICK_FILE", 1e9)
     planned, plan = [], executor.Executor._outputs_of
 
     def noting(self, ahead):
@@ -153,6 +158,55 @@ def test_skipping_chooses_the_same_substitutes(folder, passes):
     found = assert_as_if_alone(lambda: training(folder), 70, batch_size=2, on_error="skip")
     assert not any(isinstance(each, str) for each in found)
     assert max(map(len, passes)) >= 8
+
+
+def test_files_are_left_unread_only_while_they_come_quickly(folder, monkeypatch):
+    peeks, peeked = [], encoded.peeked
+    monkeypatch.setattr(encoded, "peeked", lambda *given: peeks.append(1) or peeked(*given))
+    outcomes(pipe := pipeline(lambda: training(folder)), 8)
+    assert peeks
+    monkeypatch.setattr(file_reader, "_QUICK_FILE", -1)
+    outcomes(pipe, 100)
+    peeks.clear()
+    outcomes(pipe, 200)
+    assert not peeks
+
+
+def test_long_headers_and_other_decoders_are_found_in_unread_files(tmp_path, passes):
+    pixels = photo(90, 90)
+    files = [
+        encode(pixels, comment=bytes(40_000)),
+        encode(pixels, progressive=True),
+        encode(np.tile(pixels, (20, 20, 1))),  # too large for the start of its file to vouch for
+        encode(Image.fromarray(pixels).convert("CMYK")),
+        encode(pixels, "TIFF"),
+    ]
+    for number, data in enumerate(files):
+        (tmp_path / f"{number}.jpg").write_bytes(data)
+
+    def graph():
+        images, files, _ = decoded(tmp_path)
+        return fn.resize(images, size=[70, 70]), fn.peek_image_shape(files)
+
+    assert not any(isinstance(each, str) for each in assert_as_if_alone(graph, 12))
+    assert len(passes) >= 3
+
+
+@pytest.mark.parametrize("change", ["header", "size", "gone"])
+def test_a_file_that_changes_after_its_header_was_read(tmp_path, passes, change):
+    old, new = encode(photo(100, 80)), encode(photo(80, 100, 1))
+    size = max(len(old), len(new))
+    (path := tmp_path / "a.jpg").write_bytes(old.ljust(size, b"\0"))
+    pipe = pipeline(lambda: decoded(tmp_path)[0])
+    outcomes(pipe, 20)
+    assert passes[-1].stop > 28
+    (tmp_path / "new").write_bytes(new.ljust(size + (change == "size"), b"\0"))
+    path.unlink() if change == "gone" else (tmp_path / "new").replace(path)
+    found = outcomes(pipe, 8)[-1]
+    if change == "gone":
+        assert "cannot read" in found and "a.jpg" in found
+    else:
+        assert_same(found[0][0], [np.asarray(Image.open(path))] * 2)
 
 
 def test_a_suspect_file_is_reported_once(folder, caplog):

@@ -16,6 +16,7 @@ from feedline import Pipeline, fn, pipeline_def, types
 from feedline._cli.errors import plain_errors
 from feedline._codecs.audio.flac.decode import decode_flac
 from feedline._codecs.images.jpeg import walk
+from feedline._codecs.images.peeking import peek_at_file
 from feedline._compiler.loader import cache_folder
 from feedline._compiler.processor import PROCESSOR
 from feedline._datasets.files import list_kernels as listing
@@ -23,6 +24,7 @@ from feedline._datasets.recordio import parser as recordio
 from feedline._datasets.tables.page_kernel import find_values
 from feedline._datasets.tfrecord import parser as tfrecord
 from feedline._storage import file_kernels as files
+from feedline._storage.unread import read_known_file
 
 _STATISTICS: dict[str, Any] = {"mean": [124.0, 116.0, 104.0], "std": [58.0, 57.0, 57.0]}
 _BATCH_SIZE, _BATCHES = 8, 3
@@ -60,6 +62,8 @@ def _images(folder: Path) -> Iterator[Any]:
         listing.parse_listing,
         walk.walk_scan,
         files.read_ranges,
+        peek_at_file,
+        read_known_file,
         recordio.parse_record,
         tfrecord.find_features,
         find_values,

@@ -36,6 +36,7 @@ class Context:
     max_batch_size: int
     skips_errors: bool = False  # whether `on_error` is "skip"
     is_only_described: bool = False  # whether its recipe is asked only for shapes
+    may_leave_unread: bool = False  # whether a reader's first output may be `UnreadFiles`
     batch_size: int = 0
     iteration: int = 0
     # For an operator with a `seed`: each sample's place in the run, on which its draws depend.

@@ -3,7 +3,8 @@
 `names` handles the text of URLs, `stores` opens obstore's clients, `requests` runs and retries
 calls on threads, `objects` makes the calls, and `stream` is a file over them.
 `file_kernels` read local files with no Python, `stamps` tell whether one has changed, and `cache`
-keeps what is worked out from a file. `patterns` expands globs and ranges to names.
+keeps what is worked out from a file. `patterns` expands globs and ranges to names. `unread` leaves
+the reading of a file to the task that decodes it.
 """
 
 from feedline._storage.files import (

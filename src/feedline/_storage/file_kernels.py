@@ -69,7 +69,7 @@ FAILED, NO_ROOM = 1, 2
 
 _LARGEST_READ = 1 << 30
 _FROM_START, _FROM_END = os.SEEK_SET, os.SEEK_END
-_WILL_NEED = getattr(os, "POSIX_FADV_WILLNEED", 0)
+WILL_NEED = getattr(os, "POSIX_FADV_WILLNEED", 0)
 _RANGE_SIZE = RANGE.itemsize
 
 
@@ -106,6 +106,11 @@ def open_file(system: Record, path: Span) -> int:
 
 
 @inline
+def size_of(system: Record, file: int) -> int:
+    return call(system.seek, file, 0, _FROM_END)
+
+
+@inline
 def read_exactly(system: Record, file: int, offset: int, target: Span, size: int) -> bool:
     if not system.read_at and call(system.seek, file, offset, _FROM_START) != offset:
         return False
@@ -129,7 +134,7 @@ def read_whole_file(job: Record, path: Span, target: Span, _work: Span) -> int:
     file = open_file(system, path)
     if file < 0:
         return FAILED
-    job.size = call(system.seek, file, 0, _FROM_END)
+    job.size = size_of(system, file)
     if 0 <= job.size <= job.largest:
         job.start = atomic_add(
             reinterpret(span_at(job.used, 8), np.int64), 0, round_up(job.size, 64)
@@ -148,7 +153,7 @@ def read_start(job: Record, path: Span, target: Span, _work: Span) -> int:
     file = open_file(job.system, path)
     if file < 0:
         return FAILED
-    job.size = call(job.system.seek, file, 0, _FROM_END)
+    job.size = size_of(job.system, file)
     size = job.size if job.size <= len(target) else job.wanted
     is_read = size >= 0 and read_exactly(job.system, file, 0, target, size)
     call(job.system.close, file)
@@ -179,7 +184,7 @@ def read_ranges(job: Record, path: Span, _target: Span, _work: Span) -> int:
     for number in range(len(ranges)):
         part = ranges[number]
         if system.advise and part.read_ahead_size:
-            call(system.advise, file, part.read_ahead_offset, part.read_ahead_size, _WILL_NEED)
+            call(system.advise, file, part.read_ahead_offset, part.read_ahead_size, WILL_NEED)
     for number in range(len(ranges)):
         part = ranges[number]
         if not read_exactly(system, file, part.offset, span_at(part.address, part.size), part.size):

@@ -2,7 +2,8 @@
 
 In the order of the work:
 
-- `encoded` reads a batch's headers, and finds which kernel, if any, takes each file.
+- `encoded` reads a batch's headers, and finds which kernel, if any, takes each file. `peeking` does
+  so for files that have yet to be read.
 - `decoded` is the producer. It turns the boxes that are asked for into the kernels' jobs, which
   `window_job` describes, and `orientation` maps those boxes to the image as it is stored.
 - `whole_images` holds the images that no kernel takes, and `image_cache` keeps some for later.

@@ -22,7 +22,6 @@ from feedline._core.graph.device_forms import device_form
 from feedline._imaging.epilogue.operations import Epilogue
 from feedline._imaging.recipes.producers import Producer
 from feedline._imaging.recipes.views import Box, Tasks, View
-from feedline._runtime.launch import Memory
 from feedline._runtime.threads import ThreadPool
 
 _KERNEL_SPACES = DALIImageType.RGB, DALIImageType.BGR, DALIImageType.GRAY, DALIImageType.ANY_DATA
@@ -130,7 +129,7 @@ class Decoded(Producer):
         mend = functools.partial(self._mend, samples, jobs, [])  # keeps memory alive
         if not all_of(by_kernel):
             mend(np.flatnonzero(~by_kernel))
-        source = Memory(tasks.rows(files.extents))
+        source = self.encoded.memory_in(tasks)
         if not are_baseline:
             jobs["header"]["decoder"] *= by_kernel
             for codec in codecs():

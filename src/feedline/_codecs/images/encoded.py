@@ -10,17 +10,21 @@ from feedline._codecs.images.header import Header, ImageError, Request
 from feedline._codecs.images.jpeg.header import read_header
 from feedline._codecs.images.limits import MAX_PIXELS
 from feedline._codecs.images.orientation import turn_shapes
+from feedline._codecs.images.peeking import peeked
 from feedline._codecs.images.registry import codecs
 from feedline._codecs.images.window_job import BASELINE, LIBRARY
 from feedline._codecs.suspects import Suspects
+from feedline._compiler.kernel import Kernel
 from feedline._core.data.batch import Batch
 from feedline._core.data.sizes import LARGEST_SAMPLE
-from feedline._core.data.tables import all_of, filled, largest
+from feedline._core.data.tables import all_of, as_words, filled, largest
 from feedline._core.enums import DALIImageType
 from feedline._core.errors import PipelineError, SampleError
 from feedline._core.extras import MissingExtra
-from feedline._runtime.launch import run_kernel
+from feedline._imaging.recipes.views import Tasks
+from feedline._runtime.launch import Memory, run_kernel
 from feedline._runtime.threads import ThreadPool
+from feedline._storage.unread import UnreadFiles
 
 Result = TypeVar("Result")
 
@@ -28,6 +32,11 @@ _CHANNELS = {DALIImageType.GRAY: 1, DALIImageType.ANY_DATA: None}
 _HEADER_COST = 500
 _HEADER_FIELDS = ["height", "width", "components", "orientation", "has_palette", "pages"]
 _MOST_PIXELS = min(MAX_PIXELS, LARGEST_SAMPLE // 4)
+
+
+def _parse(parser: Kernel, headers: np.ndarray, files: Batch, threads: ThreadPool) -> None:
+    costs = filled(len(files), _HEADER_COST)
+    run_kernel(threads, parser.address(), headers, costs, files.extents)
 
 
 class EncodedImages:
@@ -38,18 +47,37 @@ class EncodedImages:
             )
         self.batch, self._label, self.suspects = batch, label, suspects
         self.headers = read_header.jobs(len(batch), most_pixels=_MOST_PIXELS)
-        costs = filled(len(batch), _HEADER_COST)
-        run_kernel(threads, read_header.address(), self.headers, costs, batch.extents)
+        if isinstance(batch, UnreadFiles):
+            self.batch = peeked(batch, self.headers, threads)
+        else:
+            _parse(read_header, self.headers, batch, threads)
         self.are_baseline = all_of(self.headers["decoder"] == BASELINE)
         if not self.are_baseline:
-            self._sort_others(threads, costs)
+            self._sort_others(threads)
 
-    def _sort_others(self, threads: ThreadPool, costs: np.ndarray) -> None:
+    def memory_in(self, tasks: Tasks) -> Memory:
+        """Return where each task finds its file, which it may first have to read."""
+        files = self.batch
+        if not isinstance(files, UnreadFiles):
+            return Memory(tasks.rows(files.extents))
+        memory = tasks.scratch(tasks.rows(files.volumes))
+        files.add_reading(tasks, tasks.samples, memory)
+        return memory
+
+    def _sort_others(self, threads: ThreadPool) -> None:
         """Find the decoders of the files that are not baseline JPEGs."""
-        headers, decoders = self.headers, self.headers["decoder"]
-        for codec in () if all_of(headers["is_jpeg"] != 0) else codecs():
-            if kernel := codec.header_kernel:
-                run_kernel(threads, kernel.address(), headers, costs, self.batch.extents)
+        headers, decoders, files = self.headers, self.headers["decoder"], self.batch
+        if len(others := np.flatnonzero(headers["is_jpeg"] == 0)):
+            theirs = headers.take(others)
+            files = (
+                files.read(others, threads)
+                if isinstance(files, UnreadFiles)
+                else files.take(others)
+            )
+            for codec in codecs():
+                if codec.header_kernel:
+                    _parse(codec.header_kernel, theirs, files, threads)
+            as_words(headers)[others] = as_words(theirs)
         lacks_orientation = (decoders != LIBRARY) & (headers["orientation"] == 0)
         for sample in np.flatnonzero(lacks_orientation).tolist():
             try:

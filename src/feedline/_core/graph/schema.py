@@ -72,6 +72,7 @@ class Schema:
     by_frame: bool  # whether the body always gets a sequence's frames as separate samples
     across_batch: Callable[[Arguments], bool]  # whether a sample's result depends on the others
     by_batch: bool  # whether it does, but the body keeps batches apart by `context.batches`
+    reads_files: bool  # whether its first input may be `UnreadFiles`
 
     def __reduce__(self) -> tuple[Callable[[str], "Schema"], tuple[str]]:
         return _declared, (self.name,)
@@ -144,6 +145,7 @@ def operator(
     spans_batch: bool = False,
     across_batch: bool | Callable[[Arguments], bool] = False,
     by_batch: bool = False,
+    reads_files: bool = False,
 ) -> Callable[[Body], Body]:
     """Declare an operator by its body, which runs once for each batch.
 
@@ -187,6 +189,7 @@ def operator(
             by_frame=by_frame,
             across_batch=across_batch if callable(across_batch) else lambda _: across_batch,
             by_batch=by_batch,
+            reads_files=reads_files,
         )
         return body
 

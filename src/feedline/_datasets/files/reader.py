@@ -1,8 +1,10 @@
 """The reader of separate files."""
 
+import functools
 import math
 import os
 import re
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +14,7 @@ from feedline._compiler.kernel import BYTE
 from feedline._core.data.batch import Batch
 from feedline._core.data.buffers import address_of
 from feedline._core.data.sizes import LARGEST_SAMPLE, TOO_LARGE
-from feedline._core.data.tables import filled
+from feedline._core.data.tables import filled, largest
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Label
@@ -27,9 +29,11 @@ from feedline._datasets.reader import Reader, RecordSource
 from feedline._operators.context import Context
 from feedline._runtime.launch import run_kernel
 from feedline._storage import file_kernels as files
+from feedline._storage.unread import LARGEST_UNREAD, UnreadFiles
 
 COST_OF_A_FILE = 100_000  # it may have to wait for storage, so it is worth a thread
 ATTEMPTS = 3
+_QUICK_FILE, _QUICK_RATE = 100e-6, 1e9  # seconds, and bytes in each
 _LAST_NUMBER = re.compile(r"\s[-+]?[\d.]+([eE][-+]?\d+)?$")
 
 
@@ -51,6 +55,8 @@ class Files(RecordSource):
         except OverflowError as error:
             raise PipelineError(f"labels must fit 32 bits: {error}.") from None
         self._mean_size = 0  # of the files that were read last
+        self._largest = 0  # of all that have been
+        self._trust = 0  # that files come quickly; it takes two slow readings to lose
 
     def __len__(self) -> int:
         return len(self._paths)
@@ -70,15 +76,26 @@ class Files(RecordSource):
                 cause += "; if that name ends in a label, set `num_labels`"
         return self.unreadable(number, cause)
 
+    def _note_pace(self, threads: int, size: int, seconds: float, count: int) -> None:
+        """Opening a file twice is cheap only if the system has it in memory."""
+        at_once = max(min(threads // 2, count // 16), 1)
+        is_quick = seconds * at_once < count * (_QUICK_FILE + size / _QUICK_RATE)
+        self._trust = min(self._trust + 1, 2) if is_quick else max(self._trust - 1, 0)
+
     def read(self, numbers: np.ndarray, context: Context) -> Sequence[Batch]:
+        if context.may_leave_unread and self._trust and 2 * self._largest < LARGEST_UNREAD:
+            report = functools.partial(self._note_pace, context.threads.size, 0)
+            return UnreadFiles.named(*self._paths.take(numbers), report), self._labels.take(numbers)
+        return self.read_files(numbers, context), self._labels.take(numbers)
+
+    def read_files(self, numbers: np.ndarray, context: Context) -> Batch:
         if self.remote:
-            contents = self.remote.read_files(numbers, self.unreadable, context)
-            return contents, self._labels.take(numbers)
+            return self.remote.read_files(numbers, self.unreadable, context)
         count, kernel = len(numbers), files.read_whole_file
         (_alive, paths), costs = self._paths.take(numbers), filled(count, COST_OF_A_FILE)
         failures, margin = 0, 1 + min(4 / math.sqrt(count), 1)  # many files vary less
         while True:
-            room = int(self._mean_size * count * margin)
+            began, room = time.perf_counter(), int(self._mean_size * count * margin)
             buffer, used = context.buffers.allocate(room), np.zeros(1, np.int64)
             job = files.system_calls(), address_of(used), LARGEST_SAMPLE, 0, 0
             jobs = np.array([job], kernel.job).repeat(count)
@@ -92,8 +109,9 @@ class Files(RecordSource):
             if failures == ATTEMPTS:
                 raise self._explain_failure(numbers[statuses == files.FAILED][0])
         shapes = jobs["size"][:, None].copy()
-        contents = Batch(buffer, jobs["start"].copy(), shapes, BYTE, is_packed=False)
-        return contents, self._labels.take(numbers)
+        self._note_pace(context.threads.size, self._mean_size, time.perf_counter() - began, count)
+        self._largest = max(self._largest, largest(shapes))
+        return Batch(buffer, jobs["start"].copy(), shapes, BYTE, is_packed=False)
 
 
 class _LabelledFiles(Files):

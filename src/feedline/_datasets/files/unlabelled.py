@@ -61,15 +61,12 @@ class UnlabelledFiles(Files):
     def __init__(self, paths: list[str]) -> None:
         super().__init__(paths, np.zeros(len(paths), np.int32))
 
-    def read_files(self, numbers: np.ndarray, context: Context) -> Batch:
-        return super().read(numbers, context)[0]
-
     def read_all(self, context: Context, least_room: int = 0) -> Batch:
         """Start from the last batch's size. With no guess, every file would be opened twice."""
-        kept: dict[str, float] = context.state(dict)
-        self._room = max(round(kept.get("room for a file", 0) * len(self)), least_room)
+        kept: dict[str, int] = context.state(dict)
+        self._mean_size = max(kept.get("mean size", 0), least_room // len(self))
         contents = self.read_files(np.arange(len(self)), context)
-        kept["room for a file"] = self._room / len(self)
+        kept["mean size"] = self._mean_size
         return contents
 
     def read_starts(

@@ -50,6 +50,16 @@ class Plan:
         return frozenset(port for port in self.outputs if port.node not in self.constants) - read
 
     @property
+    def unread(self) -> frozenset[Node]:
+        """The sources whose first output goes only to decoders that can read files themselves."""
+        needed = set(self.outputs)
+        for node in self.nodes:
+            is_able = node.schema.reads_files and not node.constants.get("cache_size")
+            needed.update(node.inputs[is_able:], node.tensors.values())
+        sources = (node for node in self.nodes if node.role is Role.SOURCE)
+        return frozenset(node for node in sources if Port(node, 0) not in needed)
+
+    @property
     def joins_batches(self) -> bool:
         """Whether running several batches as one gives the same results as running them apart."""
         return not any(

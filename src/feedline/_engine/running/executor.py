@@ -153,6 +153,7 @@ class Executor:
         has_only_readers = len(sources) == len(self.readers)
         self._joins = looks_ahead and self.runs_unseen and has_only_readers and plan.joins_batches
         self._lookahead, self._in_flight = Lookahead(batch_size, threads), 2
+        self._unread = plan.unread
         self._passes: collections.deque[_Pass] = collections.deque()  # this one, and the next
 
     def stand_by(self) -> None:
@@ -253,6 +254,7 @@ class Executor:
             context.fed, context.chosen = feeds.get(node, ()), None
             if node in route:
                 context.chosen, context.course = chosen[node], route[node]
+                context.may_leave_unread = batches is not None and node in self._unread
             if is_timed:
                 with self._timed(node):
                     ports = iteration.run(step)

@@ -1,6 +1,7 @@
 """Decides how many batches to plan in one pass. It changes no result, only time and memory."""
 
 import math
+import time
 
 from feedline._core.environment import number_setting
 
@@ -11,7 +12,9 @@ _OUTPUTS_HELD = 3  # batches: two in flight, and the consumer's
 
 _MOST_SAMPLES, _MOST_BATCHES = 1 << 13, 128
 _LONGEST_PASS = 0.5  # seconds. Beside that, Python's cost for each pass is nothing.
-_PART_OF_PAST = 8  # so what a run reads in vain at its end is a small part of all that it reads
+# Passes grow slowly, so that a short run spends little on new memory and on reading in vain.
+_PART_OF_PAST = 2
+_GROWTH = 50e6  # bytes for each second
 _SURPRISE = 3  # a pass that needs this many times its budget is given up
 
 
@@ -22,6 +25,7 @@ class Lookahead:
         self._budget = 0  # the bytes for a pass
         self._affordable = 1.0  # batches
         self._size, self._by_time = 1, 1.0
+        self._began = 0.0
         self.served = 0  # batches since planning ahead last came to nothing
 
     @property
@@ -34,7 +38,9 @@ class Lookahead:
         self._budget = max(spare, self._least_memory) // _PASSES_HELD
         by_time = batches * _LONGEST_PASS / seconds if seconds else math.inf
         by_time, self._by_time = max(by_time, self._by_time), by_time  # one slow pass is chance
-        self._affordable = min(batches * min(self._budget / max(held, 1), 2), by_time)
+        self._began = self._began or time.monotonic()
+        earned = min(self._budget, _GROWTH * (time.monotonic() - self._began + seconds))
+        self._affordable = min(batches * min(earned / max(held, 1), 2), by_time)
 
     def shorten(self) -> None:
         """Have the next batch come soon, as after a jump to another place."""

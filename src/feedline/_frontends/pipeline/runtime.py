@@ -2,7 +2,6 @@
 
 import collections
 import functools
-import operator
 import warnings
 import weakref
 from collections.abc import Mapping, Sequence
@@ -235,4 +234,4 @@ class Runtime:
             return ()
         for position, declared in self._declared:
             _check_output(position, batches[position], declared)
-        return tuple(map(operator.call, self._classes, batches))
+        return tuple(map(type.__call__, self._classes, batches))

@@ -96,7 +96,7 @@ def _cropped(image: Recipe, window: Box | None) -> Recipe:
     return image.cropped(_AXES[image.layout], *window)
 
 
-@operator("decoders.image", Role.PRODUCER, devices=_DEVICES)
+@operator("decoders.image", Role.PRODUCER, devices=_DEVICES, reads_files=True)
 @device_form(SAME_CODE, is_entry=True)
 def image(
     input: Batch,
@@ -127,7 +127,7 @@ def image(
     return decoding.apply(input, context, *caches)
 
 
-@operator("decoders.image_crop", Role.PRODUCER, devices=_DEVICES)
+@operator("decoders.image_crop", Role.PRODUCER, devices=_DEVICES, reads_files=True)
 @device_form(SAME_CODE, is_entry=True)
 def image_crop(
     input: Batch, /, *, window: PlacedWindow, decoding: Decoding, context: Context
@@ -137,7 +137,7 @@ def image_crop(
     return _cropped(whole, window.box(whole.shapes[:, -3:-1]))
 
 
-@operator("decoders.image_random_crop", Role.PRODUCER, devices=_DEVICES)
+@operator("decoders.image_random_crop", Role.PRODUCER, devices=_DEVICES, reads_files=True)
 @device_form(SAME_CODE, is_entry=True)
 def image_random_crop(
     input: Batch, /, *, window: RandomWindow, decoding: Decoding, context: Context
@@ -147,7 +147,7 @@ def image_random_crop(
     return whole.cropped(_AXES[whole.layout], *window.box(whole.shapes[:, -3:-1], context))
 
 
-@operator("decoders.image_slice", Role.PRODUCER, devices=_DEVICES)
+@operator("decoders.image_slice", Role.PRODUCER, devices=_DEVICES, reads_files=True)
 @device_form(SAME_CODE, is_entry=True)
 def image_slice(
     input: Batch,
@@ -164,7 +164,7 @@ def image_slice(
     return _cropped(whole, window.box(whole.shapes[:, -3:-1], "HW", anchor, extent))
 
 
-@operator("peek_image_shape", devices=("cpu",))
+@operator("peek_image_shape", devices=("cpu",), reads_files=True)
 def peek_image_shape(
     input: Batch,
     /,

@@ -1,5 +1,6 @@
 """Readers and external sources, running ahead, and resuming."""
 
+import concurrent.futures
 import gc
 import itertools
 import json
@@ -11,9 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import encode, photo
+from conformance.casekit import DATA
+from support import encode, photo, pipeline
 
-from feedline import PipelineError
+from feedline import PipelineError, fn
 from feedline._frontends.dynamic import programs
 from feedline.experimental import dynamic as ndd
 
@@ -239,3 +241,21 @@ def test_under_dalis_name_a_forked_child_goes_on_with_draws_of_its_own(files):
     lines = subprocess.check_output(command, text=True, timeout=300).splitlines()
     (sums, draw), (other_sums, other_draw) = (line.rsplit(" ", 1) for line in lines)
     assert sums == other_sums and draw != other_draw
+
+
+def test_threads_share_an_epoch(files):
+    epoch = ndd.readers.File(**files).next_epoch()
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        parts = list(pool.map(labels_of, [epoch] * 4))
+    assert sorted(itertools.chain(*parts)) == list(range(COUNT))
+
+
+def test_video_is_fused_with_what_follows(ahead):
+    pytest.importorskip("av")
+    options = {"filenames": [str(DATA / "clip.mp4")], "sequence_length": 2, "step": 1}
+    wanted = pipeline(lambda: fn.resize(fn.readers.video(**options), size=6))
+    for (frames,) in itertools.islice(ndd.readers.Video(**options).next_epoch(2), 5):
+        small = ndd.resize(frames, size=6)
+        np.testing.assert_array_equal(np.asarray(small), wanted.run()[0].as_array())
+        assert frames._value.batch is None
+    assert any(ahead) and np.asarray(frames).shape == (2, *frames.shape[0])

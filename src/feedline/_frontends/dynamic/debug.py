@@ -134,7 +134,8 @@ class DebugPipeline(Pipeline):
         self._size = len(fed[0]) if fed else self._size
         course = program.source.stream if isinstance(program.source, Reader) else None
         self._course = course or self._course
-        return list(map(Value, program.read(self._number, self._pool, self._size, course, fed)))
+        batches = program.read(self._number, self._pool, self._size, course, fed)
+        return program.results_of(list(map(Value, batches)), self._pool)
 
     def _positions(self, node: Node) -> np.ndarray:
         """Return what an ordinary pipeline's draws would depend on."""
@@ -155,7 +156,7 @@ class DebugPipeline(Pipeline):
             operands = [self._values[port] for port in node.dependencies]
             draws = Draws(place.seed, self._positions(node)) if node.schema.is_random else None
             values = Call(use, operands, self._size, draws, self._pool, None).make_results()
-            evaluate_now(values)  # so that an error comes at the user's line
+        evaluate_now(values)  # so that an error comes at the user's line
         self._values.update({Port(node, output): value for output, value in enumerate(values)})
 
     def _next_of(self, feed: Feed) -> Any:

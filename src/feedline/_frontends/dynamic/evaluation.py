@@ -50,7 +50,7 @@ def _run(wanted: list[Value], calls: list[Call], only_outlines: bool = False) ->
             return numbers[call], value.output
         return GIVEN, given.setdefault(value, len(given))
 
-    if (last := wanted[0].call) is None:  # another thread has been quicker
+    if not wanted or (last := wanted[0].call) is None:  # another thread has been quicker
         return
     stored = {value: (numbers[last], value.output) for value in wanted}
     for call, number in numbers.items():
@@ -60,7 +60,7 @@ def _run(wanted: list[Value], calls: list[Call], only_outlines: bool = False) ->
     joined = tuple([(call.use, tuple(map(place_of, call.operands))) for call in calls])
     gpu = next((call.device_id for call in reversed(calls) if call.device_id is not None), None)
     batches = [_within_reach(value, gpu) for value in given]
-    on_gpu = tuple([isinstance(batch.buffer, DeviceBuffer) for batch in batches])
+    on_gpu = tuple([_gpu_of(batch) is not None for batch in batches])
     structure = Structure(joined, on_gpu, tuple(stored.values()), only_outlines, gpu)
     job = Job(structure, batches, last.size, tuple([call.draws for call in calls]), last.pool)
     run = lookahead.start(job, list(given)).finished()
@@ -74,11 +74,15 @@ def _run(wanted: list[Value], calls: list[Call], only_outlines: bool = False) ->
         call.has_run = True
 
 
+def _gpu_of(batch: Batch) -> int | None:
+    buffer = getattr(batch, "buffer", None)  # a reader's recipe has none
+    return buffer.device_id if isinstance(buffer, DeviceBuffer) else None
+
+
 def _within_reach(value: Value, gpu: int | None) -> Batch:
     batch = value.batch
     assert batch is not None
-    is_elsewhere = isinstance(batch.buffer, DeviceBuffer) and batch.buffer.device_id != gpu
-    return downloaded(batch) if is_elsewhere else batch
+    return batch if _gpu_of(batch) in (None, gpu) else downloaded(batch)
 
 
 def evaluated(value: Value, with_neighbours: bool = True) -> Batch:
@@ -102,7 +106,7 @@ def evaluated(value: Value, with_neighbours: bool = True) -> Batch:
 def evaluate_now(results: list[Value]) -> None:
     """Compute all the results of one call, whether or not anything holds them."""
     if results and (call := results[0].call):
-        _run(results, _gathered(call, False))
+        _run([value for value in results if value.call is call], _gathered(call, False))
 
 
 def outlined(value: Value) -> Batch:

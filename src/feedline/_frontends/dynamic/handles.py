@@ -20,11 +20,11 @@ from feedline._frontends.dynamic.contexts import EvalMode, current
 from feedline._frontends.dynamic.devices import Device, DeviceLike
 from feedline._frontends.dynamic.evaluation import DEEPEST, evaluate_now, evaluated, outlined
 from feedline._frontends.dynamic.generators import RNG, get_default_rng
-from feedline._frontends.dynamic.uses import Operand, current_line
+from feedline._frontends.dynamic.uses import LARGEST_KEPT, Operand, current_line
 from feedline._frontends.dynamic.values import Call, Value
 from feedline._frontends.graph import indexing
 from feedline._frontends.graph.nodes import call_site, constant_for
-from feedline._frontends.graph.scalars import ScalarConstant, as_scalar
+from feedline._frontends.graph.scalars import ScalarConstant, as_constant_array, as_scalar
 from feedline._frontends.graph.tensors import TensorListCPU, TensorListGPU
 from feedline._runtime.devices import obstacle_to_cuda
 
@@ -228,7 +228,10 @@ def _argument(value: Any, argument: Argument | None, spelling: str) -> Any:
     """Return a handle for what goes into the graph, and a plain constant for the rest."""
     if isinstance(value, dtypes.DType):
         return dtypes.type_id(value)
-    if isinstance(value, TensorListCPU | TensorListGPU):
+    is_large = type(value) is np.ndarray and value.nbytes > LARGEST_KEPT
+    if is_large and argument and argument.ragged and not argument.is_list:
+        value = as_handle(as_constant_array(value))  # as a constant, it would be planned each time
+    elif isinstance(value, TensorListCPU | TensorListGPU):
         value = as_handle(value)
     if argument is None or not isinstance(value, Handle):
         return value

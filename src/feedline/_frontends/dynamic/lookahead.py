@@ -20,7 +20,7 @@ from feedline._runtime.threads import SharedWork, ThreadPool
 
 PATIENCE_AT_CLOSE = 0.5  # seconds
 _MOST_FORECASTS = 16
-_LARGEST_COMPARED = 1 << 16  # bytes
+_LARGEST_COMPARED = 1 << 22  # bytes
 
 
 class Loop(abc.ABC):

@@ -15,7 +15,7 @@ from feedline._core.data.buffers import BufferPool
 from feedline._core.data.device import downloaded
 from feedline._core.data.tables import counting
 from feedline._core.graph.node import Node, Port
-from feedline._core.graph.schema import SCHEMAS
+from feedline._core.graph.schema import SCHEMAS, Reads
 from feedline._datasets.order.courses import Course
 from feedline._datasets.order.permutation import key_of
 from feedline._engine.planning.placement import placed
@@ -24,7 +24,8 @@ from feedline._engine.running.iteration import Iteration
 from feedline._engine.running.step import Step
 from feedline._engine.running.transfers import open_backend
 from feedline._frontends.dynamic.uses import Use, given_port
-from feedline._frontends.dynamic.values import Draws
+from feedline._frontends.dynamic.values import Call, Draws, Value
+from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
 from feedline._runtime import queue
 from feedline._runtime.forks import in_each_child
@@ -61,6 +62,14 @@ def _outline(input: Shaped, /) -> Batch:
 
 
 _OUTLINE = replace(SCHEMAS["shapes"], body=_outline, arguments={}, takes_context=False)
+_AS_DESCRIBED = replace(
+    SCHEMAS["decoders.image"],
+    body=lambda input: input,
+    inputs=(Reads.Recipe,),
+    arguments={},
+    groups={},
+    takes_context=False,
+)
 
 
 class _Memory:
@@ -128,7 +137,6 @@ class _Program:
             if Port(node, 0) not in self._given
         ]
         self._for_outputs = _context_for(outputs[0].node, threads)
-        self.is_running = False
 
     def _port_at(self, place: Place) -> Port:
         call, output = place
@@ -145,7 +153,10 @@ class _Program:
         if backend:
             backend.begin(is_repeat)
         iteration = Iteration(plan)
-        given = job.given if backend else map(downloaded, job.given)
+        given = [
+            downloaded(each) if is_on_gpu and not backend else each
+            for each, is_on_gpu in zip(job.given, job.structure.given, strict=True)
+        ]
         iteration.adopt(dict(zip(self._given, given, strict=True)))
         for step, number in self._steps:
             context = step.context
@@ -156,7 +167,7 @@ class _Program:
             iteration.run(step)
         context = self._for_outputs
         context.threads, context.buffers, context.backend = threads, buffers, backend
-        batches = iteration.outputs(job.given, context)
+        batches = iteration.outputs([each for each in given if type(each) is Batch], context)
         work = [*iteration.unfinished.values(), *([backend.finish()] if backend else ())]
         return Run(job, self._ports, batches, work)
 
@@ -173,16 +184,13 @@ _own = _Own()
 
 
 def start(job: Job, is_repeat: bool = False) -> Run:
-    program = _own.program(job.structure, job.pool._workers)
-    if program.is_running:  # a Python function has come round to its own line
-        program = _Program(job.structure, job.pool._workers)
-    program.is_running = True
+    """A call with a Python function never recurs, so no program is entered twice at once."""
+    may_recur = all([use.may_recur for use, _ in job.structure.calls])
+    program = (_own.program if may_recur else _Program)(job.structure, job.pool._workers)
     try:
         return program.start(job, is_repeat)
     except CallbackError as carrier:
         raise carrier.error from None
-    finally:
-        program.is_running = False
 
 
 def copied_on_gpu(data: Any, number: int, pool: Any) -> Batch | None:
@@ -191,24 +199,39 @@ def copied_on_gpu(data: Any, number: int, pool: Any) -> Batch | None:
 
 
 class SourceProgram:
-    """Runs a node that brings in data, and stores what it gives."""
+    """Runs a node that brings in data."""
 
     def __init__(self, node: Node, pool: Any, seed: int, size: int) -> None:
         self._plan = make_plan([Port(node, n) for n in range(node.output_count)], (), False)
         self._step = Step(node, _context_for(node, pool._workers, seed, size))
         self.source = self._step.source
+        given, place = given_port("cpu"), (node.spelling, node.call_site)
+        self._use = Use(Node(_AS_DESCRIBED, (given,), {}, {}, "cpu", None, *place), [given])
+        self._use.may_recur = True
+
+    def results_of(self, values: list[Value], pool: Any) -> list[Value]:
+        """Put a pending call after a recipe, such as a video's, so that others can fuse with it."""
+        first, *others = values
+        if not isinstance(recipe := first.batch, Recipe):
+            return values
+        return [*Call(self._use, [first], len(recipe), None, pool, None).make_results(), *others]
 
     def reseed(self, seed: int) -> None:
         self._step.context.derived_seed = seed
 
     def read(
         self, number: int, pool: Any, size: int, course: Course | None, fed: tuple[Batch, ...] = ()
-    ) -> list[Batch]:
+    ) -> list[Any]:
+        """Return a batch for each output. The first may be a recipe."""
         context, iteration = self._step.context, Iteration(self._plan)
         context.threads, context.buffers = pool._workers, _Memory.buffers
         context.iteration, context.batch_size, context.fed = number, size, fed
         if course:
             context.course, (context.chosen, context.positions) = course, course.turn(number)
+        if self._step.node.makes_recipe:
+            with self._step.blame:
+                outputs = self._step.run([], {})
+            return [each.copy() if isinstance(each, Batch) else each for each in outputs]
         context.threads.offers.lane = queue.AHEAD  # or it would wait for the last step's chains
         try:
             iteration.run(self._step)

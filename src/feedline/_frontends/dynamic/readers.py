@@ -35,6 +35,7 @@ class _Steps(Loop):
         stream = dali_view.stream_of(reader.selection, reader.options, self._count, seed)
         self.per_epoch = -(-stream.shards.largest // self._count)  # the same on all ranks
         self._stream = stream.paced(Pace(0, 0, self.per_epoch))
+        self.turns = threading.RLock()  # for the user's threads
         self._lock = threading.Lock()
         self._read: dict[int, list[Batch]] = {}
         self._taken = -1
@@ -66,7 +67,8 @@ class _Steps(Loop):
                 del self._read[old]
             if self.size:
                 self.in_background(lambda: self.ahead(self.after(step)))
-        return self.values_of(step, batches) if self.size else list(map(Value, batches))
+        values = self.values_of(step, batches) if self.size else list(map(Value, batches))
+        return self._program.results_of(values, pool)
 
     def close(self) -> None:
         super().close()
@@ -97,10 +99,11 @@ class _Epoch(Iterator[Any]):
                 f"{reader._node!r}: it has had a new state or batch size since this epoch began. "
                 "Call `next_epoch` again."
             )
-        if reader._step >= self._end:
-            self._is_over = True
-            raise StopIteration
-        outputs = reader._next(self._steps, self._context)
+        with self._steps.turns:
+            if reader._step >= self._end:
+                self._is_over = True
+                raise StopIteration
+            outputs = reader._next(self._steps, self._context)
         return outputs if isinstance(outputs, dict | tuple) else (outputs,)
 
 
@@ -186,7 +189,9 @@ class Reader:
 
     def __call__(self, *, batch_size: int | None = None) -> Any:
         """Return the next batch or, with no batch size, the next sample. Epochs follow on."""
-        return self._next(self._steps_of(batch_size, False), None)
+        steps = self._steps_of(batch_size, False)
+        with steps.turns:
+            return self._next(steps, None)
 
     def next_epoch(
         self, batch_size: int | None = None, ctx: EvalContext | None = None, capture: bool = False

@@ -227,8 +227,9 @@ class Tensor(Handle, is_batch=False):
         return operator.index(self.item())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        array = self._batch.sample(0) if copy else self._for_numpy().sample(0)
-        return np.array(array, dtype, copy=copy)
+        if copy:
+            return np.array(self._batch.sample(0), dtype)
+        return np.asarray(self._for_numpy().sample(0), dtype)
 
     def _elements(self) -> Any:
         return self._as_list()._sample(0)
@@ -369,8 +370,9 @@ class Batch(Handle, is_batch=True):
         raise TypeError("A batch has a value for each sample, and so no truth value.")
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        array = self._batch.dense() if copy else self._for_numpy().dense()
-        return np.array(array, dtype, copy=copy)
+        if copy:
+            return np.array(self._batch.dense(), dtype)
+        return np.asarray(self._for_numpy().dense(), dtype)
 
     def torch(self, copy: bool | None = None, pad: bool = False) -> Any:
         """Return one PyTorch tensor, whose first axis runs over the samples.

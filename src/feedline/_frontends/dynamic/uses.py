@@ -16,7 +16,7 @@ from feedline._frontends.graph.external_source import Source
 from feedline._frontends.graph.nodes import DataNode, invoke, user_frame
 
 FEW_USES, _MOST_USES, _MOST_LINES = 16, 128, 1024
-_LARGEST_KEPT = 4096  # bytes of an array, or items of a list
+LARGEST_KEPT = 4096  # bytes of an array, or items of a list
 
 
 class Use:
@@ -26,6 +26,7 @@ class Use:
         self.node, self.operands = node, tuple(operands)
         self.output_count, self.makes_recipe = node.output_count, node.makes_recipe
         self.state = state or threading.local()  # what its body keeps from one call to the next
+        self.may_recur = False  # whether a later call can find it, and so its plans
 
 
 class Operand(str):
@@ -51,10 +52,10 @@ def _frozen(value: Any) -> Any:
         return value.hex()
     if value is None or kind in (int, bool, str, Operand) or isinstance(value, enum.Enum):
         return kind, value
-    if kind in (list, tuple) and len(value) <= _LARGEST_KEPT:
+    if kind in (list, tuple) and len(value) <= LARGEST_KEPT:
         return kind, *map(_frozen, value)
     is_array = kind is np.ndarray or isinstance(value, np.generic)
-    if is_array and value.nbytes <= _LARGEST_KEPT and not value.dtype.hasobject:
+    if is_array and value.nbytes <= LARGEST_KEPT and not value.dtype.hasobject:
         return kind, value.dtype, value.shape, value.tobytes()
     raise _NotKept
 
@@ -103,6 +104,7 @@ class Line:
             if len(self._uses) >= _MOST_USES:
                 self._uses.clear()
             use = self._uses[key] = make_use(self._schema, self._spelling, inputs, keywords)
+            use.may_recur = True
         return use
 
 

@@ -139,6 +139,8 @@ def compare(seed, pattern="", is_dynamic=False):
                 else:
                     own = in_dynamic_mode(step, count)
                     verdict, detail = judge(own, count, worker, dynamic.run)
+                    if verdict == DIFFER and "src_dims" in step.call.arguments:
+                        verdict = KNOWN  # DALI ignores it there; the chain's check still holds
                 yield step.name, verdict, f"chain {number}: {chains.show(step.call)}\n    {detail}"
             if is_dynamic and (found := lazy_difference(steps, count)):
                 yield "chains", DIFFER, f"chain {number}, against our pipeline: {found}"

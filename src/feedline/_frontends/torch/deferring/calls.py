@@ -5,14 +5,18 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
+import torch
+from PIL import Image
+
 from feedline._frontends.torch.deferring.fetch_state import current
 from feedline._frontends.torch.deferring.images import ImageFile, Raster
-from feedline._frontends.torch.deferring.placeholders import PendingImage
+from feedline._frontends.torch.deferring.placeholders import PLACEHOLDERS, PendingImage
 from feedline._frontends.torch.deferring.snapshot import Snapshot
 from feedline._frontends.torch.deferring.structures import (
     Form,
     Structure,
     Style,
+    copy_of,
     flatten,
     unflatten,
 )
@@ -83,7 +87,6 @@ class Call:
         if self.values is not None:  # an earlier call was forced, and then its readers
             return self.values
         usage, site, values = self.usage, self.usage.site, list[Any]()
-        self.placeholders.clear()  # PyTorch cannot swap a tensor that has a weak reference
         site.check()
         site.forced_calls += 1
         if 4 * site.forced_calls > site.calls + 4:
@@ -99,7 +102,23 @@ class Call:
         for reader in self.readers:  # before the dataset can write to what they read
             if call := reader():
                 call.force()
+        self.settle()
         return values
+
+    def settle(self, copies: bool = False) -> list[torch.Tensor]:
+        """Make the placeholders that are still held real. Return the tensors among them."""
+        held = [each for _, weak in self.placeholders if isinstance(each := weak(), PLACEHOLDERS)]
+        self.placeholders.clear()  # PyTorch cannot swap a tensor that has a weak reference
+        tensors = []
+        for pending in held:
+            if isinstance(pending, PendingImage):
+                pending.become_real()
+            else:
+                real = pending.source.real()
+                tensors.append(pending.become(copy_of(real) if copies else real))
+                if tensors[-1] is not pending:  # PyTorch is using it, so that must wait
+                    self.placeholders.append((-1, weakref.ref(pending)))
+        return tensors
 
 
 class Output:
@@ -120,6 +139,9 @@ class Output:
 
     def known_size(self) -> None:
         return None
+
+    def own_image(self) -> Image.Image:
+        return self.real().copy()
 
     def converted(self, mode: str) -> PendingImage | None:
         if mode != self.mode or self.call.is_made:

@@ -57,10 +57,12 @@ class ImageFile:
     def converted(self, mode: str) -> PendingImage | None:
         if mode not in FUSED_MODES or self.converted_to not in (None, mode):
             return None
-        return PendingImage(replace(self, converted_to=mode))
+        return _pending(replace(self, converted_to=mode))
 
     def real(self) -> Image.Image:
         return self._opened().convert(self.converted_to) if self.converted_to else self._opened()
+
+    own_image = real
 
 
 class Raster:
@@ -73,10 +75,19 @@ class Raster:
         return self.size
 
     def converted(self, mode: str) -> PendingImage | None:
-        return PendingImage(self) if mode == self.mode else None
+        return _pending(self) if mode == self.mode else None
 
     def real(self) -> Image.Image:
         return Image.frombytes(self.mode, self.size, self.data)
+
+    own_image = real
+
+
+def _pending(source: ImageFile | Raster) -> PendingImage:
+    image = PendingImage(source)
+    if current.recorder:
+        current.recorder.note_image(image)
+    return image
 
 
 def pending_array(array: Any, mode: str | None) -> PendingImage | None:
@@ -86,14 +97,14 @@ def pending_array(array: Any, mode: str | None) -> PendingImage | None:
     shape = array.shape
     if len(shape) != 3 or shape[2] != 3 or not array.size:
         return None
-    return PendingImage(Raster(array.tobytes(), "RGB", (shape[1], shape[0])))
+    return _pending(Raster(array.tobytes(), "RGB", (shape[1], shape[0])))
 
 
 def pending_file(data: bytes | None, name: str) -> PendingImage | None:
     if not (data and data.startswith(_SIGNATURES)):
         return None
     current.has_guessed = True
-    return PendingImage(ImageFile(data, name))
+    return _pending(ImageFile(data, name))
 
 
 def _bytes_of(file: Any) -> bytes | None:

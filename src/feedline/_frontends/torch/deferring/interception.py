@@ -65,10 +65,12 @@ class _WatchedGenerator:
 
 
 def _pil_loader(original: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(original)
     def pil_loader(path: Any) -> Any:
-        return open_image(path).convert("RGB") if current.recorder else original(path)
+        is_ours = current.recorder and transforms.knows("torchvision")
+        return open_image(path).convert("RGB") if is_ours else original(path)
 
-    return pil_loader
+    return pil_loader if original.__module__.startswith("torchvision.") else original
 
 
 def _fromarray(original: Callable[..., Any]) -> Callable[..., Any]:
@@ -90,7 +92,7 @@ def _decode_example(original: Callable[..., Any]) -> Callable[..., Any]:
                     data = file.read()
             current.file_name = path
             if (image := pending_file(data, path)) and _is_upright(image.source, data):
-                return image.convert(feature.mode) if feature.mode else image
+                return image if feature.mode in (None, image.mode) else image.convert(feature.mode)
         return original(feature, value, *arguments, **keywords)
 
     return decode_example
@@ -117,9 +119,7 @@ def _wrappers(_module_count: int) -> list[tuple[Any, str, Callable[[Any], Any]]]
     found.append((torch.random, "default_generator", lambda _: _WatchedGenerator()))
     found += [(random, name, _noting_reseeding) for name in ("seed", "getstate", "setstate")]
     found += [(np.random, name, _noting_reseeding) for name in ("seed", "get_state", "set_state")]
-    if (folder := sys.modules.get("torchvision.datasets.folder")) and transforms.knows(
-        "torchvision"
-    ):
+    if folder := sys.modules.get("torchvision.datasets.folder"):
         found.append((folder, "pil_loader", _pil_loader))
     if feature := getattr(sys.modules.get("datasets.features.image"), "Image", None):
         found.append((feature, "decode_example", _decode_example))

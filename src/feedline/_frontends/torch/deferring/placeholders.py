@@ -26,6 +26,9 @@ class ImageSource(Source, Protocol):
 
     def known_size(self) -> tuple[int, int] | None: ...
 
+    def own_image(self) -> Image.Image:
+        """Return the image, as an object that nothing else holds."""
+
     def converted(self, mode: str) -> "PendingImage | None":
         """Return what `convert` would, if that needs no pixels."""
 
@@ -42,8 +45,7 @@ class PendingImage(Image.Image):
         object.__setattr__(self, "source", source)
 
     def become_real(self) -> Image.Image:
-        real = self.source.real()
-        # A file's image loads its pixels later, which two objects cannot both do.
+        real = self.source.own_image()
         object.__setattr__(self, "__dict__", vars(real))
         object.__setattr__(self, "__class__", type(real))
         return self

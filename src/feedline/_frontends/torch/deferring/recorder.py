@@ -34,7 +34,7 @@ from feedline._frontends.torch.deferring.structures import (
     unflatten,
 )
 
-_MOST_SITES = 512
+_MOST_SITES, _MOST_NEW_SITES = 512, 64
 _MOST_USAGES = 8
 _LARGEST_COPY = 6 << 20  # elements. A crop of a larger image in memory costs less than copying it.
 
@@ -56,7 +56,8 @@ class Recorder:
 
     def start_batch(self, size: int) -> None:
         self.calls, self._size, self._batch = [], size, self._batch + 1
-        self.has_learned = False  # whether it ran a call for real, and would put off the next
+        self._new_sites = 0
+        self.images: list[tuple[int, weakref.ref[Any]]] = []  # of files and arrays, by sample
         self._seed = torch.default_generator.initial_seed()
         if len(self.sites) > _MOST_SITES:
             self.sites = {key: site for key, site in self.sites.items() if site.snapshot}
@@ -66,6 +67,9 @@ class Recorder:
     def start_sample(self, sample: int) -> None:
         self._sample = sample
         self._turns: dict[Hashable, int] = {}
+
+    def note_image(self, image: PendingImage) -> None:
+        self.images.append((self._sample, weakref.ref(image)))
 
     def note_reseeding(self) -> None:
         self.obstacle, current.recorder = RESEEDS, None
@@ -79,6 +83,7 @@ class Recorder:
                 site.check()
                 site = site if site.last_batch == self._batch else None  # changed between batches
         if not site:
+            self._new_sites += 1
             site = self.sites[id(transform)] = Site(
                 transform, functools.partial(original, transform)
             )
@@ -102,7 +107,9 @@ class Recorder:
         site = self._site_of(transform, original)
         if torch.default_generator.initial_seed() != self._seed:
             self.note_reseeding()
-        if site.obstacle or self.obstacle or bool(arguments) == bool(keywords):
+        if self._new_sites > _MOST_NEW_SITES and not self.calls:
+            current.recorder = None  # for this batch: each sample makes transforms of its own
+        if site.obstacle or not current.recorder or bool(arguments) == bool(keywords):
             return original(transform, *arguments, **keywords)
         if keywords or len(arguments) > 1:
             style, value = (Style.KEYWORDS, keywords) if keywords else (Style.SEVERAL, arguments)
@@ -144,7 +151,6 @@ class Recorder:
         usage.obstacle = _obstacle_in(usage, leaves) or self._lack_of_gain(
             usage.site, sum(map(elements_in, leaves)), reads_a_file
         )
-        self.has_learned |= not usage.obstacle
         return made
 
     def _lack_of_gain(self, site: Site, elements: int, reads_a_file: bool) -> str | None:

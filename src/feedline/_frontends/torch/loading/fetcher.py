@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import default_collate, get_worker_info
+from torch.utils.data import Subset, default_collate, get_worker_info
 
 from feedline._frontends.torch.deferring.calls import Call
 from feedline._frontends.torch.deferring.fetch_state import current
 from feedline._frontends.torch.deferring.filling import fill
 from feedline._frontends.torch.deferring.interception import intercepted
-from feedline._frontends.torch.deferring.placeholders import PLACEHOLDERS, PendingImage
+from feedline._frontends.torch.deferring.placeholders import PendingImage
 from feedline._frontends.torch.deferring.recorder import Recorder
 from feedline._frontends.torch.deferring.structures import copy_of
 from feedline._frontends.torch.loading import collation, known
@@ -43,6 +43,9 @@ class Fetcher:
         self.recorder = Recorder(known.transforms_held(self.dataset))
         self._seed, self._open_workshop, self._post = seed, open_workshop, post
         self._takes_batches = known.takes_batches(self.dataset)
+        self._is_asked_at_once = self._takes_batches or (
+            type(self.dataset) is Subset and not known.file_of(self.dataset, 0)
+        )
         self._pause = self._batches_to_wait = 0
 
     @functools.cached_property
@@ -55,25 +58,25 @@ class Fetcher:
             return self._collate(self._plainly(indices))
         samples, calls = self.samples(indices)
         if not calls:
-            if not self.recorder.has_learned:
-                self._batches_to_wait = self._pause
-                self._pause = min(4 * self._pause + 1, _LONGEST_PAUSE)
+            self._batches_to_wait = self._pause
+            self._pause = min(8 * self._pause + 8, _LONGEST_PAUSE)
             return self._collate(samples)
         self._pause = 0
         if self._collate is default_collate:
-            batch = collation.collate(samples)
+            batch, lent = collation.collate(samples), []
             del samples
-            _settle(calls, copy=True)
+            for call in calls:  # whose placeholders the dataset may have kept
+                call.settle(copies=True)
         else:
-            tensors = _settle(calls, copy=False)
+            lent = [weakref.ref(tensor) for call in calls for tensor in call.settle()]
             batch = self._collate(samples)
             del samples
         if not self._post:
             return batch
         parcel = self._post.pack(batch)
         del batch
-        for tensor in () if self._collate is default_collate else tensors:
-            if (kept := tensor()) is not None:  # the main process may write to its memory
+        for reference in lent:
+            if (kept := reference()) is not None:  # the main process may write to its memory
                 kept.data = copy_of(kept)
         return parcel
 
@@ -98,7 +101,10 @@ class Fetcher:
         calls, recorder.calls = recorder.calls, []
         if calls:
             failed = fill(calls, failed, *self._tools)
-        for number in sorted(failed):
+        for call in calls:
+            if call.values:
+                call.settle()
+        for number in sorted(failed | _make_real(recorder.images)):
             made[number] = self._plainly(units[number])
         samples = made[0] if self._takes_batches else [each for (each,) in made]
         return samples, [call for call in calls if call.results]
@@ -107,12 +113,12 @@ class Fetcher:
         dataset, samples = self.dataset, []
         current.file_name = ""
         try:
-            if self._takes_batches:
+            if self._is_asked_at_once:
                 return dataset.__getitems__(indices)
             for index in indices:
                 samples.append(dataset[index])
         except OSError as error:
-            listed = "" if self._takes_batches else known.file_of(dataset, indices[len(samples)])
+            listed = "" if self._is_asked_at_once else known.file_of(dataset, indices[len(samples)])
             _name_file(error, listed or current.file_name, "in" if listed else "after opening")
             raise
         return samples
@@ -125,19 +131,16 @@ def _name_file(error: OSError, name: str, relation: str) -> None:
         error.args = (f"{error.args[0]}, {relation} {name}",)
 
 
-def _settle(calls: list[Call], copy: bool) -> list[weakref.ref[torch.Tensor]]:
-    """Make the placeholders that are still held real. Return the tensors among them."""
-    tensors = []
-    for call in calls:
-        held = [each for _, weak in call.placeholders if isinstance(each := weak(), PLACEHOLDERS)]
-        call.placeholders.clear()  # PyTorch cannot swap a tensor that has a weak reference
-        for pending in held:
-            if isinstance(pending, PendingImage):
-                pending.become_real()
-            else:
-                real = pending.source.real()
-                tensors.append(weakref.ref(pending.become(copy_of(real) if copy else real)))
-    return tensors
+def _make_real(images: list[tuple[int, weakref.ref[Any]]]) -> set[int]:
+    """Make the images that samples still hold. Return the samples in which that fails."""
+    failed = set()
+    for sample, reference in images:
+        if type(image := reference()) is PendingImage:
+            try:
+                image.become_real()
+            except Exception:
+                failed.add(sample)
+    return failed
 
 
 def as_it_is(batch: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The datasets whose `__getitem__` we know, by exact class, and what they hold at some indices."""
+"""The datasets whose `__getitem__` we know, and what they hold at some indices."""
 
 import os
 import sys
@@ -16,18 +16,26 @@ from feedline._frontends.torch.deferring.images import open_image
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
 
-_FOLDERS = "ImageFolder", "DatasetFolder", "ImageNet"
-_IN_MEMORY = "CIFAR10", "CIFAR100", "MNIST", "FashionMNIST", "KMNIST"
+_FOLDERS = ("DatasetFolder",)
+_IN_MEMORY = "CIFAR10", "MNIST"
 
 # For the files of a pass. Passes grow, and blocks of one size keep the pages that are touched.
 _LEAST_ROOM = 96 << 20
 
 
-def _is_one_of(dataset: object, names: Sequence[str]) -> bool:
+def _is_torchvisions(function: object) -> bool:
+    """It is not, if the user has put one of their own in its place."""
+    return getattr(function, "__module__", "").startswith("torchvision.")
+
+
+def _is_one_of(dataset: Any, names: Sequence[str]) -> bool:
+    """Return whether a dataset makes its samples just as one of torchvision's classes does."""
     library = sys.modules.get("torchvision.datasets")
-    if not (library and transforms.knows("torchvision")):
+    if not (library and transforms.knows("torchvision")) or takes_batches(dataset):
         return False
-    return any(type(dataset) is getattr(library, name) for name in names)
+    getter = getattr(type(dataset), "__getitem__", None)
+    is_known = any(getter is getattr(library, name).__getitem__ for name in names)
+    return is_known and _is_torchvisions(getter) and "transform" in vars(dataset)
 
 
 def parts_of(dataset: Any) -> Iterator[Any]:
@@ -95,6 +103,8 @@ def transforms_held(dataset: Any) -> list[Any]:
 
 def _reads_with_pillow(folder: Any) -> bool:
     module = sys.modules["torchvision.datasets.folder"]
+    if not (_is_torchvisions(folder.loader) and _is_torchvisions(module.pil_loader)):
+        return False
     is_default = folder.loader is module.default_loader
     return folder.loader is module.pil_loader or (
         is_default and sys.modules["torchvision"].get_image_backend() == "PIL"
@@ -106,7 +116,7 @@ def obstacle_to_listing(dataset: Any) -> str | None:
     first, *_ = parts = list(parts_of(dataset))
     for part in parts:
         if not _is_one_of(part, _FOLDERS + _IN_MEMORY):
-            return f"{type(part).__name__} is not a dataset that feedline knows"
+            return f"feedline does not know what that of {type(part).__name__} does"
         if _is_one_of(part, _FOLDERS) and not _reads_with_pillow(part):
             advice = "" if part.loader is open_image else "; have it use feedline.torch.open_image"
             return f"the dataset has a loader of its own{advice}"

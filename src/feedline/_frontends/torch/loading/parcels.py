@@ -187,7 +187,9 @@ class _Unpacker(pickle.Unpickler):
 def _unpack(
     channel: str, worker: int, sent: dict[int, Any], retired: list[int], pickled: bytes
 ) -> Any:
-    mapped, unpacker = _mapped[channel], _Unpacker(pickled)
+    mapped, unpacker = _mapped.get(channel), _Unpacker(pickled)
+    if mapped is None:  # its iterator is gone, and the thread that pins memory has yet to stop
+        return None
     for number in retired:
         mapped.pop((worker, number), None)
     for number, storage in sent.items():

@@ -186,7 +186,8 @@ class ThreadedIterator(_BaseDataLoaderIter):
 
     def _take(self, up_to: int) -> None:
         if (wanted := up_to - self._taken) > 0 and not self._is_exhausted:
-            taken = list(itertools.islice(self._sampler_iter, wanted))
+            # `islice` would call `iter` on it, which starts Lightning's sampler again.
+            taken = list(map(next, [self._sampler_iter] * wanted))
             self._waiting += map(_Order, itertools.count(self._taken), taken)
             self._taken += len(taken)
             self._is_exhausted |= len(taken) < wanted

@@ -41,6 +41,8 @@ class Converted(Compact):
 
     @staticmethod
     def kernel_for(source: np.dtype, target: np.dtype) -> Kernel | None:
+        if (source, target) == (np.float64, np.float16):  # kernels would round twice
+            return None
         if target.kind == "f" or (target.kind != "b" and np.can_cast(source, target)):
             return kernels.convert_values
         return kernels.round_values if target in NARROW_TYPES and source != np.float64 else None

@@ -4,6 +4,7 @@ import numpy as np
 
 from feedline._core.data.batch import volumes_of
 from feedline._core.data.tables import all_of, filled, largest
+from feedline._core.graph.device_forms import device_form
 from feedline._imaging.copying.stages import readable
 from feedline._imaging.copying.transfer_stage import add_transfer
 from feedline._imaging.elements.computed import add_second_source
@@ -16,6 +17,7 @@ from feedline._runtime.launch import run_once
 _CACHED = 1 << 20  # bytes of a target that are worth fetching ahead
 
 
+@device_form(".gpu.resized_bytes")
 class ResizedBytes(Producer):
     """HWC images, each with a filter of `whole_taps`. Those that pick a sample take any type."""
 

@@ -52,6 +52,7 @@ class _Tally(threading.local):
 
     size = 0
     limit = math.inf
+    growth = 1.0  # how many times as much it expects to ask for, once passes are full length
 
     def add(self, size: int) -> None:
         self.size += size
@@ -112,10 +113,10 @@ class BufferPool:
         if size < _SMALLEST_POOLED:
             return _fresh(size)
         tally.add(size)
-        return self.lend(size)
+        return self.lend(size, tally.growth)
 
-    def lend(self, size: int) -> np.ndarray:
-        """As `allocate`, for an output, which does not count towards what a pass holds."""
+    def lend(self, size: int, growth: float = 1) -> np.ndarray:
+        """As `allocate`, but not counted. A new block has room for requests to grow into."""
         if size < _SMALLEST_POOLED:
             return _fresh(size)
         with self._lock:
@@ -127,11 +128,12 @@ class BufferPool:
                 self._idle[len(block)].append((block, self._requests))
             if self._requests % (_PATIENCE // 8) == 0:
                 self._free_unused()
-            blocks = self._idle[block_size(size + size // 8)] or self._others_that_fit(size)
+            roomy = block_size(int(size * growth) + size // 8)
+            blocks = self._idle[roomy] or self._others_that_fit(size, 2 * roomy)
             found = blocks.pop()[0] if blocks else None  # the latest is likeliest to be in cache
         if found is None:
             try:
-                found = _fresh(block_size(size + size // 8)).data
+                found = _fresh(roomy).data
             except MemoryError:  # it may fit with no room to spare, and no idle blocks
                 with self._lock:
                     self._idle.clear()
@@ -145,11 +147,9 @@ class BufferPool:
         for blocks in self._idle.values():
             blocks[:] = [entry for entry in blocks if self._requests - entry[1] < _PATIENCE]
 
-    def _others_that_fit(self, size: int) -> list[tuple[memoryview, int]]:
-        size = block_size(size)
-        for fitting in (size, block_size(size + 1), 2 * size):
-            if blocks := self._idle[fitting]:
-                return blocks
+    def _others_that_fit(self, size: int, most: int) -> list[tuple[memoryview, int]]:
+        if fitting := [own for own, blocks in self._idle.items() if blocks and size <= own < most]:
+            return self._idle[min(fitting)]
         for smaller, blocks in self._idle.items():  # as passes grow, they leave such blocks behind
             if size // 4 <= smaller < size:
                 blocks.clear()

@@ -321,13 +321,14 @@ class Executor:
     def _plan_pass(self, ahead: _Pass) -> None:
         offers = self._resources.workers.offers
         offers.lane, tally.limit = AHEAD, tally.size + self._lookahead.byte_limit
+        tally.growth = self._lookahead.growth(len(ahead.numbers))
         try:
             ahead.outputs = self._outputs_of(ahead) if ahead.is_wanted else None
         except Exception as error:
             detached(error)
             self._lookahead.served = 0
         finally:
-            offers.lane, tally.limit = DUE, math.inf
+            offers.lane, tally.limit, tally.growth = DUE, math.inf, 1
         with ahead.lock:
             waiting, ahead.waiting = ahead.waiting, None
             for pending in waiting or ():

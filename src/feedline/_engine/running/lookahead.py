@@ -14,7 +14,7 @@ _MOST_SAMPLES, _MOST_BATCHES = 1 << 13, 128
 _LONGEST_PASS = 0.5  # seconds. Beside that, Python's cost for each pass is nothing.
 # Passes grow slowly, so that a short run spends little on new memory and on reading in vain.
 _PART_OF_PAST = 2
-_GROWTH = 50e6  # bytes for each second
+_GROWTH, _HEAD_START = 50e6, 0.02  # bytes for each second; seconds
 _SURPRISE = 3  # a pass that needs this many times its budget is given up
 
 
@@ -25,12 +25,17 @@ class Lookahead:
         self._budget = 0  # the bytes for a pass
         self._affordable = 1.0  # batches
         self._size, self._by_time = 1, 1.0
-        self._began = 0.0
+        self._began: tuple[float, float] | None = None
+        self._full_size = 1.0  # that passes will grow to
         self.served = 0  # batches since planning ahead last came to nothing
 
     @property
     def byte_limit(self) -> int:
         return _SURPRISE * self._budget
+
+    def growth(self, batches: int) -> float:
+        """Return how many times as long as this one passes are likely to become."""
+        return max(self._full_size / batches, 1)
 
     def note(self, batches: int, held: int, output_size: int, seconds: float) -> None:
         """Learn from a pass: the bytes that it holds, those of its outputs, and its time."""
@@ -38,8 +43,11 @@ class Lookahead:
         self._budget = max(spare, self._least_memory) // _PASSES_HELD
         by_time = batches * _LONGEST_PASS / seconds if seconds else math.inf
         by_time, self._by_time = max(by_time, self._by_time), by_time  # one slow pass is chance
-        self._began = self._began or time.monotonic()
-        earned = min(self._budget, _GROWTH * (time.monotonic() - self._began + seconds))
+        now = time.monotonic(), time.process_time()
+        self._began = self._began or now
+        age = min(now[0] - self._began[0], now[1] - self._began[1])  # an idle run earns nothing
+        earned = min(self._budget, _GROWTH * (age + _HEAD_START))
+        self._full_size = min(batches * self._budget / max(held, 1), self._most)
         self._affordable = min(batches * min(earned / max(held, 1), 2), by_time)
 
     def shorten(self) -> None:

@@ -153,6 +153,12 @@ def test_an_error_comes_with_its_own_batch(folder, passes):
     assert passes
 
 
+def test_a_missing_file_is_an_error_even_if_only_labels_are_used(folder):
+    names = [*sorted(map(str, folder.iterdir())), str(folder / "missing.jpg")]
+    found = assert_as_if_alone(lambda: fn.readers.file(files=names)[1])
+    assert sum(isinstance(each, str) for each in found) == 2
+
+
 def test_skipping_chooses_the_same_substitutes(folder, passes):
     damage(folder)
     found = assert_as_if_alone(lambda: training(folder), 70, batch_size=2, on_error="skip")

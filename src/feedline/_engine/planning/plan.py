@@ -52,12 +52,13 @@ class Plan:
     @property
     def unread(self) -> frozenset[Node]:
         """The sources whose first output goes only to decoders that can read files themselves."""
-        needed = set(self.outputs)
+        needed, decoded = set(self.outputs), set[Port]()
         for node in self.nodes:
             is_able = node.schema.reads_files and not node.constants.get("cache_size")
+            decoded.update(node.inputs[:is_able])
             needed.update(node.inputs[is_able:], node.tensors.values())
-        sources = (node for node in self.nodes if node.role is Role.SOURCE)
-        return frozenset(node for node in sources if Port(node, 0) not in needed)
+        ports = decoded - needed
+        return frozenset(p.node for p in ports if p.node.role is Role.SOURCE and p.output == 0)
 
     @property
     def joins_batches(self) -> bool:

@@ -124,12 +124,17 @@ def places(graph):
     return [line.split("fn.")[1].split()[0] for line in lines if "runs on GPU 1" in line]
 
 
+def on_cpu(image):
+    """It takes the placement, but has no device form."""
+    return fn.python_function(image, function=np.invert, output_layouts="HWC")
+
+
 def test_data_comes_down_once_and_goes_up_once(tmp_path, counts):
     root = folder_of(tmp_path, [encode(photo(200, 200, seed)) for seed in range(2)])
 
     def graph(device):
         image = fn.resize(decoded(root, device), size=(40, 40), interp_type=NEAREST)
-        image = fn.equalize(fn.flip(fn.equalize(image)))
+        image = on_cpu(fn.flip(on_cpu(image)))
         return fn.crop_mirror_normalize(image, crop=(30, 30)).cpu()
 
     assert places(lambda: graph("gpu")) == ["decoders.image", "resize", "crop_mirror_normalize"]
@@ -145,7 +150,7 @@ def test_steps_placed_on_the_cpu_stay_there(tmp_path, counts):
         return fn.crop_mirror_normalize(image.gpu() if device == "gpu" else image, crop=(20, 20))
 
     assert_agree(graph, 2, exec_async=False, exec_pipelined=False)
-    assert not counts["decode_segments"] and counts["transfer"] == 1
+    assert not counts["decode_chunks"] and counts["transfer"] == 1
     assert counts["host to device"] < 2 * (20 * 20 * 3 + 1000)
 
 

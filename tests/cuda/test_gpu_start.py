@@ -29,7 +29,10 @@ def test_every_kernel_builds_for_sm_90(kernel):
     ptx = compile_ptx(kernel)
     assert f".entry {kernel.name}(" in ptx and ".extern" not in ptx
     assert not re.search(r"\b(add|sub|mul)\.f(32|64)", ptx)  # the assembler would fuse those
-    assert (".f64" in ptx) == (kernel.function.__name__ in ("list_taps", "warp"))
+    name = kernel.function.__name__  # most GPUs are slow at doubles, so only these may have them
+    assert ".f64" not in ptx or re.match(
+        "list_taps|warp_|draw_|sprinkle|find_|round_to|.*_sound", name
+    )
     assert binaries.assemble(ptx, "sm_90").startswith(b"\x7fELF")
 
 

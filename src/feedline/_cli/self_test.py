@@ -28,6 +28,7 @@ def _images(device: str) -> list[tuple[Any, float]]:
         (fn.crop_mirror_normalize(image, crop=(20, 24), mirror=1, mean=9, std=7), 1e-4),
         (fn.rotate(image, angle=20, fill_value=0), 1),
         (fn.gaussian_blur(image, sigma=1), 1),
+        (fn.equalize(image), 0),
         (fn.pad(image, shape=(70, 100, 3)), 0),
     ]
 
@@ -40,6 +41,7 @@ def _arrays(device: str) -> list[tuple[Any, float]]:
     levels = fn.to_decibels(fn.mel_filter_bank(power, nfilter=4))
     return [
         (math.abs(signal * 3 + 1), 1e-4),
+        (math.clamp(signal // 2, -0.1, 0.2), 1e-6),
         (fn.reductions.max(signal), 0),
         (fn.normalize(levels, axes=[1]), 1e-2),
     ]

@@ -2,18 +2,20 @@
 
 import functools
 import re
+from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
-from numba.core import types
+from llvmlite import ir
+from numba.core import cgutils, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.np import numpy_support
 
 from feedline._compiler.compiler import linked_module, optimize
-from feedline._compiler.language import reinterpret, span_at
-from feedline._compiler.lowering.base import I32, Emitter, Value, primitive
-from feedline._cuda.kernel import BLOCK_SIZE, DeviceKernel, scalar, split_index
+from feedline._compiler.language import Record, reinterpret, span_at
+from feedline._compiler.lowering.base import I8, I32, SPAN, Emitter, SpanType, Value, primitive
+from feedline._cuda.kernel import BLOCK_SIZE, DeviceKernel, elements, own_bytes, scalar, split_index
 
 _TRIPLE = "nvptx64-nvidia-cuda"
 _OLDEST_GPU = "sm_75"  # that CUDA 13 supports. The assembler suits its PTX to any later one.
@@ -53,6 +55,24 @@ def _split_index(emit: Emitter, index: Value, count: Value) -> Any:
     return emit.context.make_tuple(emit.builder, emit.result, parts)
 
 
+@primitive(own_bytes, SpanType(np.dtype(np.uint8)), types.IntegerLiteral)
+def _own_bytes(emit: Emitter, size: Value) -> Any:
+    memory = cgutils.alloca_once(emit.builder, ir.ArrayType(I8, size.kind.literal_value))
+    memory.align = 16
+    return emit.aggregate(SPAN, [emit.builder.bitcast(memory, I8.as_pointer()), emit.integer(size)])
+
+
+def _without_spans(kernel: DeviceKernel) -> Callable[[Record, int], None]:
+    if not kernel.types:
+        return kernel.function
+    function, (source, target) = kernel.function, (dtype.type for dtype in kernel.types)
+
+    def call(job: Record, index: int) -> None:
+        function(job, elements(job.source, source), elements(job.target, target), index)
+
+    return call
+
+
 @functools.cache
 @global_compiler_lock
 def thread_code(kernel: DeviceKernel) -> str:
@@ -60,7 +80,7 @@ def thread_code(kernel: DeviceKernel) -> str:
 
     It returns whether the thread had work.
     """
-    function, job_type, job_size = kernel.function, kernel.job, kernel.job.itemsize
+    function, job_type, job_size = _without_spans(kernel), kernel.job, kernel.job.itemsize
 
     def entry(jobs: int, count: int, block: int, thread: int, _a: int, _b: int, _c: int) -> int:
         starts = reinterpret(span_at(jobs + count * job_size, 8 * count), np.int64)
@@ -75,7 +95,8 @@ def thread_code(kernel: DeviceKernel) -> str:
         function(job, index)
         return 1
 
-    return _UNALIGNED.sub(r"\1", str(linked_module(function, entry, "one_thread")))
+    code = _UNALIGNED.sub(r"\1", str(linked_module(function, entry, "one_thread")))
+    return code.replace("@sqrt(", "@llvm.sqrt.f64(")  # a GPU has no C library
 
 
 @global_compiler_lock
@@ -84,6 +105,7 @@ def compile_ptx(kernel: DeviceKernel) -> str:
     llvm.initialize_all_asmprinters()
     machine = llvm.Target.from_triple(_TRIPLE).create_target_machine(cpu=_OLDEST_GPU, opt=3)
     portable = re.sub(r"^target .*", "", thread_code(kernel), flags=re.MULTILINE)
+    portable = portable.replace(" seq_cst", " monotonic")  # only a later launch reads a counter
     target = f'target triple = "{_TRIPLE}"\ntarget datalayout = "{machine.target_data}"\n'
     module = llvm.parse_assembly(target + portable + _ENTRY.format(name=kernel.name))
     optimize(module, kernel.name, machine)

@@ -12,11 +12,12 @@ import numpy as np
 from feedline._core.data.batch import Batch
 from feedline._cuda.backend import CudaBackend
 from feedline._cuda.driver import Array
+from feedline._cuda.extents import rows_of
 from feedline._cuda.kernel import DeviceKernel
 from feedline._cuda.submissions import address_on_gpu
 from feedline._imaging.copying.stages import add_copy
 from feedline._imaging.epilogue.operations import FLOAT32
-from feedline._imaging.recipes.gpu import DeviceTasks, is_on_gpu, put_extents, render, view_of
+from feedline._imaging.recipes.gpu import DeviceTasks, is_on_gpu, render, view_of
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import View
 from feedline._operators.context import Context
@@ -51,11 +52,8 @@ class Arrays:
         return view_of(batch, self.tasks)
 
     def samples_of(self, dense: Array) -> View:
-        size = dense.nbytes // len(self.tasks)
-        starts = dense.address + size * self.tasks.samples
-        extents = np.column_stack([starts, np.full_like(starts, size)])
-        shapes = np.tile(dense.shape[1:], (len(starts), 1))
-        return View.of_arrays(Memory(extents), shapes, dense.dtype)
+        shapes = np.tile(dense.shape[1:], (dense.shape[0], 1))
+        return View.of_arrays(rows_of(dense), shapes, dense.dtype)
 
     def padded(self, batch: Batch, shapes: np.ndarray) -> Array:
         """Return the samples as one array, after giving them other shapes of the same volumes."""
@@ -67,22 +65,12 @@ class Arrays:
         add_copy(self.tasks, source, shapes, self.samples_of(dense))
         return dense
 
-    def launch(self, kernel: DeviceKernel, threads: np.ndarray | int, **fields: Any) -> None:
-        """Run a kernel with a job for each sample. An EXTENT may be given as `Memory`."""
-        jobs = kernel.jobs(len(self.tasks), threads=threads)
-        for name, value in fields.items():
-            if isinstance(value, Memory):
-                put_extents(jobs[name], value)
-            else:
-                jobs[name] = value
-        self.submission.launch(kernel, jobs)
-
     def made_by(
         self, kernel: DeviceKernel, source: Memory, shapes: np.ndarray, layout: str, **fields: Any
     ) -> Batch:
         """Send the work. Return the float32 batch that a kernel makes, an element a thread."""
         batch = self.submission.new_batch(shapes, FLOAT32, layout)
-        self.launch(
+        self.tasks.launch(
             kernel, batch.volumes, source=source, target=self.view_of(batch).memory, **fields
         )
         self.submission.send()

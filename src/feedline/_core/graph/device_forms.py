@@ -25,7 +25,7 @@ SelfTest = Literal["images", "arrays"]
 
 SAME_CODE: Final = None
 """For an operator whose body reads no element itself: it makes views or recipes, or calls
-functions that have device forms."""
+functions that have device forms. A producer of that kind gets its sources' device forms."""
 
 
 class Declined(enum.Enum):
@@ -41,7 +41,7 @@ class DeviceForm:
     module: str | None = None
     name: str = ""
     self_test: SelfTest = "images"
-    when: Callable[[Node], bool] = lambda _: True
+    when: Callable[[Any], bool] = lambda _: True
     every_input: bool = False
     is_entry: bool = False
 
@@ -76,7 +76,7 @@ def device_form(
     path: str | None,
     *,
     self_test: SelfTest = "images",
-    when: Callable[[Node], bool] = lambda _: True,
+    when: Callable[[Any], bool] = lambda _: True,
     every_input: bool = False,
     is_entry: bool = False,
 ) -> Callable[[Original], Original]:
@@ -87,9 +87,10 @@ def device_form(
     A producer's gets the producer and the back end, and returns one that works on the GPU.
     Either may return `DECLINED`; the CPU's code then runs, on copies of the batches on the host.
 
-    The rest is for operators, where this goes under `@operator`. `self_test` is the part that a
-    GPU must have passed, and `when` picks the nodes that have the form. It reads its first input
-    on the GPU, or `every_input`. With `is_entry`, data first reaches the GPU here.
+    `when` picks the producers, or an operator's nodes, that have the form. The rest is for
+    operators, where this goes under `@operator`. `self_test` is the part that a GPU must have
+    passed. It reads its first input on the GPU, or `every_input`. With `is_entry`, data first
+    reaches the GPU here.
     """
 
     def declare(original: Original) -> Original:

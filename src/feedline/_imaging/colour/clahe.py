@@ -1,5 +1,7 @@
 """Flattens the clipped histogram of each tile, and blends the tables of the four nearest tiles."""
 
+from typing import Any
+
 import numpy as np
 
 from feedline._compiler.kernel import DONE, carve, kernel, record
@@ -88,7 +90,7 @@ def _clip(histogram: Span, limit: int) -> None:
 
 
 @inline
-def _cell(place: int, tile_size: int) -> tuple[int, np.float32]:
+def cell_of(place: int, tile_size: int) -> tuple[int, Any]:
     """Return how many tiles' centres a pixel has passed, and its way from the last to the next."""
     position = np.float32(place) * (np.float32(1) / np.float32(tile_size)) - np.float32(0.5)
     passed = int(position) + 1 if position >= 0 else 0
@@ -119,6 +121,22 @@ def _between(pair: Vector, way: Vector) -> Vector:
     return convert(pair & 255, np.float32) * (1 - way) + convert(pair >> 8 & 255, np.float32) * way
 
 
+@inline
+def blend_corners(four: Vector, way: Vector, down: float) -> Vector:
+    blend = _between(four, way) * (np.float32(1) - down) + _between(four >> 16, way) * down
+    return convert(round_to_even(blend), np.uint8)
+
+
+@inline
+def make_table(job: Record, source: Span, number: int, histogram: Span, tables: Span) -> None:
+    """Tables are numbered by tile, and then by channel."""
+    tile, channel = number // job.channels, source[job.source_start + number % job.channels :]
+    top, left = tile // job.tiles_across * job.tile_height, tile % job.tiles_across * job.tile_width
+    _count_tile(job, channel, top, left, histogram)
+    _clip(histogram, job.limit)
+    accumulate(histogram, job.tile_height * job.tile_width, tables[number * LEVELS :])
+
+
 @kernel(JOB)
 def clahe(job: Record, source: Span, target: Span, work: Span) -> int:
     channels, across, length = job.channels, job.tiles_across, job.width * job.channels
@@ -133,23 +151,14 @@ def clahe(job: Record, source: Span, target: Span, work: Span) -> int:
     starts, ways = reinterpret(start_bytes, np.int32), reinterpret(way_bytes, np.float32)
 
     for number in range(job.tiles_down * across * channels):
-        tile, channel = number // channels, source[job.source_start + number % channels :]
-        _count_tile(
-            job,
-            channel,
-            tile // across * job.tile_height,
-            tile % across * job.tile_width,
-            histogram,
-        )
-        _clip(histogram, job.limit)
-        accumulate(histogram, job.tile_height * job.tile_width, tables[number * LEVELS :])
+        make_table(job, source, number, histogram, tables)
 
     for at in range(length + LANES):
-        cell, ways[at] = _cell(min(at, length - 1) // channels, job.tile_width)
+        cell, ways[at] = cell_of(min(at, length - 1) // channels, job.tile_width)
         starts[at] = (cell * channels + at % channels) * LEVELS
     packed = -1
     for y in range(job.height):
-        cell_row, down = _cell(y, job.tile_height)
+        cell_row, down = cell_of(y, job.tile_height)
         if cell_row != packed:
             _pack_corners(job, tables, cell_row, corners)
             packed = cell_row
@@ -159,7 +168,6 @@ def clahe(job: Record, source: Span, target: Span, work: Span) -> int:
                 gather(corners, load(starts, x, LANES) + _widened(values, x)),
                 load(ways, x, LANES),
             )
-            blend = _between(four, way) * (np.float32(1) - down) + _between(four >> 16, way) * down
-            store(row, x, convert(round_to_even(blend), np.uint8))
+            store(row, x, blend_corners(four, way, down))
         copy(target[job.target_start + y * length :], row, length)
     return DONE

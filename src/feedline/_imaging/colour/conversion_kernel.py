@@ -35,13 +35,13 @@ WORK = 3 * LANES
 
 
 @inline
-def _row(job: Record, channel: int) -> tuple[float, float, float, float]:
+def weights_for(job: Record, channel: int) -> tuple[float, float, float, float]:
     weights = span_of(job.weights)[4 * channel :]
     return weights[0], weights[1], weights[2], weights[3] + np.float32(0.5)
 
 
 @inline
-def _mix(row: tuple[float, ...], first: Vector, second: Vector, third: Vector) -> Vector:
+def mix(row: tuple[float, ...], first: Vector, second: Vector, third: Vector) -> Vector:
     total = multiply_add(convert(first, np.float32), row[0], splat(row[3], np.float32, LANES))
     total = multiply_add(convert(second, np.float32), row[1], total)
     total = multiply_add(convert(third, np.float32), row[2], total)
@@ -50,7 +50,7 @@ def _mix(row: tuple[float, ...], first: Vector, second: Vector, third: Vector) -
 
 @subroutine
 def _convert_vectors(job: Record, source: Span, target: Span, count: int) -> None:
-    top, middle, bottom = _row(job, 0), _row(job, 1), _row(job, 2)
+    top, middle, bottom = weights_for(job, 0), weights_for(job, 1), weights_for(job, 2)
     from_grey, to_grey = job.source_channels == 1, job.target_channels == 1
     only_reverses = job.only_reverses
     for x in range(0, count, LANES):
@@ -61,10 +61,10 @@ def _convert_vectors(job: Record, source: Span, target: Span, count: int) -> Non
         if only_reverses:
             store(target, 3 * x, interleave_three(third, second, first))
         elif to_grey:
-            store(target, x, _mix(top, first, second, third))
+            store(target, x, mix(top, first, second, third))
         else:
-            one, two = _mix(top, first, second, third), _mix(middle, first, second, third)
-            store(target, 3 * x, interleave_three(one, two, _mix(bottom, first, second, third)))
+            one, two = mix(top, first, second, third), mix(middle, first, second, third)
+            store(target, 3 * x, interleave_three(one, two, mix(bottom, first, second, third)))
 
 
 @kernel(JOB)

@@ -117,17 +117,22 @@ def map_channels(job: Record, source: Span, target: Span, work: Span) -> int:
     return DONE
 
 
+@inline
+def entry_for(value: int, table: Span) -> int:
+    return table[min(np.uint64(value), np.uint64(len(table) - 1))]
+
+
 @kernel(LOOK_UP)
 def look_up(job: Record, source: Span, target: Span, _work: Span) -> int:
     table = reinterpret(span_at(job.table, job.table_size), target)
     if job.count == 0:
         return DONE
-    source, target, last = source[job.source_start :], target[job.target_start :], len(table) - 1
+    source, target = source[job.source_start :], target[job.target_start :]
     if job.is_complete:
         map_values(source, table, target, job.count, 1)
         return DONE
     for at in range(job.count):
-        target[at] = table[min(np.uint64(source[at]), np.uint64(last))]
+        target[at] = entry_for(source[at], table)
     return DONE
 
 
@@ -164,6 +169,18 @@ def accumulate(histogram: Span, total: int, table: Span) -> None:
         store(table, level, convert(round_to_even(ranks * scale), np.uint8))
 
 
+@inline
+def flatten(histogram: Span, pixels: int, table: Span) -> None:
+    """Make the table that equalizes a histogram. A lone level stays as it is."""
+    darkest = 0
+    while histogram[darkest] == 0:
+        darkest += 1
+    others = pixels - histogram[darkest]
+    table[darkest], histogram[darkest] = darkest, 0
+    if others:
+        accumulate(histogram, others, table)
+
+
 @kernel(EQUALIZE)
 def equalize(job: Record, source: Span, target: Span, work: Span) -> int:
     """`work` holds a histogram, and then what `map_work_size` counts."""
@@ -176,13 +193,7 @@ def equalize(job: Record, source: Span, target: Span, work: Span) -> int:
             clear(histogram, 4 * LEVELS)
             count_values(values[channel:], pixels, channels, histogram)
             join_parts(histogram)
-            darkest, table = 0, tables[channel * LEVELS :]
-            while histogram[darkest] == 0:
-                darkest += 1
-            others = pixels - histogram[darkest]
-            table[darkest], histogram[darkest] = darkest, 0
-            if others:
-                accumulate(histogram, others, table)
+            flatten(histogram, pixels, tables[channel * LEVELS :])
         mapped = target[job.target_start + plane * pixels * channels :]
         map_pixels(values, tables, mapped, pixels * channels, channels, spare)
     return DONE

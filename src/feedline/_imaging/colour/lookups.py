@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from feedline._compiler.kernel import Kernel
 from feedline._core.data.batch import volumes_of
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._imaging.colour import clahe, lab
 from feedline._imaging.colour import lookup_kernels as levels
 from feedline._imaging.copying.stages import readable
@@ -10,6 +12,30 @@ from feedline._imaging.recipes.producers import Compact, Producer, Whole
 from feedline._imaging.recipes.views import Box, Tasks, View
 
 
+@device_form(".gpu.add_look_up")
+def _add_look_up(tasks: Tasks, jobs: np.ndarray, source: View, target: View) -> None:
+    tasks.add(
+        levels.look_up.address(source.dtype, target.dtype), jobs, source.memory, target.memory
+    )
+
+
+@device_form(".gpu.add_equalizer")
+def _add_equalizer(tasks: Tasks, jobs: np.ndarray, source: View, target: View) -> None:
+    work = levels.HISTOGRAM_SIZE + levels.map_work_size(int(jobs["channels"].max()))
+    tasks.add(levels.equalize.address(), jobs, source.memory, target.memory, work)
+
+
+@device_form(".gpu.add_tiles")
+def _add_tiles(tasks: Tasks, jobs: np.ndarray, source: View, target: View) -> None:
+    tasks.add(clahe.clahe.address(), jobs, readable(source), target.memory, clahe.work_size(jobs))
+
+
+@device_form(".gpu.add_lab")
+def _add_lab(tasks: Tasks, kernel: Kernel, jobs: np.ndarray, source: View, target: View) -> None:
+    tasks.add(kernel.address(), jobs, readable(source), target.memory, lab.WORK)
+
+
+@device_form(SAME_CODE)
 class LookedUp(Compact):
     """Another producer's integers as indices into a table, whose last entry is for all others."""
 
@@ -32,10 +58,10 @@ class LookedUp(Compact):
             table_size=table.nbytes,
             is_complete=limits.min == 0 and limits.max < len(table),
         )
-        address = levels.look_up.address(source.dtype, np.dtype(f"u{table.itemsize}"))
-        tasks.add(address, jobs, source.memory, target.memory)
+        _add_look_up(tasks, jobs, source, target._replace(dtype=np.dtype(f"u{table.itemsize}")))
 
 
+@device_form(SAME_CODE)
 class Equalized(Whole):
     """Another producer's uint8 images, with a flat histogram in each channel of each frame."""
 
@@ -54,10 +80,10 @@ class Equalized(Whole):
             source_start=source.start,
             target_start=target.start,
         )
-        work = levels.HISTOGRAM_SIZE + levels.map_work_size(int(jobs["channels"].max()))
-        tasks.add(levels.equalize.address(), jobs, source.memory, target.memory, work)
+        _add_equalizer(tasks, jobs, source, target)
 
 
+@device_form(SAME_CODE)
 class LocallyEqualized(Whole):
     """Another producer's uint8 HWC images, equalized tile by tile with limited contrast.
 
@@ -93,9 +119,7 @@ class LocallyEqualized(Whole):
             source_start=source.start,
             target_start=target.start,
         )
-        tasks.add(
-            clahe.clahe.address(), jobs, readable(source), target.memory, clahe.work_size(jobs)
-        )
+        _add_tiles(tasks, jobs, source, target)
 
     def make_whole(self, tasks: Tasks, target: View) -> None:
         source, shapes = self.read_source(tasks), tasks.rows(self.shapes)
@@ -111,8 +135,8 @@ class LocallyEqualized(Whole):
             target_start=target.start,
         )
         if is_rgb.any():
-            tasks.add(lab.to_lab.address(), jobs, source.memory, planes.memory)
+            _add_lab(tasks, lab.to_lab, jobs, source, planes)
             self._add_equalizer(tasks, planes, is_rgb, planes)
-            tasks.add(lab.from_lab.address(), jobs, readable(planes), target.memory, lab.WORK)
+            _add_lab(tasks, lab.from_lab, jobs, planes, target)
         if not is_rgb.all():
             self._add_equalizer(tasks, source, ~is_rgb, target)

@@ -171,7 +171,7 @@ def _shifted(centre: Vector, difference: Vector, scale: Vector) -> Vector:
 
 
 @inline
-def _row_of(job: Record, y: int) -> tuple[int, bool, Vector]:
+def row_of(job: Record, y: int) -> tuple[int, bool, Vector]:
     """Return where a row starts, whether it has red pixels, and which lanes have green ones."""
     y = min(max(y, 1), job.height - 2) if job.repeats_edges else y
     has_red = y & 1 == job.red_row
@@ -184,24 +184,42 @@ def _store_pixels(row: Span, x: int, red: Vector, green: Vector, blue: Vector) -
     store(row, 3 * x, interleave_three(convert(red, row), convert(green, row), convert(blue, row)))
 
 
+@inline
+def colours_at(
+    job: Record, source: Span, at: int, has_red: bool, is_green: Vector
+) -> tuple[Vector, Vector, Vector]:
+    """Return red, green and blue, or for GREY the grey three times."""
+    own, green, other = _interpolate(source, at, job.width + 2 * MARGIN, is_green, job.method)
+    red, blue = (own, other) if has_red else (other, own)
+    if job.method != GREY:
+        return red + 2 >> 2, green + 2 >> 2, blue + 2 >> 2
+    luma = convert(red, np.float32) * 0.299 + convert(green, np.float32) * 0.587
+    luma += convert(blue, np.float32) * 0.114
+    grey = convert(luma * 0.25 + 0.5, np.int32)
+    return grey, grey, grey
+
+
+@inline
+def colours_by_gradients(
+    job: Record, source: Span, at: int, has_red: bool, is_green: Vector, gradients: Span
+) -> tuple[Vector, Vector, Vector]:
+    own, green, other = _follow_gradients(source, at, job.width + 2 * MARGIN, is_green, gradients)
+    return (own, green, other) if has_red else (other, green, own)
+
+
 @kernel(JOB)
 def interpolate(job: Record, source: Span, target: Span, work: Span) -> int:
     width, method, row = job.width, job.method, reinterpret(work, target)
     channels = 1 if method == GREY else 3
     length = width * channels
     for y in range(job.height if width else 0):
-        start, has_red, is_green = _row_of(job, y)
+        start, has_red, is_green = row_of(job, y)
         for x in range(0, width, LANES):
-            own, green, other = _interpolate(
-                source, start + x, width + 2 * MARGIN, is_green, method
-            )
-            red, blue = (own, other) if has_red else (other, own)
+            red, green, blue = colours_at(job, source, start + x, has_red, is_green)
             if method == GREY:
-                luma = convert(red, np.float32) * 0.299 + convert(green, np.float32) * 0.587
-                luma += convert(blue, np.float32) * 0.114
-                store(row, x, convert(luma * 0.25 + 0.5, row))
+                store(row, x, convert(red, row))
             else:
-                _store_pixels(row, x, red + 2 >> 2, green + 2 >> 2, blue + 2 >> 2)
+                _store_pixels(row, x, red, green, blue)
         for channel in range(channels if job.repeats_edges else 0):
             last = length - 1 - channel
             row[channel], row[last] = row[channel + channels], row[last - channels]
@@ -214,12 +232,11 @@ def follow_gradients(job: Record, source: Span, target: Span, work: Span) -> int
     """The method of a variable number of gradients, for 8-bit mosaics."""
     width, gradients, row = job.width, reinterpret(work, np.int32), work[8 * 4 * LANES :]
     for y in range(job.height if width else 0):
-        start, has_red, is_green = _row_of(job, y)
+        start, has_red, is_green = row_of(job, y)
         for x in range(0, width, LANES):
-            own, green, other = _follow_gradients(
-                source, start + x, width + 2 * MARGIN, is_green, gradients
+            red, green, blue = colours_by_gradients(
+                job, source, start + x, has_red, is_green, gradients
             )
-            red, blue = (own, other) if has_red else (other, own)
             _store_pixels(row, x, red, green, blue)
         copy(target[job.target_start + 3 * y * width :], row, 3 * width)
     return DONE

@@ -1,14 +1,16 @@
-"""The device form of convolution."""
+"""The device forms of convolution, rank filters and demosaicing."""
 
 import numpy as np
 
 from feedline._core.data.batch import volumes_of
 from feedline._core.graph.device_forms import DECLINED, Declined
+from feedline._cuda import extents
 from feedline._cuda.backend import CudaBackend
 from feedline._imaging.epilogue import gpu_kernels as pixels
 from feedline._imaging.epilogue.gpu import have_pixel_types, pixel_jobs
 from feedline._imaging.epilogue.operations import FLOAT32, Epilogue
 from feedline._imaging.filters import gpu_kernels as kernels
+from feedline._imaging.filters import gpu_windows as windows
 from feedline._imaging.filters.neighbourhoods import Convolved, part_inside
 from feedline._imaging.recipes.gpu import DeviceTasks, on_gpu, put_extents
 from feedline._imaging.recipes.producers import Compact, Producer, StandIn
@@ -27,9 +29,7 @@ def put_surroundings(
 
 
 def rows_of(tasks: DeviceTasks, values: np.ndarray) -> Memory:
-    size = FLOAT32.itemsize * values[0].size
-    starts = tasks.keep(values.astype(FLOAT32)) + size * tasks.samples
-    return Memory(np.column_stack([starts, np.full_like(starts, size)]))
+    return extents.rows_of(tasks.submission.upload(values.astype(FLOAT32)))
 
 
 class _Convolved(StandIn, Compact):
@@ -91,3 +91,22 @@ def convolved(original: Convolved, backend: CudaBackend) -> Producer | Declined:
     if not have_pixel_types(original, original.source):
         return DECLINED
     return _Convolved(original, on_gpu(original.source, backend))
+
+
+def add_surround(
+    tasks: DeviceTasks, jobs: np.ndarray, source: View, target: View, work: int
+) -> None:
+    size = source.dtype.itemsize
+    source, target = (view._replace(dtype=np.dtype(f"i{size}")) for view in (source, target))
+    tasks.launch_between(
+        windows.surround, target.memory.extents[:, 1] // size, jobs, source, target
+    )
+
+
+def add_ranks(tasks: DeviceTasks, jobs: np.ndarray, source: Memory, target: View) -> None:
+    threads = jobs["planes"] * jobs["height"] * jobs["width"] * jobs["channels"]
+    tasks.launch_between(windows.pick_rank, threads, jobs, target._replace(memory=source), target)
+
+
+def add_demosaic(tasks: DeviceTasks, jobs: np.ndarray, source: View, target: View) -> None:
+    tasks.launch_between(windows.demosaic, jobs["height"] * jobs["width"], jobs, source, target)

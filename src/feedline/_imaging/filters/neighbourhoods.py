@@ -7,11 +7,11 @@ import numpy as np
 from feedline._core.data.batch import volumes_of
 from feedline._core.data.convert import saturate
 from feedline._core.data.tables import largest, vecdot
-from feedline._core.graph.device_forms import device_form
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._imaging import borders
 from feedline._imaging.copying.stages import readable, row_kernels
 from feedline._imaging.epilogue.operations import FLOAT32, Epilogue, Operation
-from feedline._imaging.filters import convolve, ranks, surround
+from feedline._imaging.filters import convolve, demosaic, ranks, surround
 from feedline._imaging.recipes.producers import Compact, Producer
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box, Tasks, View
@@ -70,8 +70,21 @@ def read_surrounded(source: Producer, tasks: Tasks, box: Box, border: Border) ->
     target = View.in_scratch(tasks, box.shape, source.dtype)
     outside = np.maximum(-left, 0) + np.maximum(left + width - size, 0)
     work = largest((width + 8 * outside) * pixel_size)
-    tasks.add(surround.surround.address(), jobs, view.memory, target.memory, work)
+    _add_surround(tasks, jobs, view, target, work)
     return target
+
+
+@device_form(".gpu.add_surround")
+def _add_surround(tasks: Tasks, jobs: np.ndarray, source: View, target: View, work: int) -> None:
+    tasks.add(surround.surround.address(), jobs, source.memory, target.memory, work)
+
+
+@device_form(".gpu.add_demosaic")
+def add_demosaic(tasks: Tasks, jobs: np.ndarray, source: View, target: View) -> None:
+    by_gradients = jobs["method"][0] == demosaic.GRADIENTS
+    kernel = demosaic.follow_gradients if by_gradients else demosaic.interpolate
+    address = kernel.address(source.dtype, target.dtype)
+    tasks.add(address, jobs, readable(source), target.memory, demosaic.work_size(jobs))
 
 
 class _Windowed(Compact):
@@ -111,6 +124,14 @@ class _Windowed(Compact):
         }
 
 
+@device_form(".gpu.add_ranks")
+def _add_ranks(tasks: Tasks, jobs: np.ndarray, source: Memory, target: View) -> None:
+    dtype = target.dtype
+    work = (largest(jobs["rank"]) + 1) * ranks.STEP * dtype.itemsize
+    tasks.add(ranks.pick_rank.address(dtype, dtype), jobs, source, target.memory, work)
+
+
+@device_form(SAME_CODE)
 class Ranked(_Windowed):
     """Another producer's images, with each value replaced by the one of a rank in its window."""
 
@@ -142,10 +163,7 @@ class Ranked(_Windowed):
             rank=tasks.rows(self._rank),
             **self._common_fields(box, target),
         )
-        work = (int(self._rank.max()) + 1) * ranks.STEP * self.dtype.itemsize
-        tasks.add(
-            ranks.pick_rank.address(self.dtype, self.dtype), jobs, source, target.memory, work
-        )
+        _add_ranks(tasks, jobs, source, target)
 
 
 class Terms(NamedTuple):

@@ -6,6 +6,7 @@ import numpy as np
 
 from feedline._core.data.batch import Batch, Origins
 from feedline._core.data.tables import counting
+from feedline._core.graph.device_forms import device_form
 from feedline._imaging.epilogue.operations import Epilogue
 from feedline._imaging.recipes.drafts import Draft, shared
 from feedline._imaging.recipes.gathered import Gathered
@@ -14,18 +15,19 @@ from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box, Tasks, View
 
 
-class _Taken(Producer):
+@device_form(".gpu.taken")
+class Taken(Producer):
     """Some of the samples of a producer that holds them."""
 
     is_held = True
-    _source: Producer
-    _chosen: np.ndarray
+    source: Producer
+    chosen: np.ndarray
 
     def __init__(self, source: Producer, chosen: np.ndarray) -> None:
-        if isinstance(source, _Taken):
-            chosen = source._chosen[chosen]
-            source = source._source
-        self._source, self._chosen = source, chosen
+        if isinstance(source, Taken):
+            chosen = source.chosen[chosen]
+            source = source.source
+        self.source, self.chosen = source, chosen
         self.shapes = source.shapes.take(chosen, axis=0)
         self.dtype, self.layout = source.dtype, source.layout
 
@@ -33,7 +35,7 @@ class _Taken(Producer):
         return volumes // 4
 
     def read(self, tasks: Tasks, box: Box) -> View:
-        return self._source.read(Draft.of(tasks).renumbered(tasks.rows(self._chosen)), box)
+        return self.source.read(Draft.of(tasks).renumbered(tasks.rows(self.chosen)), box)
 
 
 def parts(recipe: Recipe, sides: Sequence[np.ndarray]) -> list[Recipe]:
@@ -45,31 +47,32 @@ def parts(recipe: Recipe, sides: Sequence[np.ndarray]) -> list[Recipe]:
         whole
         if len(side) == len(whole)
         else Recipe.of(
-            _Taken(whole.unwrapped, side),
+            Taken(whole.unwrapped, side),
             origins and origins._replace(numbers=origins.numbers[side]),
         )
         for side in sides
     ]
 
 
-class _Merged(Producer):
+@device_form(".gpu.merged")
+class Merged(Producer):
     """Has each task run the stages of just the branch that its sample took."""
 
     def __init__(
         self, branches: Sequence[Recipe], sides: Sequence[np.ndarray], layout: str
     ) -> None:
-        self._branches: list[tuple[Recipe, np.ndarray]] = []
+        self.branches: list[tuple[Recipe, np.ndarray]] = []
         for branch, side in zip(branches, sides, strict=True):
-            if isinstance(inner := branch.unwrapped, _Merged):
-                self._branches += [(nested, side[own]) for nested, own in inner._branches]
+            if isinstance(inner := branch.unwrapped, Merged):
+                self.branches += [(nested, side[own]) for nested, own in inner.branches]
             else:
-                self._branches.append((branch, side))
+                self.branches.append((branch, side))
         self.shapes = np.concatenate([b.shapes for b in branches]).take(order_of(sides), axis=0)
         self.dtype, self.layout = branches[0].dtype, layout
 
     def costs(self, volumes: np.ndarray) -> np.ndarray:
         costs = np.empty(len(volumes), np.int64)
-        for branch, side in self._branches:
+        for branch, side in self.branches:
             costs[side] = branch.costs(volumes[side])
         return costs
 
@@ -78,10 +81,10 @@ class _Merged(Producer):
             super().write(tasks, box, epilogue, target)
             return
         which, places = np.empty((2, len(self.shapes)), np.int64)
-        for number, (_, side) in enumerate(self._branches):
+        for number, (_, side) in enumerate(self.branches):
             which[side], places[side] = number, counting(len(side))
         which, places = tasks.rows(which), tasks.rows(places)
-        for number, (branch, _) in enumerate(self._branches):
+        for number, (branch, _) in enumerate(self.branches):
             if len(chosen := (which == number).nonzero()[0]):
                 own = Draft.of(tasks).some(chosen, places[chosen])
                 own.write(branch, box.of_tasks(chosen), target.of_tasks(chosen))
@@ -96,7 +99,11 @@ def order_of(sides: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _in_memory(branch: Recipe) -> Batch | Gathered | None:
-    return inner if isinstance(inner := branch.unwrapped, Gathered) else branch.stored_batch
+    """Return where a branch is, if that is the host's memory."""
+    if isinstance(inner := branch.unwrapped, Gathered):
+        return inner
+    batch = branch.stored_batch
+    return batch if batch is not None and type(batch.buffer) is np.ndarray else None
 
 
 def merged(
@@ -111,4 +118,4 @@ def merged(
     stored = [batch for batch in map(_in_memory, branches) if batch is not None]
     if len(stored) == len(branches):
         return Recipe.of(Gathered(stored, order_of(sides), layout), origins)
-    return Recipe.of(_Merged(branches, sides, layout), origins)
+    return Recipe.of(Merged(branches, sides, layout), origins)

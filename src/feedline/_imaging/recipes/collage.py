@@ -7,9 +7,10 @@ import numpy as np
 
 from feedline._core.data.batch import Batch
 from feedline._core.data.tables import all_of, any_of
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._imaging.copying.stages import add_border, add_copy
 from feedline._imaging.epilogue.operations import Epilogue
-from feedline._imaging.recipes.producers import Producer, Stored
+from feedline._imaging.recipes.producers import Producer, view_of
 from feedline._imaging.recipes.views import Box, Tasks, View
 
 _MOST_COMPARED = 16  # layers, each with every other
@@ -36,6 +37,7 @@ def _tile(low: np.ndarray, high: np.ndarray, shapes: np.ndarray) -> bool:
     return all_of(np.add.reduce(_areas(shared), (0, 1)) == wanted)
 
 
+@device_form(SAME_CODE)
 class Collage(Producer):
     """Layers of interleaved images on black. Later ones cover earlier ones."""
 
@@ -63,7 +65,7 @@ class Collage(Producer):
         elif not _tile(low, high, box.shape):
             self._clear_around(tasks, Box(low[0], shape[0]), box.shape, target)
         for layer, batch in enumerate(self._sources):
-            source = Stored(batch).read(tasks, Box(start[layer], shape[layer]))
+            source = view_of(batch, tasks).moved(start[layer])
             add_copy(tasks, source, shape[layer], target.moved(low[layer]))
 
     def _clear_around(self, tasks: Tasks, kept: Box, shape: np.ndarray, target: View) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 
 from feedline._core.data.batch import Batch, volumes_of
 from feedline._core.data.tables import counting, largest
+from feedline._core.graph.device_forms import device_form
 from feedline._imaging.epilogue.operations import NOTHING
 from feedline._imaging.recipes.producers import Producer, Stored
 from feedline._imaging.recipes.recipe import Recipe
@@ -26,6 +27,7 @@ Store = Callable[[Recipe], Batch | None]
 """Computes a shared value for the whole batch, or declines to, which leaves it to each task."""
 
 
+@device_form(".gpu.shared")
 class Shared(Producer):
     """Another producer's samples, which each task makes once however many stages read them."""
 

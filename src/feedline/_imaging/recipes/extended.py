@@ -7,7 +7,7 @@ takes only copies, which work for any type and rank, and on any device.
 import numpy as np
 
 from feedline._core.data.batch import volumes_of
-from feedline._core.graph.device_forms import device_form
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._imaging.borders import CLAMP, REFLECT_101, period_of
 from feedline._imaging.copying.stages import add_copy
 from feedline._imaging.epilogue.operations import Epilogue
@@ -41,7 +41,7 @@ def _with_column(table: np.ndarray, axis: int, values: np.ndarray) -> np.ndarray
     return changed
 
 
-@device_form(".gpu.extended")
+@device_form(SAME_CODE)
 class Extended(Producer):
     """A box of another producer's samples, with a rule of `borders` outside them."""
 

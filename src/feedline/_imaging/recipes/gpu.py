@@ -6,19 +6,21 @@ and only the window that the GPU needs is made and uploaded.
 
 import copy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from feedline._compiler.kernel import round_up
 from feedline._core.data.batch import Batch, starts_of, volumes_of
 from feedline._core.data.buffers import address_of
 from feedline._core.data.device import DeviceBuffer
 from feedline._core.graph.device_forms import DECLINED, DEVICE_FORMS, Declined
 from feedline._cuda.backend import CudaBackend
+from feedline._cuda.extents import parts
+from feedline._cuda.kernel import DeviceKernel
 from feedline._cuda.submissions import Submission, address_on_gpu
 from feedline._imaging.epilogue.operations import Epilogue
-from feedline._imaging.recipes.drafts import add_recipes
-from feedline._imaging.recipes.extended import Extended
+from feedline._imaging.recipes.branches import Merged, Taken
+from feedline._imaging.recipes.drafts import Shared, add_recipes
 from feedline._imaging.recipes.producers import Producer, StandIn, Stored
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box, Tasks, View
@@ -37,9 +39,11 @@ class DeviceTasks(Tasks):
 
     backend: CudaBackend
 
-    def __init__(self, backend: CudaBackend, count: int) -> None:
+    def __init__(
+        self, backend: CudaBackend, count: int, submission: Submission | None = None
+    ) -> None:
         super().__init__(np.zeros(count, np.int64))
-        self.backend, self.submission = backend, Submission(backend.gpu)
+        self.backend, self.submission = backend, submission or Submission(backend.gpu)
 
     @staticmethod
     def of(tasks: Tasks) -> "DeviceTasks":
@@ -51,9 +55,45 @@ class DeviceTasks(Tasks):
         return self.submission.upload(array).address
 
     def scratch(self, sizes: np.ndarray) -> Memory:
-        rooms = round_up(sizes, 64)
-        starts = self.submission.scratch(int(rooms.sum())) + starts_of(rooms)
-        return Memory(np.column_stack([starts, sizes]))
+        return parts(sizes, self.submission.scratch)
+
+    def zeros(self, sizes: np.ndarray) -> Memory:
+        return parts(sizes, self.submission.zeros)
+
+    def launch(
+        self,
+        kernel: DeviceKernel,
+        threads: np.ndarray | int,
+        cpu_jobs: np.ndarray | None = None,
+        /,
+        **fields: Any,
+    ) -> None:
+        """Run a kernel with a job for each task. An EXTENT may be given as `Memory`.
+
+        `cpu_jobs` are those of the CPU's kernel, whose fields this one's has too.
+        """
+        jobs = kernel.jobs(len(self), threads=threads)
+        if cpu_jobs is not None:
+            jobs[list(cpu_jobs.dtype.names or ())] = cpu_jobs
+        for name, value in fields.items():
+            if isinstance(value, Memory):
+                put_extents(jobs[name], value)
+            else:
+                jobs[name] = value
+        self.submission.launch(kernel, jobs)
+
+    def launch_between(
+        self,
+        kernel: DeviceKernel,
+        threads: np.ndarray,
+        cpu_jobs: np.ndarray | None,
+        source: View,
+        target: View,
+        **fields: Any,
+    ) -> None:
+        """Run a kernel that takes spans, for the types of these views."""
+        kernel = kernel.for_types(source.dtype, target.dtype)
+        self.launch(kernel, threads, cpu_jobs, source=source.memory, target=target.memory, **fields)
 
 
 def put_extents(fields: np.ndarray, memory: Memory) -> None:
@@ -96,18 +136,63 @@ class _Resident(Stored):
 def on_gpu(producer: Producer, backend: CudaBackend) -> Producer:
     """Return a producer of the same pixels that takes `DeviceTasks`."""
     form = DEVICE_FORMS.get(type(producer))
-    made = form.code(producer, backend) if form else DECLINED
-    return _Uploaded(producer) if made is DECLINED else made
+    if form is None or not form.when(producer):
+        return _Uploaded(producer)
+    if form.module:
+        made = form.code(producer, backend)
+        return _Uploaded(producer) if made is DECLINED else made
+    same = copy.copy(producer)
+    for name, value in vars(producer).items():
+        if isinstance(value, Producer):
+            setattr(same, name, on_gpu(value, backend))
+        elif isinstance(value, list | tuple) and value and isinstance(value[0], Producer):
+            setattr(same, name, [on_gpu(part, backend) for part in value])
+    return same
 
 
 def recipe(original: Recipe, backend: CudaBackend) -> Producer:
     return replace(original, producer=on_gpu(original.producer, backend))
 
 
-def extended(original: Extended, backend: CudaBackend) -> Producer:
-    changed = copy.copy(original)
-    changed.source = on_gpu(original.source, backend)
-    return changed
+def _kept(value: Shared, backend: CudaBackend) -> Batch:
+    """On a GPU, a value with several readers is stored when the first of them asks."""
+    if value.stored is None:
+        value.stored = Stored(render(value.source, backend))
+    return value.stored.batch
+
+
+def shared(original: Shared, backend: CudaBackend) -> Producer:
+    return on_gpu(Stored(_kept(original, backend)), backend)
+
+
+def taken(original: Taken, backend: CudaBackend) -> Producer:
+    source = original.source
+    if isinstance(source, Shared):
+        batch = _kept(source, backend)
+    else:
+        batch = render(Recipe.of(source), backend)
+    return on_gpu(Stored(batch.take(original.chosen)), backend)
+
+
+class _Merged(StandIn):
+    """Each branch has launches of its own, for the samples that took it."""
+
+    def __init__(self, original: Merged, backend: CudaBackend) -> None:
+        super().__init__(original)
+        self._branches = [(on_gpu(branch, backend), side) for branch, side in original.branches]
+
+    def write(self, tasks: Tasks, box: Box, epilogue: Epilogue, target: View) -> None:
+        if epilogue or target.dtype != self.dtype:
+            super().write(tasks, box, epilogue, target)
+            return
+        tasks = DeviceTasks.of(tasks)
+        for branch, side in self._branches:
+            own = DeviceTasks(tasks.backend, len(side), tasks.submission)
+            branch.write(own, box.of_tasks(side), epilogue, target.of_tasks(side))
+
+
+def merged(original: Merged, backend: CudaBackend) -> Producer:
+    return _Merged(original, backend)
 
 
 def stored(original: Stored, backend: CudaBackend) -> Producer | Declined:

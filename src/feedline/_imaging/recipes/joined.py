@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from feedline._core.data.batch import volumes_of
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._imaging.epilogue.operations import NOTHING, Epilogue
 from feedline._imaging.recipes.producers import Producer
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box, Tasks, View
 
 
+@device_form(SAME_CODE)
 class Joined(Producer):
     """Each part writes its share of a box straight to its place along one axis."""
 

@@ -124,6 +124,12 @@ class Stored(Producer):
         return View.of_arrays(memory, tasks.rows(self.shapes), self.dtype).moved(box.start)
 
 
+@device_form(".gpu.view_of")
+def view_of(batch: Batch, tasks: Tasks) -> View:
+    """Return where the tasks' stages find their samples of a batch."""
+    return Stored(batch).read(tasks, Box.whole(tasks.rows(batch.shapes)))
+
+
 class StandIn(Producer):
     """Another producer's samples, made in another way."""
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from feedline._core.graph.device_forms import device_form
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._imaging.copying.stages import add_copy
 from feedline._imaging.epilogue.operations import Epilogue
 from feedline._imaging.recipes.producers import Producer
 from feedline._imaging.recipes.views import Box, Tasks, View
 
 
-@device_form(".gpu.extended")
+@device_form(SAME_CODE)
 class Rechannelled(Producer):
     layout = "HWC"
 

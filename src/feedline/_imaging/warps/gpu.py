@@ -1,4 +1,4 @@
-"""The device form of warps by a matrix."""
+"""The device form of warps."""
 
 import numpy as np
 
@@ -12,8 +12,7 @@ from feedline._imaging.filters.gpu import put_surroundings
 from feedline._imaging.recipes.gpu import DeviceTasks, on_gpu
 from feedline._imaging.recipes.producers import Producer, StandIn
 from feedline._imaging.recipes.views import Box, Tasks, View
-from feedline._imaging.warps import gpu_kernels as kernels
-from feedline._imaging.warps.locators import Affine, Perspective
+from feedline._imaging.warps.gpu_kernels import WARPS
 from feedline._imaging.warps.warped import Warped
 
 
@@ -30,12 +29,12 @@ class _Warped(StandIn):
         )
         source, axes = self._source.read(tasks, needed), [*map(self.layout.find, "FDHWC")]
         epilogue = epilogue._replace(operations=(Operation(self.dtype), *epilogue.operations))
-        jobs = pixel_jobs(kernels.warp, tasks, source, box.shape, axes, epilogue, target)
+        kernel = WARPS[warped.locator.kernel]
+        jobs = pixel_jobs(kernel, tasks, source, box.shape, axes, epilogue, target)
         jobs["corner"] = by_axis(box.start, axes, 0)
-        jobs["divides"] = isinstance(warped.locator, Perspective)
-        jobs["taps"], jobs["depth_taps"] = taps, taps if "D" in self.layout else 1
-        matrices = warped.locator.parameters.reshape(len(tasks), -1)
-        jobs["matrix"][:, : matrices.shape[1]] = matrices
+        jobs["parameters"] = warped.locator.addresses(tasks)
+        jobs["taps"], jobs["dimensions"] = taps, 2 + ("D" in self.layout)
+        jobs["cubic"] = warped.interpolation.cubic
         most = int(jobs["shape"][:, pixels.CHANNELS].max())
         fills = np.zeros((len(tasks), most + 2), FLOAT32)
         fills[:, :most] = saturate(fill, self.dtype if taps == 1 else source.dtype)
@@ -43,13 +42,10 @@ class _Warped(StandIn):
         sizes = by_axis(self._source.shapes, axes, 1)
         put_surroundings(jobs["around"], tasks, sizes, held, fills)
         jobs["around"]["border"] = border
-        tasks.submission.launch(kernels.warp, jobs)
+        tasks.submission.launch(kernel, jobs)
 
 
 def warped(original: Warped, backend: CudaBackend) -> Producer | Declined:
-    if not (
-        have_pixel_types(original, original.source)
-        and type(original.locator) in (Affine, Perspective)
-    ):
+    if not (have_pixel_types(original, original.source) and original.locator.kernel in WARPS):
         return DECLINED
     return _Warped(original, on_gpu(original.source, backend))

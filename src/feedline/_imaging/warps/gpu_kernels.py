@@ -1,17 +1,22 @@
-"""Warps by a matrix, with a thread for each pixel."""
+"""Warps, with a thread for each pixel. It runs the CPU's locator on a tile of just that pixel."""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from feedline._compiler.kernel import Kernel
 from feedline._compiler.language import (
     Record,
     Span,
     Vector,
     convert,
     inline,
+    load,
     multiply_add,
+    reinterpret,
     span_of,
 )
-from feedline._cuda.kernel import device_kernel, scalar
+from feedline._cuda.kernel import DeviceKernel, device_kernel, one_lane, own_bytes, scalar
 from feedline._imaging.epilogue.gpu_kernels import (
     COLUMNS,
     INNER,
@@ -20,52 +25,81 @@ from feedline._imaging.epilogue.gpu_kernels import (
     black,
     pixel_job,
     place_of,
-    real,
     store_pixel,
     stored_channels,
 )
 from feedline._imaging.filters.gpu_kernels import SURROUNDINGS, pixel_at
-from feedline._imaging.warps.locator_kernels import row_origin
+from feedline._imaging.warps import locator_kernels as locators
 from feedline._imaging.warps.samplers import tap_at, tap_place
 
+_JOB = pixel_job(
+    around=SURROUNDINGS,
+    corner=(np.int64, 5),  # of the box, in the whole output
+    parameters=np.int64,  # the address of the locator's
+    dimensions=np.int64,
+    taps=np.int64,
+    cubic=np.float32,
+)
+
+
+class _Tile(NamedTuple):
+    """What the locators read of their job."""
+
+    parameters: int
+    dimensions: int
+    x: int
+    y: int
+    z: int
+    width: int
+    height: int
+
 
 @inline
-def _coordinate(factors: Span, x: int, y: int, z: int) -> Vector:
-    return multiply_add(real(x + 0.5), np.float32(factors[0]), real(row_origin(factors, y, z)))
-
-
-@inline
-def _tap(place: Vector, tap: int, taps: int) -> tuple[int, Vector]:
-    index, weight = tap_at(tap_place(place, taps), tap, taps, -0.75)
+def _tap(place: Vector, tap: int, taps: int, cubic: float) -> tuple[int, Vector]:
+    index, weight = tap_at(tap_place(place, taps), tap, taps, cubic)
     return scalar(convert(index, np.int32)), weight
 
 
-@device_kernel(
-    pixel_job(
-        around=SURROUNDINGS,
-        corner=(np.int64, 5),  # of the box, in the whole output
-        matrix=(np.float64, 12),  # for each of the source's x, y and z: factors of x, y, z and 1
-        divides=np.int64,  # whether z is a homography's divisor
-        taps=np.int64,
-        depth_taps=np.int64,
-    )
-)
-def warp(job: Record, index: int) -> None:
-    place, corner, matrix = place_of(job, index), span_of(job.corner), span_of(job.matrix)
-    x, y = corner[COLUMNS] + place[COLUMNS], corner[ROWS] + place[ROWS]
-    z = corner[INNER] + place[INNER]
-    across, down = _coordinate(matrix, x, y, z), _coordinate(matrix[4:], x, y, z)
-    deep = _coordinate(matrix[8:], x, y, z)
-    if job.divides:
-        across, down, deep = across / deep, down / deep, real(0)
+@inline
+def _blend_around(job: Record, place: tuple[int, int, int, int], found: Span) -> None:
+    across, down, deep = load(found, 0, 1), load(found, 1, 1), load(found, 2, 1)
+    depth_taps = job.taps if job.dimensions == 3 else 1
     for channel in range(0, stored_channels(job), 3):
         pixel = black()
-        for layer in range(job.depth_taps):
-            z, z_weight = _tap(deep, layer, job.depth_taps)
+        for layer in range(depth_taps):
+            z, z_weight = _tap(deep, layer, depth_taps, job.cubic)
             for row in range(job.taps):
-                y, y_weight = _tap(down, row, job.taps)
+                y, y_weight = _tap(down, row, job.taps, job.cubic)
                 for column in range(job.taps):
-                    x, x_weight = _tap(across, column, job.taps)
+                    x, x_weight = _tap(across, column, job.taps, job.cubic)
                     values = pixel_at(job, place[OUTER], z, y, x, channel)
                     pixel = multiply_add(values, x_weight * y_weight * z_weight, pixel)
         store_pixel(job, place, channel, pixel)
+
+
+def _warp_with(locator: Kernel) -> DeviceKernel:
+    locate = one_lane(locator.function, POINTS=1)
+
+    def warp(job: Record, index: int) -> None:
+        place, corner, memory = place_of(job, index), span_of(job.corner), own_bytes(12)
+        x, y = corner[COLUMNS] + place[COLUMNS], corner[ROWS] + place[ROWS]
+        tile = _Tile(job.parameters, job.dimensions, x, y, corner[INNER] + place[INNER], 1, 1)
+        found = reinterpret(memory, np.float32)
+        found[2] = 0
+        locate(tile, memory, memory, memory)
+        _blend_around(job, place, found)
+
+    warp.__name__ = f"warp_{locator.function.__name__}"
+    return device_kernel(_JOB)(warp)
+
+
+WARPS = {
+    locator: _warp_with(locator)
+    for locator in (
+        locators.by_matrix,
+        locators.by_homography,
+        locators.by_tables,
+        locators.by_radius,
+        locators.by_grid,
+    )
+}

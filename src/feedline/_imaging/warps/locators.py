@@ -9,6 +9,7 @@ from feedline._compiler.kernel import Kernel
 from feedline._core.data.batch import Batch
 from feedline._core.data.buffers import OVERREAD
 from feedline._core.data.tables import vecdot
+from feedline._imaging.recipes.producers import view_of
 from feedline._imaging.recipes.views import Box, Tasks
 from feedline._imaging.warps import locator_kernels as locators
 
@@ -144,15 +145,15 @@ class Tabulated(Locator):
         self.parameters = np.zeros((len(tables[0].values), 2), locators.TABLE)
         for table, fields in zip(tables, self.parameters.T, strict=True):
             rows, columns = table.values.shapes[:, :2].T
-            fields["address"], fields["size"] = table.values.extents.T
-            fields["size"] += OVERREAD
             fields["row_stride"], fields["by_column"] = columns * (rows > 1), columns > 1
             fields["gain"], fields["shift"], fields["follows"] = table[1:]
 
     def addresses(self, tasks: Tasks) -> np.ndarray:
-        for table in self._tables:
-            tasks.keep(table.values.buffer)
-        return super().addresses(tasks)
+        parameters = self.parameters.take(tasks.samples, axis=0)
+        for table, fields in zip(self._tables, parameters.T, strict=True):
+            fields["address"], fields["size"] = view_of(table.values, tasks).memory.extents.T
+            fields["size"] += OVERREAD
+        return tasks.keep(parameters) + parameters.strides[0] * np.arange(len(tasks))
 
 
 class Radial(Locator):

@@ -30,6 +30,16 @@ def _flat(operand: arithmetic.Operand, output: Batch, arrays: Arrays) -> Array |
     return array_of(spread, shape)
 
 
+def _shift(xp: Any, function: str, *operands: Any, out: Any) -> None:
+    """CUDA leaves a shift undefined if it is negative, or as long as the type."""
+    (values, counts), last = operands, 8 * out.itemsize - 1
+    is_defined = (counts >= 0) & (counts <= last)
+    counts = xp.where(is_defined, counts, counts.dtype.type(last))
+    shift = xp.left_shift if function == "<<" else xp.right_shift
+    shifted = shift(values, counts)
+    out[...] = xp.where(is_defined, shifted, shift(shifted, counts.dtype.type(1)))
+
+
 def computed(
     function: str,
     operands: Sequence[arithmetic.Operand],
@@ -38,15 +48,22 @@ def computed(
     layout: str,
     context: Context,
 ) -> Batch | Declined:
-    compares = arithmetic.FUNCTIONS[function].result == "bool"
-    if compares and any(operand.dtype == np.uint64 for operand in operands):
+    compute, result = arithmetic.FUNCTIONS[function][:2]
+    if result == "bool" and any(operand.dtype == np.uint64 for operand in operands):
         return DECLINED  # NumPy alone compares it with signed integers exactly
+    if function in ("//", "%") and dtype.kind in "iu" and dtype.itemsize == 8:
+        return DECLINED  # CuPy's remainder goes through floats
 
     def apply(xp: Any, *arrays: Any) -> None:
         *values, out = arrays
-        if not compares:
+        if result != "bool":
             values = [array.astype(dtype, copy=False) for array in values]
-        getattr(xp, arithmetic.FUNCTIONS[function].compute.__name__)(*values, out=out)
+        if function in ("<<", ">>"):
+            _shift(xp, function, *values, out=out)
+        elif isinstance(compute, np.ufunc):
+            getattr(xp, compute.__name__)(*values, out=out)
+        else:  # NumPy hands the calls in it to the arrays' own library
+            compute(*values, out=out, dtype=dtype, casting="unsafe")
 
     arrays = Arrays(len(shapes), context)
     output = arrays.submission.new_batch(shapes, dtype, layout)

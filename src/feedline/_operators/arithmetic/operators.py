@@ -9,7 +9,6 @@ import numpy as np
 from feedline._core.data.batch import Batch
 from feedline._core.errors import PipelineError
 from feedline._core.graph.device_forms import SAME_CODE, device_form
-from feedline._core.graph.node import Node
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.elements.computed import Computed
 from feedline._imaging.elements.loops import Loop, loop_of
@@ -276,14 +275,8 @@ def _in_order(operands: Any, inputs: Sequence[Any]) -> list[Any]:
     return [next(remaining) if operand is None else operand for operand in operands]
 
 
-def _is_array_code(node: Node) -> bool:
-    """Return whether its function means the same in CuPy. CUDA leaves long shifts undefined."""
-    compute = FUNCTIONS[node.constants["function"]].compute
-    return isinstance(compute, np.ufunc) and compute not in (np.left_shift, np.right_shift)
-
-
 @operator("_arithmetic", Role.STORE)
-@device_form(SAME_CODE, self_test="arrays", when=_is_array_code, every_input=True)
+@device_form(SAME_CODE, self_test="arrays", every_input=True)
 def arithmetic(*inputs: Recipe, function: str, operands: Any, context: Context) -> Recipe | Batch:
     """Apply one of `FUNCTIONS`. An operand is a NumPy scalar, or None for the next input."""
     described = _in_order(operands, inputs)

@@ -8,15 +8,17 @@ from feedline._codecs.audio.resampling.conversion import (
     Scale,
     resampled_lengths,
 )
-from feedline._core.data.batch import Batch
+from feedline._core.data.batch import Batch, volumes_of
 from feedline._core.data.encoded import require_decoded
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerSample
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, operator, require_one_of
+from feedline._imaging.recipes.views import Tasks, View
 from feedline._operators.audio.signals import FLOAT, as_type
 from feedline._operators.context import Context
-from feedline._runtime.launch import Chain, Memory
+from feedline._operators.tensors.regions import Canvas
 
 
 def check_quality(arguments: Arguments) -> None:
@@ -37,7 +39,16 @@ def _check(arguments: Arguments) -> None:
         raise PipelineError(f"`dtype` takes FLOAT or an integer of up to 32 bits; got {dtype}.")
 
 
+@device_form(".gpu.add_conversion")
+def _add_conversion(
+    tasks: Tasks, conversion: Conversion, source: View, target: View, filter: Filter
+) -> None:
+    held, wanted = Scale.symmetric(source.dtype), Scale.symmetric(target.dtype)
+    conversion.add_to(tasks, source.memory, held, target.memory, wanted, filter)
+
+
 @operator("audio_resample", check=_check)
+@device_form(SAME_CODE)
 def audio_resample(
     input: Batch,
     /,
@@ -92,16 +103,10 @@ def audio_resample(
         in_rate, out_rate = ones, scale
     assert in_rate is not None and out_rate is not None
     shapes[:, 0] = resampled_lengths(lengths, in_rate, out_rate)
-    output = context.empty(shapes, dtype.numpy if dtype else input.dtype, input.layout)
+    canvas = Canvas(shapes, dtype.numpy if dtype else input.dtype, input.layout, context)
     steps = in_rate / np.where(out_rate > 0, out_rate, 1)
-    chain = Chain(input.volumes + output.volumes)
-    Conversion(steps, shapes[:, 1:].prod(axis=1), ones).add_to(
-        chain,
-        Memory(input.extents),
-        Scale.symmetric(input.dtype),
-        Memory(output.extents),
-        Scale.symmetric(output.dtype),
-        Filter(quality, antialias),
-    )
-    chain.run(context.threads)
-    return output
+    conversion = Conversion(steps, shapes[:, 1:].prod(axis=1), ones)
+    canvas.tasks.costs += input.volumes + volumes_of(shapes)
+    source, filter = canvas.view_of(input), Filter(quality, antialias)
+    _add_conversion(canvas.tasks, conversion, source, canvas.view, filter)
+    return canvas.finished()

@@ -1,18 +1,16 @@
 """What the audio operators share: checks of their input, and running a kernel on each sample."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from feedline._compiler.kernel import Kernel
 from feedline._core.data.batch import Batch
-from feedline._core.data.convert import saturate
-from feedline._core.data.device import downloaded
 from feedline._core.data.encoded import require_decoded
 from feedline._core.errors import PipelineError
 from feedline._core.graph.schema import Arguments
 from feedline._operators.context import Context
+from feedline._operators.tensors.cast import converted_batch
 from feedline._runtime.launch import Chain, Memory
 
 FLOAT = np.dtype(np.float32)
@@ -29,9 +27,7 @@ def as_type(batch: Batch, dtype: np.dtype, context: Context) -> Batch:
         return batch
     if batch.dtype == np.uint8:
         require_decoded(batch, "audio")
-    output = context.empty(batch.shapes, dtype, batch.layout)
-    saturate(downloaded(batch).flat(), dtype, output.flat())
-    return replace(output, origins=batch.origins)
+    return converted_batch(batch, dtype, context)
 
 
 def require_one_channel(batch: Batch) -> None:

@@ -9,6 +9,7 @@ from feedline._core.data.foreign import joined
 from feedline._core.data.outputs import whole_of
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Ragged
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.recipes.branches import merged, order_of, parts
 from feedline._imaging.recipes.recipe import Recipe
@@ -53,6 +54,7 @@ def not_(input: Batch, /) -> Batch:
 
 
 @operator("_conditional.split", Role.SPLIT, outputs=2)
+@device_form(SAME_CODE)
 def split(input: Recipe, /, *, predicate: Ragged[bool]) -> tuple[Recipe, ...]:
     """Return the samples for which `predicate` holds, and the others."""
     return tuple(parts(input, sides_of(predicate)))
@@ -75,6 +77,7 @@ def _origins(branches: list[Recipe], sides: tuple[np.ndarray, ...]) -> Origins |
 
 
 @operator("_conditional.merge", Role.MERGE)
+@device_form(SAME_CODE, every_input=True)
 def merge(one: Recipe, other: Recipe, /, *, predicate: Ragged[bool], context: Context) -> Recipe:
     """Take each sample from the first input where `predicate` holds, or else from the second."""
     sides = sides_of(predicate)
@@ -88,7 +91,7 @@ def merge(one: Recipe, other: Recipe, /, *, predicate: Ragged[bool], context: Co
         return taken[0] if taken[0].layout == layout else taken[0].with_layout(layout)
     origins, batches = _origins(taken, sides), (one.stored_batch, other.stored_batch)
     if batches[0] is not None and batches[1] is not None:
-        if not batches[0].ndim:  # far quicker than a kernel
+        if not (batches[0].ndim or context.backend):  # far quicker than a kernel
             values = np.concatenate([batches[0].flat(), batches[1].flat()])[order_of(sides)]
             return Recipe.of(Batch.from_dense(values).with_origins(origins))
         if batches[0].is_text and batches[1].is_text:  # a recipe has no mark

@@ -4,10 +4,12 @@ import dataclasses
 
 from feedline._core.data.batch import Batch
 from feedline._core.errors import PipelineError
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import operator
 
 
 @operator("per_frame")
+@device_form(SAME_CODE)
 def per_frame(input: Batch, /, *, replace: bool = False) -> Batch:
     """Mark the first axis as frames, so that an operator applies one entry to each frame.
 

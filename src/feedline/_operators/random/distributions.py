@@ -12,6 +12,7 @@ from feedline._core.data.tables import all_of, any_of, largest
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, PerSample, Ragged
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.epilogue.operations import FLOAT32, NARROW_TYPES
 from feedline._imaging.recipes.recipe import Recipe
@@ -136,6 +137,7 @@ def normal_draws(
 
 
 @operator("random.normal", Role.PRODUCER)
+@device_form(SAME_CODE)
 def normal(
     shape_like: Shaped | None = None,
     /,

@@ -11,12 +11,13 @@ from feedline._core.data.buffers import address_of
 from feedline._core.data.rows import owners_of, places_of
 from feedline._core.data.sizes import require_possible
 from feedline._core.data.tables import all_of, counting, filled, largest
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._imaging.copying.stages import add_copy
 from feedline._imaging.recipes.producers import Compact
 from feedline._imaging.recipes.views import Box, Tasks, View
 from feedline._operators.context import Context
 from feedline._operators.random import kernels
-from feedline._operators.random.kernels import draw_even, draw_narrow, draw_uneven
+from feedline._operators.random.kernels import PART, draw_even, draw_narrow, draw_uneven
 from feedline._operators.random.streams import WORK_SIZE
 from feedline._runtime.launch import Memory, run_kernel, run_once
 
@@ -41,7 +42,6 @@ BETA = Kind(draw_uneven, kernels.BETA, _FLOAT64, 60)  # alpha, beta
 SHOT = Kind(draw_uneven, kernels.SHOT, _FLOAT64, 40)  # what a photon adds; `out` holds the values
 _INTEGER = Kind(draw_even, kernels.INTEGER, np.dtype(np.int64), 3)
 
-_PART = 1 << 16  # elements; threads share a longer sample in parts that have keys of their own
 _NEXT_PART = 0x1E3779B97F4A7C15  # far from every difference of two positions
 _WORTH_A_CHAIN = 50_000
 
@@ -50,12 +50,18 @@ def _in_parts(
     keys: np.ndarray, volumes: np.ndarray, parameters: Sequence[np.ndarray]
 ) -> list[np.ndarray]:
     """Return the keys, the volumes and the parameters, with a row for each part of each sample."""
-    counts = -(-volumes // _PART)
+    counts = -(-volumes // PART)
     owners, parts = owners_of(counts), places_of(counts)
-    sizes = np.minimum(volumes[owners] - parts * _PART, _PART)
+    sizes = np.minimum(volumes[owners] - parts * PART, PART)
     return [keys[owners] + parts * _NEXT_PART, sizes, *(each[owners] for each in parameters)]
 
 
+@device_form(".gpu.add_draws")
+def _add_draws(tasks: Tasks, kind: Kind, jobs: np.ndarray, table: Memory, target: Memory) -> None:
+    tasks.add(kind.kernel.address(), jobs, table, target, WORK_SIZE)
+
+
+@device_form(SAME_CODE)
 class Drawn(Compact):
     """What `draw` gives for samples of these shapes, drawn by the tasks that use it."""
 
@@ -68,7 +74,7 @@ class Drawn(Compact):
         volumes = volumes_of(require_possible(shapes, kind.dtype.itemsize))
         keys, *columns = _in_parts(keys, volumes, parameters)
         self._table = np.concatenate([keys.view(_FLOAT64), *columns], dtype=_FLOAT64)
-        self._row_count, self._first_rows = len(keys), starts_of(-(-volumes // _PART))
+        self._row_count, self._first_rows = len(keys), starts_of(-(-volumes // PART))
 
     def costs(self, volumes: np.ndarray) -> np.ndarray:
         return volumes * self._kind.cost
@@ -77,7 +83,7 @@ class Drawn(Compact):
         """Draw the parts that a box touches, into the array of the whole sample."""
         size, is_wanted = self.dtype.itemsize, volumes_of(box.shape) > 0
         corners = box.start, box.start + box.shape - 1
-        first, last = (np.vecdot(c, whole.strides) // (size * _PART) * is_wanted for c in corners)
+        first, last = (np.vecdot(c, whole.strides) // (size * PART) * is_wanted for c in corners)
         rows, kernel = tasks.rows(self._first_rows), self._kind.kernel
         jobs = kernel.jobs(
             len(tasks),
@@ -87,8 +93,8 @@ class Drawn(Compact):
             rows=self._row_count,
         )
         table = np.full((len(tasks), 2), (tasks.keep(self._table), self._table.nbytes))
-        target = whole._replace(start=whole.start + first * size * _PART).from_start()
-        tasks.add(kernel.address(), jobs, Memory(table), target, WORK_SIZE)
+        target = whole._replace(start=whole.start + first * size * PART).from_start()
+        _add_draws(tasks, self._kind, jobs, Memory(table), target)
 
     def read(self, tasks: Tasks, box: Box) -> View:
         whole = View.in_scratch(tasks, tasks.rows(self.shapes), self.dtype)
@@ -113,7 +119,7 @@ def draw(
     """Return so many numbers for each key, end to end. A context lends its threads."""
     assert keys.shape == volumes.shape
     out = np.empty(np.add.reduce(volumes), kind.dtype) if out is None else out
-    if out.size > _PART and largest(volumes) > _PART:
+    if out.size > PART and largest(volumes) > PART:
         keys, volumes, *parameters = _in_parts(keys, volumes, parameters)
     columns, count = (keys.view(_FLOAT64), volumes, *parameters), keys.size
     if context is None or out.size * kind.cost < _WORTH_A_CHAIN:

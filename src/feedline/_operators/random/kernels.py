@@ -31,18 +31,21 @@ UNIFORM, NORMAL, COIN, FRACTION, INTEGER, BETA, SHOT = range(7)
 
 JOB = record(kind=np.int64, first_row=np.int64, end_row=np.int64, rows=np.int64)
 
+PART = 1 << 16
+"""Elements. Threads share a longer sample in parts that have keys of their own."""
+
 _BLOCK = 2 * PAIRS  # elements, whatever the width of the vectors, so that it changes no result
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 _MOST_PHOTONS = 2.0**60  # beyond which the noise is less than a rounding
 
 
 @inline
-def _key_and_volume(job: Record, table: Span, row: int) -> tuple[int, int]:
+def key_and_volume(job: Record, table: Span, row: int) -> tuple[int, int]:
     return reinterpret(table, np.int64)[row], int(reinterpret(table, np.float64)[job.rows + row])
 
 
 @inline
-def _parameters(job: Record, table: Span, row: int) -> tuple[float, float]:
+def parameters_of(job: Record, table: Span, row: int) -> tuple[float, float]:
     """One that the table lacks is zero."""
     values, at = reinterpret(table, np.float64), 2 * job.rows + row
     first = values[at] if at < len(values) else 0.0
@@ -90,7 +93,7 @@ def _last_before(start: float, end: float) -> Any:
 
 
 @inline
-def _numbers(
+def numbers_from(
     words: tuple[Vector, Vector], kind: int, scale: Any, shift: Any, most: Any, highest: int
 ) -> tuple[Vector, Vector]:
     left, right = words
@@ -101,22 +104,29 @@ def _numbers(
 
 
 @inline
-def _fill_narrow(stream: Record, kind: int, one: float, other: float, target: Span) -> None:
-    first, second = span_of(stream.key)[0], span_of(stream.key)[1]
+def terms_of(kind: int, one: float, other: float) -> tuple[Any, Any, Any, int]:
+    """Return what `numbers_from` needs of a sample's parameters."""
     shift, scale = np.float32(one), np.float32(other if kind == NORMAL else other - one)
     most = np.float32(np.inf) if kind == NORMAL else _last_before(one, other)
     highest = int(min(max(one, 0.0), 1.0) * 2.0**31 + 0.5) - 1  # of 31 bits, for a coin to show one
+    return scale, shift, most, highest
+
+
+@inline
+def _fill_narrow(stream: Record, kind: int, one: float, other: float, target: Span) -> None:
+    first, second = span_of(stream.key)[0], span_of(stream.key)[1]
+    scale, shift, most, highest = terms_of(kind, one, other)
     spare = reinterpret(span_of(stream.words), np.float32)
     whole = len(target) // _BLOCK * _BLOCK
     for start in range(0, whole, _BLOCK):
         for lane in range(0, PAIRS, LANES):
             words = random_words(start // 2 + lane, first, second)
-            left, right = _numbers(words, kind, scale, shift, most, highest)
+            left, right = numbers_from(words, kind, scale, shift, most, highest)
             store(target, start + lane, left)
             store(target, start + lane + PAIRS, right)
     for lane in range(0, min(PAIRS, len(target) - whole), LANES):
         words = random_words(whole // 2 + lane, first, second)
-        left, right = _numbers(words, kind, scale, shift, most, highest)
+        left, right = numbers_from(words, kind, scale, shift, most, highest)
         store(spare, lane, left)
         store(spare, lane + PAIRS, right)
     for place in range(whole, len(target)):
@@ -128,8 +138,8 @@ def draw_narrow(job: Record, table: Span, target: Span, work: Span) -> int:
     """Draw float32 numbers that are UNIFORM or NORMAL, or the int32 sides of a COIN."""
     rest = reinterpret(target, np.float32)
     for row in range(job.first_row, job.end_row):
-        key, volume = _key_and_volume(job, table, row)
-        one, other = _parameters(job, table, row)
+        key, volume = key_and_volume(job, table, row)
+        one, other = parameters_of(job, table, row)
         is_halved = job.kind == UNIFORM and other - one > _LARGEST_FLOAT32
         one, other = (one / 2, other / 2) if is_halved else (one, other)
         _fill_narrow(stream_for(key, work), job.kind, one, other, rest[:volume])
@@ -144,14 +154,14 @@ def draw_even(job: Record, table: Span, target: Span, work: Span) -> int:
     """Draw a float64 that is a FRACTION or UNIFORM, or an int64 INTEGER below a parameter."""
     floats, integers, start = reinterpret(target, np.float64), reinterpret(target, np.int64), 0
     for row in range(job.first_row, job.end_row):
-        key, volume = _key_and_volume(job, table, row)
+        key, volume = key_and_volume(job, table, row)
         stream = stream_for(key, work)
         if job.kind == INTEGER:
             end = reinterpret(table, np.int64)[2 * job.rows + row]
             for place in range(start, start + volume):
                 integers[place] = samplers.integer(stream, end)
         else:
-            low, high = (0.0, 1.0) if job.kind == FRACTION else _parameters(job, table, row)
+            low, high = (0.0, 1.0) if job.kind == FRACTION else parameters_of(job, table, row)
             for place in range(start, start + volume):
                 floats[place] = low + fraction(stream) * (high - low)
         start += volume
@@ -163,8 +173,8 @@ def draw_uneven(job: Record, table: Span, target: Span, work: Span) -> int:
     """Draw float64 numbers that are NORMAL or BETA, or put SHOT noise on the target's own."""
     floats, kind, start = reinterpret(target, np.float64), job.kind, 0
     for row in range(job.first_row, job.end_row):
-        key, volume = _key_and_volume(job, table, row)
-        one, other = _parameters(job, table, row)
+        key, volume = key_and_volume(job, table, row)
+        one, other = parameters_of(job, table, row)
         stream = stream_for(key, work)
         for place in range(start, start + volume):
             if kind == NORMAL:

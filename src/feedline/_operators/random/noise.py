@@ -8,9 +8,11 @@ from feedline._core.data.batch import Batch, volumes_of
 from feedline._core.data.convert import saturate
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, PerSample
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.epilogue.operations import NARROW_TYPES
 from feedline._imaging.recipes.recipe import Recipe
+from feedline._imaging.recipes.views import Tasks, View
 from feedline._operators.arithmetic.operators import arithmetic
 from feedline._operators.context import Context
 from feedline._operators.random import drawing
@@ -18,13 +20,13 @@ from feedline._operators.random.distributions import normal_draws
 from feedline._operators.random.kernels import sprinkle
 from feedline._operators.random.streams import WORK_SIZE
 from feedline._operators.tensors.cast import converted, converted_batch
-from feedline._operators.tensors.regions import copied, in_parts, packed
-from feedline._runtime.launch import run_kernel
+from feedline._operators.tensors.regions import Canvas, in_parts, packed
 
 _COST = 20  # of changing a pixel
 
 
 @operator("noise.gaussian", Role.PRODUCER)
+@device_form(SAME_CODE, self_test="arrays")
 def gaussian(
     input: Recipe,
     /,
@@ -49,6 +51,7 @@ def gaussian(
 
 
 @operator("noise.shot")
+@device_form(".gpu.shot")
 def shot(
     input: Batch, /, *, factor: PerSample[float] = 20.0, seed: int = -1, context: Context
 ) -> Batch:
@@ -71,7 +74,14 @@ def shot(
     return replace(output, layout=input.layout)
 
 
+@device_form(".gpu.add_sprinkling")
+def _add_sprinkling(tasks: Tasks, jobs: np.ndarray, values: View, target: View) -> None:
+    address = sprinkle.address(values.dtype, target.dtype)
+    tasks.add(address, jobs, values.memory, target.memory, WORK_SIZE)
+
+
 @operator("noise.salt_and_pepper")
+@device_form(SAME_CODE)
 def salt_and_pepper(
     input: Batch,
     /,
@@ -119,8 +129,11 @@ def salt_and_pepper(
         channels=np.maximum(channels, 1),
         apart=volumes_of(input.shapes[:, axis + 1 :]),
     )
-    output, values = copied(input, context), Batch.from_dense(np.array([pepper, salt]).T)
+    canvas = Canvas(input.shapes, input.dtype, input.layout, context)
+    canvas.paste(canvas.view_of(input)).tasks.costs += (input.volumes * prob * _COST).astype(
+        np.int64
+    )
+    views = canvas.view_of(Batch.from_dense(np.array([pepper, salt]).T)), canvas.view
     bits = np.dtype(f"u{input.dtype.itemsize}")
-    address, costs = sprinkle.address(bits, bits), (input.volumes * prob * _COST).astype(np.int64)
-    run_kernel(context.threads, address, jobs, costs, values.extents, output.extents, WORK_SIZE)
-    return output
+    _add_sprinkling(canvas.tasks, jobs, *(view._replace(dtype=bits) for view in views))
+    return canvas.finished().with_origins(input.origins)

@@ -9,11 +9,12 @@ from feedline._core.data.convert import may_overflow
 from feedline._core.data.tables import any_of, largest
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, Limit, PerSample, Ragged
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, operator
 from feedline._imaging.recipes.views import Box
 from feedline._operators.context import Context
 from feedline._operators.tensors.axes import named, numbered
-from feedline._operators.tensors.regions import Canvas, view_of
+from feedline._operators.tensors.regions import Canvas
 
 
 def _check_units(arguments: Arguments) -> None:
@@ -24,6 +25,7 @@ def _check_units(arguments: Arguments) -> None:
 
 
 @operator("erase", check=_check_units)
+@device_form(SAME_CODE)
 @may_overflow
 def erase(
     input: Batch,
@@ -85,7 +87,8 @@ def erase(
         np.fmin(np.fmax(edge, 0), sizes).astype(np.int64) for edge in (first, first + extents)
     )
 
-    canvas = Canvas(input.shapes, input.dtype, input.layout, context).paste(view_of(input))
+    canvas = Canvas(input.shapes, input.dtype, input.layout, context)
+    canvas.paste(canvas.view_of(input))
     filler = canvas.filler(
         fill_value if fill_value.size else np.zeros((1, 1)), input.layout.find("C")
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from feedline._core.data.batch import Batch
 from feedline._core.errors import PipelineError
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.recipes.joined import Joined
 from feedline._imaging.recipes.recipe import Recipe
@@ -14,7 +15,7 @@ from feedline._imaging.recipes.views import Box
 from feedline._operators.context import Context
 from feedline._operators.tensors.axes import layout_with, named, numbered
 from feedline._operators.tensors.cast import is_worth_a_stage
-from feedline._operators.tensors.regions import SMALL, Canvas, view_of
+from feedline._operators.tensors.regions import SMALL, Canvas
 from feedline._operators.tensors.shapes import expand_dims
 
 Input = TypeVar("Input", Batch, Recipe)
@@ -45,18 +46,20 @@ def _require_equal(inputs: Sequence[Input], except_axis: int | None) -> None:
 def _joined(inputs: Sequence[Batch], axis: int, layout: str, context: Context) -> Batch:
     shapes, dtype = inputs[0].shapes.copy(), inputs[0].dtype
     shapes[:, axis] = sum(batch.shapes[:, axis] for batch in inputs)
-    if inputs[0].volumes.sum() < SMALL and all(batch.is_uniform for batch in inputs):
+    is_small = not context.backend and inputs[0].volumes.sum() < SMALL
+    if is_small and all(batch.is_uniform for batch in inputs):
         output = context.empty(shapes, dtype, layout)
         np.concatenate([batch.dense() for batch in inputs], axis + 1, out=output.dense())
         return output
     canvas, start = Canvas(shapes, dtype, layout, context), np.zeros_like(shapes)
     for batch in inputs:
-        canvas.paste(view_of(batch), Box(start, batch.shapes))
+        canvas.paste(canvas.view_of(batch), Box(start, batch.shapes))
         start[:, axis] += batch.shapes[:, axis]
     return canvas.finished()
 
 
 @operator("cat", Role.PRODUCER)
+@device_form(SAME_CODE, every_input=True)
 def cat(
     *inputs: Recipe, axis: int = 0, axis_name: str | None = None, context: Context
 ) -> Recipe | Batch:
@@ -79,10 +82,11 @@ def cat(
         "",
     }:
         return Recipe.of(Joined(inputs, axis, model.layout))
-    return _joined(list(map(context.render, inputs)), axis, model.layout, context)
+    return _joined(list(map(context.stored, inputs)), axis, model.layout, context)
 
 
 @operator("stack")
+@device_form(SAME_CODE, every_input=True)
 def stack(*inputs: Batch, axis: int = 0, axis_name: str | None = None, context: Context) -> Batch:
     """Join inputs of equal shapes along a new axis.
 

@@ -52,6 +52,7 @@ def _check_map(arguments: Arguments) -> None:
 @operator(
     "element_extract", outputs=lambda arguments: len(arguments["element_map"]), check=_check_map
 )
+@device_form(SAME_CODE)
 def element_extract(input: Batch, /, *, element_map: tuple[int, ...]) -> tuple[Batch, ...]:
     """Take elements along the first axis, such as frames of a sequence, each as its own output.
 
@@ -71,6 +72,7 @@ def _integers(name: str, values: Batch) -> np.ndarray:
 
 
 @operator("sequence_rearrange")
+@device_form(SAME_CODE)
 def sequence_rearrange(
     input: Batch, /, *, new_order: Ragged[tuple[int, ...]], context: Context
 ) -> Batch:

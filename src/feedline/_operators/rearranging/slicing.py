@@ -19,7 +19,7 @@ from feedline._operators.image.cropping.crop import FILLING, REPEATING, OutOfBou
 from feedline._operators.image.cropping.windows import SlicedWindow
 from feedline._operators.rearranging.reordering import elements
 from feedline._operators.tensors.cast import truncated
-from feedline._operators.tensors.regions import gathered, is_image, view_of, windowed
+from feedline._operators.tensors.regions import Canvas, is_image, windowed
 
 
 def _extended(
@@ -163,11 +163,9 @@ def tensor_subscript(
         for axis in stepped:
             selected = selected.mirrored(axis, steps[:, axis] < 0)
     else:
-        batch = context.render(input)
-        view = view_of(batch).moved(start)
-        selected = gathered(
-            view._replace(strides=view.strides * steps), shapes, batch.layout, context
-        )
+        canvas = Canvas(shapes, input.dtype, input.layout, context)
+        view = canvas.view_of(context.stored(input)).moved(start)
+        selected = canvas.paste(view._replace(strides=view.strides * steps)).finished()
     if len(kept) == ndim:
         return selected
     layout = "".join(input.layout[axis] for axis in kept) if input.layout else ""

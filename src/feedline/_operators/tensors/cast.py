@@ -47,11 +47,16 @@ def converted(input: Recipe, dtype: np.dtype, context: Context) -> Recipe:
 def truncated(input: Recipe, dtype: np.dtype, context: Context) -> Recipe:
     """Return the input as `dtype`, dropping fractions where `converted` would round them."""
     if input.dtype.kind == "f" and dtype.kind in "iu":
-        batch = packed(context.render(input), context)
-        whole = context.empty(batch.shapes, batch.dtype, batch.layout)
-        in_parts(np.trunc, (batch.flat(), whole.flat()), context)
-        input = Recipe.of(whole.with_origins(batch.origins))
+        whole = _without_fractions(context.stored(input), context)
+        input = Recipe.of(whole.with_origins(input.origins))
     return converted(input, dtype, context)
+
+
+@device_form(".gpu.without_fractions")
+def _without_fractions(batch: Batch, context: Context) -> Batch:
+    whole = context.empty(batch.shapes, batch.dtype, batch.layout)
+    in_parts(np.trunc, (packed(batch, context).flat(), whole.flat()), context)
+    return whole
 
 
 @device_form(".gpu.converted_batch")

@@ -6,16 +6,18 @@ import numpy as np
 
 from feedline._core.data.batch import Batch, starts_of, volumes_of
 from feedline._core.data.convert import saturate
+from feedline._core.data.device import downloaded
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, operator
+from feedline._imaging.recipes.views import Tasks, View
 from feedline._operators.context import Context
 from feedline._operators.tensors import one_hot_kernel as kernels
 from feedline._operators.tensors.axes import layout_with, numbered
 from feedline._operators.tensors.constant import filled
-from feedline._operators.tensors.regions import SMALL, as_fill
-from feedline._runtime.launch import run_kernel
+from feedline._operators.tensors.regions import SMALL, Canvas, as_fill
 
 
 def _check_classes(arguments: Arguments) -> None:
@@ -23,22 +25,14 @@ def _check_classes(arguments: Arguments) -> None:
         raise PipelineError(f"`num_classes` must be positive; got {arguments['num_classes']}.")
 
 
-def _mark_natively(
-    input: Batch, output: Batch, axis: int, on: np.generic, off: np.generic, context: Context
-) -> None:
-    bits = np.dtype(f"i{output.dtype.itemsize}")
-    jobs = kernels.one_hot.jobs(
-        len(input),
-        classes=output.shapes[:, axis],
-        inner=volumes_of(input.shapes[:, axis:]),
-        on=on.view(bits),
-        off=off.view(bits),
-    )
-    address, costs = kernels.one_hot.address(input.dtype, bits), input.volumes + output.volumes // 4
-    run_kernel(context.threads, address, jobs, costs, input.extents, output.extents)
+@device_form(".gpu.add_marks")
+def _add_marks(tasks: Tasks, jobs: np.ndarray, source: View, target: View) -> None:
+    address = kernels.one_hot.address(source.dtype, target.dtype)
+    tasks.add(address, jobs, source.memory, target.memory)
 
 
 @operator("one_hot", check=_check_classes)
+@device_form(SAME_CODE)
 def one_hot(
     input: Batch,
     /,
@@ -74,13 +68,20 @@ def one_hot(
     shapes = np.concatenate([before, np.full((len(input), 1), num_classes), after], axis=1)
     on, off = as_fill(np.array([on_value, off_value]), dtype.numpy)
     layout = layout_with(input, [axis], axis_name)
-    if input.dtype.kind in "iu" and input.volumes.sum() >= SMALL:
-        output = context.empty(shapes, dtype.numpy, layout)
-        _mark_natively(input, output, axis, on, off, context)
-        return output
+    if input.dtype.kind in "iu" and (context.backend or input.volumes.sum() >= SMALL):
+        bits, canvas = np.dtype(f"i{on.itemsize}"), Canvas(shapes, dtype.numpy, layout, context)
+        jobs = kernels.one_hot.jobs(
+            len(input),
+            classes=num_classes,
+            inner=volumes_of(after),
+            on=on.view(bits),
+            off=off.view(bits),
+        )
+        _add_marks(canvas.tasks, jobs, canvas.view_of(input), canvas.view._replace(dtype=bits))
+        return canvas.finished()
 
     output = filled(off, shapes, layout, dtype.numpy, context)
-    numbers = input.flat()
+    numbers = downloaded(input).flat()
     classes = saturate(
         np.trunc(numbers) if input.dtype.kind == "f" else numbers, np.dtype(np.int64)
     )

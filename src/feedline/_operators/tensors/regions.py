@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from feedline._core.data.batch import Batch
+from feedline._core.data.batch import Batch, volumes_of
 from feedline._core.data.convert import saturate
 from feedline._core.data.tables import any_of, largest
 from feedline._core.errors import PipelineError
 from feedline._core.graph.device_forms import device_form
 from feedline._imaging.copying.region import copy_region
 from feedline._imaging.copying.stages import add_copy
+from feedline._imaging.recipes import producers
 from feedline._imaging.recipes.recipe import IMAGE_LAYOUTS, VOLUME_LAYOUTS, Recipe
 from feedline._imaging.recipes.views import Box, Tasks, View
 from feedline._operators.context import Context
@@ -70,27 +71,36 @@ def view_of(batch: Batch) -> View:
     return View.of_arrays(Memory(batch.extents), batch.shapes, batch.dtype)
 
 
-def repeating(batch: Batch, ndim: int) -> View:
-    """Return a view in which missing leading axes, and those of extent 1, repeat."""
-    view, strides = view_of(batch), np.zeros((len(batch), ndim), np.int64)
-    strides[:, ndim - batch.ndim :] = view.strides * (batch.shapes != 1)
-    return view._replace(strides=strides)
+@device_form(".gpu.begun")
+def _begun(
+    shapes: np.ndarray, dtype: np.dtype, layout: str, context: Context
+) -> tuple[Batch, Tasks]:
+    batch = context.empty(shapes, dtype, layout)
+    return batch, Tasks(batch.extents[:, 1] // 8)
+
+
+@device_form(".gpu.run")
+def _run(tasks: Tasks, context: Context) -> None:
+    tasks.run(context.threads)
 
 
 class Canvas:
-    """A new batch that boxes are copied to, later ones over earlier ones."""
+    """A new batch that boxes are copied to, later ones over earlier ones, on either device."""
 
     def __init__(self, shapes: np.ndarray, dtype: np.dtype, layout: str, context: Context) -> None:
-        self._batch, self._threads = context.empty(shapes, dtype, layout), context.threads
-        self._view = view_of(self._batch)
-        self._tasks = Tasks(self._batch.extents[:, 1] // 8)
+        self._batch, self.tasks = _begun(shapes, dtype, layout, context)
+        self._context, self.view = context, self.view_of(self._batch)
+
+    def view_of(self, batch: Batch) -> View:
+        """Return a batch as a source for `paste`."""
+        return producers.view_of(batch, self.tasks)
 
     def paste(self, source: View, box: Box | None = None) -> "Canvas":
         """Copy to a box, or to everything. The source must live until `finished` is called."""
         if box is None:
-            add_copy(self._tasks, source, self._batch.shapes, self._view)
+            add_copy(self.tasks, source, self._batch.shapes, self.view)
         else:
-            add_copy(self._tasks, source, box.shape, self._view.moved(box.start))
+            add_copy(self.tasks, source, box.shape, self.view.moved(box.start))
         return self
 
     def filler(self, values: np.ndarray, channel_axis: int) -> View:
@@ -104,12 +114,10 @@ class Canvas:
             )
         rows = np.empty((len(shapes), count), dtype)
         rows[:] = as_fill(values, dtype)
-        return View.of_pixels(
-            self._tasks, rows, shapes.shape[1], -1 if count == 1 else channel_axis
-        )
+        return View.of_pixels(self.tasks, rows, shapes.shape[1], -1 if count == 1 else channel_axis)
 
     def finished(self) -> Batch:
-        self._tasks.run(self._threads)
+        _run(self.tasks, self._context)
         return self._batch
 
 
@@ -117,6 +125,7 @@ def gathered(source: View, shapes: np.ndarray, layout: str, context: Context) ->
     return Canvas(shapes, source.dtype, layout, context).paste(source).finished()
 
 
+@device_form(".gpu.copied")
 def copied(batch: Batch, context: Context) -> Batch:
     """Return a copy whose samples lie end to end, made on all threads if it is large."""
     if batch.volumes.sum() < SMALL:
@@ -133,7 +142,7 @@ def packed(batch: Batch, context: Context) -> Batch:
 
 
 def broadcast(batch: Batch, shapes: np.ndarray, layout: str, context: Context) -> Batch:
-    """Repeat each sample to fill a shape, by NumPy's rules."""
+    """Repeat each sample to fill a shape, by NumPy's rules. It is for values on the host."""
     extra = shapes.shape[1] - batch.ndim
     wrong = np.ones(len(batch), bool)
     if extra >= 0:
@@ -141,14 +150,17 @@ def broadcast(batch: Batch, shapes: np.ndarray, layout: str, context: Context) -
     if wrong.any():
         own, wanted = (table[wrong.argmax()].tolist() for table in (batch.shapes, shapes))
         raise PipelineError(f"the shape {own} does not broadcast to {wanted}.")
-    return gathered(repeating(batch, shapes.shape[1]), shapes, layout, context)
+    canvas = Canvas(shapes, batch.dtype, layout, replace(context, backend=None))
+    view, strides = canvas.view_of(batch), np.zeros_like(shapes)
+    strides[:, extra:] = view.strides * (batch.shapes != 1)
+    return canvas.paste(view._replace(strides=strides)).finished()
 
 
-@device_form(".gpu.transposed")
 def transposed(batch: Batch, order: Sequence[int], layout: str, context: Context) -> Batch:
     if list(order) == sorted(order):
         return replace(batch, layout=layout)
-    return gathered(view_of(batch).transposed(order), batch.shapes[:, order], layout, context)
+    canvas = Canvas(batch.shapes[:, order], batch.dtype, layout, context)
+    return canvas.paste(canvas.view_of(batch).transposed(order)).finished()
 
 
 def is_image(input: Recipe) -> bool:
@@ -188,7 +200,6 @@ def windowed(input: Recipe, box: Box, fill: np.ndarray | None, context: Context)
     return _window_of(batch, box, axes, fill, context)
 
 
-@device_form(".gpu.window_of")
 def _window_of(
     batch: Batch, box: Box, axes: list[int], fill: np.ndarray | None, context: Context
 ) -> Batch:
@@ -196,13 +207,14 @@ def _window_of(
     first, last = np.maximum(box.start, 0), np.minimum(box.start + box.shape, batch.shapes)
     inside = np.maximum(last - first, 0)
     sticks_out = fill is not None and (inside != box.shape).any()
-    source = view_of(batch).moved(first * (inside > 0))
+    corner = first * (inside > 0)
     if axes == [0] and not sticks_out:
-        offsets = batch.offsets + source.start
+        offsets = batch.offsets + corner[:, 0] * volumes_of(box.shape[:, 1:]) * batch.dtype.itemsize
         return replace(batch, offsets=offsets, shapes=box.shape, is_packed=False)
     canvas = Canvas(box.shape, batch.dtype, batch.layout, context)
     if fill is not None and sticks_out:
         canvas.paste(canvas.filler(fill, channel_axis))
+    source = canvas.view_of(batch).moved(corner)
     return canvas.paste(source, Box(first - box.start, inside)).finished()
 
 

@@ -17,11 +17,11 @@ __version__ = "stand-in"
 
 fft = types.SimpleNamespace(rfft=np.fft.rfft)
 
-FUNCTIONS = """absolute add arange arccos arccosh arcsin arcsinh arctan arctan2 arctanh bitwise_and
-bitwise_or bitwise_xor cbrt ceil copysign cos cosh divide equal exp fabs floor fmax fmin greater
-greater_equal invert less less_equal log log10 log2 max maximum min minimum multiply negative
-not_equal positive power sin sinh sqrt square subtract sum tan tanh trunc
-where""".split()  # noqa: SIM905
+FUNCTIONS = """absolute add arange arccos arccosh arcsin arcsinh arctan arctan2 arctanh
+bitwise_and bitwise_or bitwise_xor cbrt ceil copysign cos cosh divide equal exp fabs
+floor floor_divide fmax fmin fmod greater greater_equal invert left_shift less
+less_equal log log10 log2 max maximum min minimum multiply negative not_equal positive
+power reciprocal right_shift sin sinh sqrt square subtract sum tan tanh trunc where""".split()  # noqa: SIM905
 """The only ones that array code may use. A test checks that the real CuPy has them."""
 
 globals().update({name: getattr(np, name) for name in FUNCTIONS})

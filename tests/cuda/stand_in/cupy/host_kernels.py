@@ -65,8 +65,13 @@ define internal ptr @checked(ptr %pointer, i64 %size, i64 %alignment) noinline {
   %address = ptrtoint ptr %pointer to i64
   %number = lshr i64 %address, {OFFSET_BITS}
   %is_local = icmp ult i64 %number, {FIRST_NUMBER}
+  %mask = sub i64 %alignment, 1
+  %odd = and i64 %address, %mask
+  %is_aligned = icmp eq i64 %odd, 0
   br i1 %is_local, label %local, label %device
 local:
+  br i1 %is_aligned, label %own, label %bad
+own:
   ret ptr %pointer
 device:
   %table = load ptr, ptr @allocations
@@ -79,9 +84,6 @@ device:
   %offset = and i64 %address, {(1 << OFFSET_BITS) - 1}
   %end = add i64 %offset, %size
   %fits = icmp ule i64 %end, %room
-  %mask = sub i64 %alignment, 1
-  %odd = and i64 %offset, %mask
-  %is_aligned = icmp eq i64 %odd, 0
   %current = load i64, ptr @gpu
   %is_ours = icmp eq i64 %owner, %current
   %is_sound = and i1 %fits, %is_aligned
@@ -151,6 +153,7 @@ _TYPE, _NAME = r"<[^>]*>|\w+", r'%(?:"[^"]*"|[-\w.$]+)'
 _ACCESS = re.compile(
     rf"^(.*\b(?:load|store) ({_TYPE})[ ,].*?ptr )({_NAME})(, align (\d+).*)$", re.M
 )
+_ADDING = re.compile(rf"^(.*\batomicrmw add ptr )({_NAME})(, i64 .*)$", re.M)
 _CLEARING = re.compile(
     rf"^(.*@llvm\.memset[^(]*\()ptr [^%,]*({_NAME})(, i8 \S+, i64 (\S+),.*)$", re.M
 )
@@ -169,6 +172,7 @@ def _instrumented(code):
         return checked(match[1], match[3], match[4], size, match[5])
 
     code = _ACCESS.sub(access, code)
+    code = _ADDING.sub(lambda m: checked(m[1], m[2], m[3], 8, 8), code)
     code = _CLEARING.sub(lambda m: checked(f"{m[1]}ptr ", m[2], m[3], m[4], 1), code)
     code = re.sub(r"^attributes (#\d+) = .*", r"attributes \1 = { nounwind }", code, flags=re.M)
     return re.sub(rf"inttoptr i64 ({_NAME}) to ptr", r"call ptr @device_pointer(i64 \1)", code)

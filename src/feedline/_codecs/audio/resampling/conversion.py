@@ -6,7 +6,6 @@ import numpy as np
 
 from feedline._codecs.audio.resampling import kernel as resample
 from feedline._codecs.audio.resampling import sinc
-from feedline._core.data.buffers import address_of
 from feedline._core.errors import PipelineError
 from feedline._runtime.launch import Chain, Memory
 
@@ -55,15 +54,7 @@ class Conversion(NamedTuple):
     channels: np.ndarray
     mixed: np.ndarray  # source channels that make each of those
 
-    def add_to(
-        self,
-        chain: Chain,
-        source: Memory,
-        held: Scale,
-        target: Memory,
-        wanted: Scale,
-        filter: Filter,
-    ) -> None:
+    def jobs(self, chain: Chain, held: Scale, wanted: Scale, filter: Filter) -> np.ndarray:
         lobes = filter.lobes
         curve = sinc.curve(lobes)
         gain = wanted.amplitude / held.amplitude
@@ -74,7 +65,7 @@ class Conversion(NamedTuple):
             step=self.steps,
             lobes=lobes,
             stretch=np.maximum(self.steps, 1) if filter.antialias else 1,
-            curve=address_of(curve),
+            curve=chain.keep(curve),
             curve_size=curve.nbytes,
             gain=gain,
             bias=-held.centre * gain,
@@ -84,6 +75,18 @@ class Conversion(NamedTuple):
         if wanted.dtype.kind != "f":
             limits = np.iinfo(wanted.dtype)
             jobs["lowest"], jobs["highest"] = limits.min, limits.max
+        return jobs
+
+    def add_to(
+        self,
+        chain: Chain,
+        source: Memory,
+        held: Scale,
+        target: Memory,
+        wanted: Scale,
+        filter: Filter,
+    ) -> None:
         address = resample.resample_sound.address(held.dtype, wanted.dtype)
-        work_size = resample.work_size(self.steps.max(), lobes)
+        jobs = self.jobs(chain, held, wanted, filter)
+        work_size = resample.work_size(self.steps.max(), filter.lobes)
         chain.add(address, jobs, source, target, work_size)

@@ -45,14 +45,14 @@ JOB = record(
 _POINT = 32  # positions are fixed-point numbers
 _BETWEEN = 1 << (_POINT - PHASE_BITS)
 _CHUNK = 256
-_WIDEST_TABLE = 32  # a filter that is stretched further has its weights worked out as they are used
+WIDEST_TABLE = 32  # a filter that is stretched further has its weights worked out as they are used
 
 _fronts = shuffler(half + lane for half in (0, LANES) for lane in range(LANES // 2))
 _backs = shuffler(half + lane for half in (0, LANES) for lane in range(LANES // 2, LANES))
 
 
 def work_size(step: float, lobes: int) -> int:
-    taps = 2 * int(lobes * min(max(step, 1), _WIDEST_TABLE)) + 4 * LANES
+    taps = 2 * int(lobes * min(max(step, 1), WIDEST_TABLE)) + 4 * LANES
     return 4 * (_CHUNK * LANES + (2 * PHASES + 1) * taps + int(min(step, _CHUNK) * _CHUNK) + _CHUNK)
 
 
@@ -148,7 +148,7 @@ def _weigh_widely(
 
 
 @subroutine
-def _deliver(job: Record, values: Span, target: Span) -> None:
+def deliver(job: Record, values: Span, target: Span) -> None:
     pitch, centre, lowest, highest = job.channels, job.centre, job.lowest, job.highest
     if highest:
         whole = len(values) - len(values) % LANES if pitch == 1 and highest < 1 << 16 else 0
@@ -171,7 +171,7 @@ def resample_sound(job: Record, source: Span, target: Span, work: Span) -> int:
         copy(target, source, len(target))
         return DONE
     points = reinterpret(span_at(job.curve, job.curve_size), np.float32)
-    has_table = job.step != 1 and job.stretch <= _WIDEST_TABLE
+    has_table = job.step != 1 and job.stretch <= WIDEST_TABLE
     reach = int(np.ceil(job.lobes * job.stretch)) if has_table else 0  # frames to each side
     taps = round_up(2 * reach, LANES)
     front, rest = carve(work, 4 * _CHUNK * LANES)
@@ -193,5 +193,5 @@ def resample_sound(job: Record, source: Span, target: Span, work: Span) -> int:
                 for frame in range(count):
                     place = position + frame * job.step
                     sums[frame] = _weigh_widely(job, points, source, channel, place, line)
-            _deliver(job, sums[:count], target[first * job.channels + channel :])
+            deliver(job, sums[:count], target[first * job.channels + channel :])
     return DONE

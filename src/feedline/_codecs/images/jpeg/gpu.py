@@ -19,7 +19,7 @@ from feedline._core.data.buffers import address_of
 from feedline._core.enums import DALIImageType
 from feedline._core.graph.device_forms import DECLINED, Declined
 from feedline._cuda.backend import CudaBackend
-from feedline._cuda.extents import parts, rows_of
+from feedline._cuda.extents import rows_of
 from feedline._imaging.copying.transfer_stage import add_transfer
 from feedline._imaging.epilogue.gpu import pixel_jobs
 from feedline._imaging.epilogue.operations import Epilogue
@@ -98,8 +98,8 @@ class _Decoded(StandIn):
         lookups = taken * (2 * windows["components"] << huffman.LOOKAHEAD)
         jobs["group_size"] = np.sqrt(chunks) + 1
         put_extents(jobs["lookups"], tasks.scratch(2 * lookups))
-        put_extents(jobs["readings"], parts(chunks * huffman.READING.itemsize, submission.zeros))
-        put_extents(jobs["coefficients"], parts(2 * 64 * blocks, submission.zeros))
+        put_extents(jobs["readings"], tasks.zeros(chunks * huffman.READING.itemsize))
+        put_extents(jobs["coefficients"], tasks.zeros(2 * 64 * blocks))
         put_extents(jobs["samples"], samples := tasks.scratch(64 * blocks))
         verdicts = submission.upload(np.zeros(len(jobs), huffman.VERDICT))
         put_extents(jobs["verdict"], rows_of(verdicts))

@@ -63,7 +63,7 @@ _FIRST_CHROMA_STEPS = [[17, 18, 24, 47], [18, 21, 26, 66], [24, 26, 56, 99], [47
 _TABLE = 8 * WIDTH
 _SECOND_SHIFT = FIRST_SHIFT + 4
 _MARGIN = 64  # bytes around a row of a plane
-_NARROWEST_SMOOTHED = 5  # in narrower images, libjpeg just repeats the chroma
+NARROWEST_SMOOTHED = 5  # in narrower images, libjpeg just repeats the chroma
 _BIASES = np.tile(np.array([1, 2], np.int32), LANES // 2)
 
 
@@ -114,7 +114,7 @@ def _analyse_columns(rows: Block, shift: int) -> Block:
 
 
 @subroutine
-def _requantize_strip(strip: Span, pitch: int, width: int, steps: Span, plane: Span) -> None:
+def requantize_strip(strip: Span, pitch: int, width: int, steps: Span, plane: Span) -> None:
     """Take eight int16 rows to coefficients and back, into the top of a plane of bytes."""
     for x in range(0, width, WIDTH):
         block = transpose(load_block(strip, x, pitch, 8, WIDTH) - LEVEL)
@@ -136,12 +136,12 @@ def _weighed(rgb: tuple[Vector, ...], red: float, green: float, blue: float) -> 
 
 
 @inline
-def _luma(rgb: tuple[Vector, ...]) -> Vector:
+def luma_of(rgb: tuple[Vector, ...]) -> Vector:
     return convert(_weighed(rgb, 0.299, 0.587, 0.114) + 32768 >> 16, np.int16)
 
 
 @inline
-def _chroma(rgb: tuple[Vector, ...], is_red: int) -> Vector:
+def chroma_of(rgb: tuple[Vector, ...], is_red: int) -> Vector:
     total = (
         _weighed(rgb, 0.5, -0.41869, -0.08131) if is_red else _weighed(rgb, -0.16874, -0.33126, 0.5)
     )
@@ -164,11 +164,11 @@ def _separate(upper: Span, lower: Span, width: int, luma: Span, chroma: Span, pi
         left = split_three(upper, 3 * x), split_three(lower, 3 * x)
         right = split_three(upper, 3 * (x + LANES)), split_three(lower, 3 * (x + LANES))
         for row in range(2):
-            store(luma, row * pitch + x, _luma(left[row]))
-            store(luma, row * pitch + x + LANES, _luma(right[row]))
+            store(luma, row * pitch + x, luma_of(left[row]))
+            store(luma, row * pitch + x + LANES, luma_of(right[row]))
         for is_red in range(2):
-            one = _chroma(left[0], is_red) + _chroma(left[1], is_red)
-            other = _chroma(right[0], is_red) + _chroma(right[1], is_red)
+            one = chroma_of(left[0], is_red) + chroma_of(left[1], is_red)
+            other = chroma_of(right[0], is_red) + chroma_of(right[1], is_red)
             mean = evens(one, other) + odds(one, other) + load(span_of(_BIASES), 0, LANES) >> 2
             store(chroma, 8 * is_red * pitch + x // 2, convert(mean, np.int16))
 
@@ -192,9 +192,9 @@ def _make_planes(job: Record, image: Span, planes: tuple[Span, ...], work: Span)
                 copy(halves[8 * row * pitch :], chroma[(8 * row + pair - 1) * pitch :], pitch)
         for half in range(2):
             strip, plane = luma[8 * half * pitch :], planes[0][(top + 8 * half) * pitch :]
-            _requantize_strip(strip, pitch, width, steps, plane)
+            requantize_strip(strip, pitch, width, steps, plane)
             strip, plane = chroma[8 * half * pitch :], planes[1 + half][top // 2 * pitch :]
-            _requantize_strip(strip, pitch, width + 1 >> 1, steps[_TABLE:], plane)
+            requantize_strip(strip, pitch, width + 1 >> 1, steps[_TABLE:], plane)
 
 
 @inline
@@ -202,7 +202,7 @@ def _upsample(job: Record, plane: Span, y: int, row: Span) -> None:
     pitch, count = _pitch(job.width), job.width + 1 >> 1
     other = min(max((y >> 1) + 2 * (y & 1) - 1, 0), job.height - 1 >> 1)
     near, far = plane[(y >> 1) * pitch + _MARGIN - 1 :], plane[other * pitch + _MARGIN - 1 :]
-    if job.width < _NARROWEST_SMOOTHED:
+    if job.width < NARROWEST_SMOOTHED:
         for x in range(job.width):
             row[x] = near[1 + x // 2]
         return

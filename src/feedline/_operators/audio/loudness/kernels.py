@@ -35,13 +35,15 @@ _LIFT = 2.0**24
 _LOG_OF_LIFT = math.log(_LIFT)
 _LARGEST = float(np.finfo(np.float32).max)
 _LEAP = 256
-_SLACK = 1 - 1e-9  # so that the loudest window reaches its own level, however it is summed
+SLACK = 1 - 1e-9  # so that the loudest window reaches its own level, however it is summed
 
 PREEMPHASIS = record(
     channels=np.int64,
     coefficient=np.float64,
     border=np.int64,  # the index of the value that stands before the first, or -1 for zero
 )
+
+SILENCE = record(window=np.int64, ratio=np.float64, reference=np.float64)
 
 DECIBELS = record(
     factor=np.float32,  # of the natural logarithm
@@ -84,13 +86,13 @@ def preemphasize(job: Record, source: Span, target: Span, _work: Span) -> int:
 
 
 @inline
-def _square(signal: Span, index: int) -> float:
+def square_of(signal: Span, index: int) -> float:
     value = np.float64(signal[index])
     return value * value
 
 
 @subroutine
-def _energy(signal: Span, first: int, count: int, spare: Span) -> float:
+def energy_of(signal: Span, first: int, count: int, spare: Span) -> float:
     whole, sums, total = first + count - count % LANES, splat(0, np.float64, LANES), 0.0
     for index in range(first, whole, LANES):
         values = convert(load(signal, index, LANES), np.float64)
@@ -99,26 +101,26 @@ def _energy(signal: Span, first: int, count: int, spare: Span) -> float:
     for lane in range(LANES):
         total += spare[lane]
     for index in range(whole, first + count):
-        total += _square(signal, index)
+        total += square_of(signal, index)
     return total
 
 
 @inline
 def _peak_energy(signal: Span, window: int, spare: Span) -> float:
-    energy = peak = _energy(signal, 0, window, spare)
+    energy = peak = energy_of(signal, 0, window, spare)
     for first in range(window, len(signal), _LEAP):
         count = min(_LEAP, len(signal) - first)
-        bound = energy + _energy(signal, first, count, spare)
+        bound = energy + energy_of(signal, first, count, spare)
         if bound <= peak:  # no window that ends in this stretch can be louder
-            energy = bound - _energy(signal, first - window, count, spare)
+            energy = bound - energy_of(signal, first - window, count, spare)
             continue
         for index in range(first, first + count):
-            energy += _square(signal, index) - _square(signal, index - window)
+            energy += square_of(signal, index) - square_of(signal, index - window)
             peak = max(peak, energy)
     return peak
 
 
-@kernel(record(window=np.int64, ratio=np.float64, reference=np.float64))
+@kernel(SILENCE)
 def find_sound(job: Record, source: Span, target: Span, work: Span) -> int:
     """Write the start and length of the stretch from the first loud window to the last.
 
@@ -128,17 +130,17 @@ def find_sound(job: Record, source: Span, target: Span, work: Span) -> int:
     target[0] = target[1] = 0
     spare = reinterpret(work, np.float64)
     reference = job.reference * window if job.reference else _peak_energy(source, window, spare)
-    threshold = reference * job.ratio * _SLACK
-    begin, energy = 0, _energy(source, 0, window, spare)
+    threshold = reference * job.ratio * SLACK
+    begin, energy = 0, energy_of(source, 0, window, spare)
     while energy < threshold:
         if begin + window == length:
             return DONE
-        energy += _square(source, begin + window) - _square(source, begin)
+        energy += square_of(source, begin + window) - square_of(source, begin)
         begin += 1
-    end, energy = length, _energy(source, length - window, window, spare)
+    end, energy = length, energy_of(source, length - window, window, spare)
     while energy < threshold and end - window > begin:
         end -= 1
-        energy += _square(source, end - window) - _square(source, end)
+        energy += square_of(source, end - window) - square_of(source, end)
     target[0], target[1] = begin, end - begin
     return DONE
 

@@ -1,7 +1,7 @@
 """Operators on the level of a signal: silence, pre-emphasis and decibels."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from feedline._core.data.batch import Batch
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Hint, Limit, PerSample
-from feedline._core.graph.device_forms import device_form
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, operator
 from feedline._operators.audio.loudness import kernels as levels
 from feedline._operators.audio.signals import (
@@ -36,7 +36,17 @@ def _check_silence(arguments: Arguments) -> None:
         require_positive(arguments, "reference_power")
 
 
+@device_form(".gpu.find_sound")
+def _find_sound(input: Batch, fields: dict[str, Any], context: Context) -> np.ndarray:
+    regions = context.empty(np.full((len(input), 1), 2), np.dtype(np.int32))
+    costs = input.volumes // 2
+    return fill(
+        regions, levels.find_sound, input, context, costs, levels.WORK_SIZE, **fields
+    ).dense()
+
+
 @operator("nonsilent_region", outputs=2, check=_check_silence)
+@device_form(SAME_CODE)
 def nonsilent_region(
     input: Batch,
     /,
@@ -64,17 +74,12 @@ def nonsilent_region(
     require_one_channel(input)
     if input.dtype not in (np.int16, np.int32):
         input = as_type(input, FLOAT, context)
-    regions = fill(
-        context.empty(np.full((len(input), 1), 2), np.dtype(np.int32)),
-        levels.find_sound,
-        input,
-        context,
-        input.volumes // 2,
-        levels.WORK_SIZE,
-        window=window_length,
-        ratio=_ratio_of(cutoff_db, 10),
-        reference=reference_power,
-    ).dense()
+    fields = {
+        "window": window_length,
+        "ratio": _ratio_of(cutoff_db, 10),
+        "reference": reference_power,
+    }
+    regions = _find_sound(input, fields, context)
     return Batch.from_dense(regions[:, 0]), Batch.from_dense(regions[:, 1])
 
 

@@ -29,7 +29,7 @@ def take_spectra(
 
     arrays = Arrays(len(input), context)
     frames = arrays.empty((len(input), room, len(window)), FLOAT)
-    arrays.launch(
+    arrays.tasks.launch(
         cut_frames,
         counts * len(window),
         source=arrays.view_of(input).memory,

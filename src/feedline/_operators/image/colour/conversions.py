@@ -8,6 +8,7 @@ from feedline._codecs.images.colours import LUMA, TO_YCBCR, YCBCR_OFFSETS
 from feedline._core.data.batch import volumes_of
 from feedline._core.enums import DALIImageType
 from feedline._core.errors import PipelineError
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._imaging.colour import conversion_kernel as spaces
 from feedline._imaging.copying.stages import readable
@@ -18,6 +19,7 @@ from feedline._operators.image.colour.adjustments import require_bytes, require_
 from feedline._operators.image.layouts import as_images
 
 
+@device_form(SAME_CODE)
 class _Converted(Compact):
     """It has a kernel of its own, as that is several times faster than an epilogue on bytes."""
 
@@ -44,9 +46,12 @@ class _Converted(Compact):
             only_reverses=written == 3 and DALIImageType.YCbCr not in self._spaces,
             weights=_affine_map(*self._spaces).ravel(),
         )
-        tasks.add(
-            spaces.convert_space.address(), jobs, readable(source), target.memory, spaces.WORK
-        )
+        _add_conversion(tasks, jobs, source, target)
+
+
+@device_form(".gpu.add_conversion")
+def _add_conversion(tasks: Tasks, jobs: np.ndarray, source: View, target: View) -> None:
+    tasks.add(spaces.convert_space.address(), jobs, readable(source), target.memory, spaces.WORK)
 
 
 def _channels(space: DALIImageType) -> int:
@@ -75,6 +80,7 @@ def _check_spaces(arguments: Arguments) -> None:
 
 
 @operator("color_space_conversion", Role.PRODUCER, check=_check_spaces)
+@device_form(SAME_CODE)
 def color_space_conversion(
     input: Recipe, /, *, image_type: DALIImageType, output_type: DALIImageType
 ) -> Recipe:

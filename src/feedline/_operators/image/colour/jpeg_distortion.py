@@ -9,6 +9,7 @@ from feedline._core.data.batch import volumes_of
 from feedline._core.data.tables import any_of
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerSample
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.recipes.producers import Whole
 from feedline._imaging.recipes.recipe import Recipe
@@ -21,6 +22,7 @@ _LONGEST_SIDE = 65500  # libjpeg's limit
 _quantizers = functools.cache(requantize.quantizers)
 
 
+@device_form(SAME_CODE)
 class _Requantized(Whole):
     def __init__(self, source: Recipe, quality: np.ndarray) -> None:
         self.source, self._levels = source, np.minimum(np.maximum(quality, 1), 100) - 1
@@ -37,11 +39,17 @@ class _Requantized(Whole):
             source_start=source.start,
             target_start=target.start,
         )
-        address, work = requantize.requantize.address(), requantize.work_size(jobs)
-        tasks.add(address, jobs, source.memory, target.memory, work)
+        _add_losses(tasks, jobs, source, target)
+
+
+@device_form(".gpu.add_losses")
+def _add_losses(tasks: Tasks, jobs: np.ndarray, source: View, target: View) -> None:
+    address, work = requantize.requantize.address(), requantize.work_size(jobs)
+    tasks.add(address, jobs, source.memory, target.memory, work)
 
 
 @operator("jpeg_compression_distortion", Role.PRODUCER)
+@device_form(SAME_CODE)
 def jpeg_compression_distortion(input: Recipe, /, *, quality: PerSample[int] = 50) -> Recipe:
     """Encode a uint8 RGB image, or each frame of a sequence, as a 4:2:0 JPEG and decode it again.
 

@@ -6,6 +6,7 @@ from feedline._core.data.convert import saturate
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, Hint, Limit
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._imaging.colour.lookups import Equalized, LocallyEqualized, LookedUp
 from feedline._imaging.recipes.recipe import IMAGE_LAYOUTS, Recipe
@@ -26,6 +27,7 @@ def _check_table(arguments: Arguments) -> None:
 
 
 @operator("lookup_table", Role.PRODUCER, check=_check_table)
+@device_form(SAME_CODE)
 def lookup_table(
     input: Recipe,
     /,
@@ -60,6 +62,7 @@ def lookup_table(
 
 
 @operator("equalize", Role.PRODUCER)
+@device_form(SAME_CODE)
 def equalize(input: Recipe, /) -> Recipe:
     """Spread the values of a uint8 image evenly from 0 to 255, in each channel and frame alone.
 
@@ -77,6 +80,7 @@ def _check_tiles(arguments: Arguments) -> None:
 
 
 @operator("clahe", Role.PRODUCER, check=_check_tiles)
+@device_form(SAME_CODE)
 def clahe(
     input: Recipe,
     /,

@@ -7,10 +7,10 @@ import numpy as np
 from feedline._core.data.tables import any_of, filled
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerFrame
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Role, operator
-from feedline._imaging.copying.stages import readable
 from feedline._imaging.filters import demosaic as mosaic
-from feedline._imaging.filters.neighbourhoods import Border, read_surrounded
+from feedline._imaging.filters.neighbourhoods import Border, add_demosaic, read_surrounded
 from feedline._imaging.recipes.producers import Whole
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box, Tasks, View
@@ -28,6 +28,7 @@ _METHODS = {
 }
 
 
+@device_form(SAME_CODE)
 class _Demosaiced(Whole):
     layout = "HWC"
 
@@ -42,8 +43,7 @@ class _Demosaiced(Whole):
         shorter_side = np.minimum(shapes[:, 0], shapes[:, 1])
         margins = _MARGINS[: shapes.shape[1]] * (shorter_side > 0)[:, None]
         source = read_surrounded(self.source, tasks, Box(-margins, shapes + 2 * margins), Border())
-        kernel = mosaic.follow_gradients if self._method == mosaic.GRADIENTS else mosaic.interpolate
-        jobs = kernel.jobs(
+        jobs = mosaic.interpolate.jobs(
             len(tasks),
             height=shapes[:, 0],
             width=shapes[:, 1],
@@ -53,11 +53,11 @@ class _Demosaiced(Whole):
             repeats_edges=(shorter_side > 2) & (self._method <= mosaic.EDGE_AWARE),
             target_start=target.start // self.dtype.itemsize,
         )
-        address = kernel.address(self.dtype, self.dtype)
-        tasks.add(address, jobs, readable(source), target.memory, mosaic.work_size(jobs))
+        add_demosaic(tasks, jobs, source, target)
 
 
 @operator("debayer", Role.PRODUCER, by_frame=True)
+@device_form(SAME_CODE)
 def debayer(
     input: Recipe,
     /,

@@ -7,6 +7,7 @@ import numpy as np
 
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerFrame, PerSample
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._imaging import borders
 from feedline._imaging.filters.neighbourhoods import Border, Ranked
@@ -38,6 +39,7 @@ def _ranked(
 
 
 @operator("experimental.median_blur", Role.PRODUCER)
+@device_form(SAME_CODE)
 def median_blur(input: Recipe, /, *, window_size: PerSample[tuple[int, ...]] = (3, 3)) -> Recipe:
     """Replace each value of an image or a frame by the median of its channel around it.
 
@@ -96,12 +98,14 @@ class Mask:
 
 
 @operator("experimental.dilate", Role.PRODUCER)
+@device_form(SAME_CODE)
 def dilate(input: Recipe, /, *, mask: Mask) -> Recipe:
     """Replace each value of an image or a frame by the greatest in a rectangle around it."""
     return mask.apply(input, greatest=True)
 
 
 @operator("experimental.erode", Role.PRODUCER)
+@device_form(SAME_CODE)
 def erode(input: Recipe, /, *, mask: Mask) -> Recipe:
     """Replace each value of an image or a frame by the least in a rectangle around it."""
     return mask.apply(input, greatest=False)

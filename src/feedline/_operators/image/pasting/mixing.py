@@ -4,17 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from feedline._compiler.kernel import BYTE, Kernel
 from feedline._core.data.batch import Batch
 from feedline._core.data.sizes import require_possible
 from feedline._core.data.tables import filled
 from feedline._core.errors import PipelineError
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, operator
 from feedline._imaging.recipes.recipe import Recipe
+from feedline._imaging.recipes.views import Tasks, View
 from feedline._operators.context import Context
 from feedline._operators.image.layouts import as_images
 from feedline._operators.image.pasting import mixing_kernel as mixing
 from feedline._operators.random import drawing
-from feedline._runtime.launch import Chain, Memory
+from feedline._operators.tensors.regions import Canvas
 
 _BLENDED_TYPES = "uint8", "int8", "uint16", "int16", "float16", "float32"
 
@@ -79,24 +82,32 @@ class Mixing:
         return Batch.from_dense(mixed, "" if self.num_classes else labels.layout)
 
 
-def _partners(input: Batch) -> np.ndarray:
-    """Return the address of the sample that each is mixed with."""
+def _require_one_shape(input: Batch) -> None:
     if not input.is_uniform:
         other = (input.shapes != input.shapes[0]).any(axis=1).argmax()
         shapes = " and ".join(str(input.shapes[index].tolist()) for index in (0, other))
         raise PipelineError(f"samples must have one shape; got {shapes}. Resize or crop them.")
-    return np.roll(input.extents[:, 0], 1)
 
 
-def _mixed(input: Batch, address: int, jobs: np.ndarray, context: Context) -> Batch:
-    output = context.empty(input.shapes, input.dtype, input.layout)
-    chain = Chain(input.extents[:, 1] // 4)
-    chain.add(address, jobs, Memory(input.extents), Memory(output.extents), mixing.WORK_SIZE)
-    chain.run(context.threads)
-    return output
+@device_form(".gpu.add_mix")
+def _add_mix(tasks: Tasks, kernel: Kernel, jobs: np.ndarray, source: View, target: View) -> None:
+    address = kernel.address(source.dtype, target.dtype)
+    tasks.add(address, jobs, source.memory, target.memory, mixing.WORK_SIZE)
+
+
+def _mixed(
+    input: Batch, kernel: Kernel, jobs: np.ndarray, dtype: np.dtype, context: Context
+) -> Batch:
+    """Run a kernel that takes the elements as `dtype`, on each sample and the one before it."""
+    canvas = Canvas(input.shapes, input.dtype, input.layout, context)
+    source, target = (view._replace(dtype=dtype) for view in (canvas.view_of(input), canvas.view))
+    jobs["other"] = np.roll(source.memory.extents[:, 0], 1)
+    _add_mix(canvas.tasks, kernel, jobs, source, target)
+    return canvas.finished()
 
 
 @operator("mixup", outputs=2, across_batch=True)
+@device_form(SAME_CODE)
 def mixup(
     input: Batch, labels: Batch, /, *, options: Mixing, context: Context
 ) -> tuple[Batch, Batch]:
@@ -106,19 +117,20 @@ def mixup(
     """
     if input.dtype.name not in _BLENDED_TYPES:
         raise PipelineError(f"takes {', '.join(_BLENDED_TYPES)}; got {input.dtype}.")
+    _require_one_shape(input)
     shares = options.shares(context)
     jobs = mixing.blend.jobs(
         len(input),
-        other=_partners(input),
-        size=input.extents[:, 1],
+        size=input.volumes * input.dtype.itemsize,
         share=shares,
         rounds=input.dtype.kind != "f",
     )
     soft = options.soft_labels(labels, shares)
-    return _mixed(input, mixing.blend.address(input.dtype, input.dtype), jobs, context), soft
+    return _mixed(input, mixing.blend, jobs, input.dtype, context), soft
 
 
 @operator("cutmix", outputs=2, across_batch=True)
+@device_form(SAME_CODE)
 def cutmix(
     input: Batch, labels: Batch, /, *, options: Mixing, context: Context
 ) -> tuple[Batch, Batch]:
@@ -128,7 +140,7 @@ def cutmix(
     random centre, and is cut off at the edges; the float32 labels follow the area that is left. It
     is the same in every channel, frame and slice.
     """
-    partners = _partners(input)
+    _require_one_shape(input)
     axis = as_images(Recipe.of(input)).layout.index("H")
     size = input.shapes[0, axis : axis + 2]
     sides = np.sqrt(options.shares(context))[:, None] * size
@@ -137,7 +149,6 @@ def cutmix(
     pixel = input.shapes[0, axis + 2 :].prod() * input.dtype.itemsize
     jobs = mixing.paste_box.jobs(
         len(input),
-        other=partners,
         height=size[0],
         pitch=size[1] * pixel,
         top=first[:, 0],
@@ -146,4 +157,4 @@ def cutmix(
         right=last[:, 1] * pixel,
     )
     soft = options.soft_labels(labels, (last - first).prod(axis=1) / max(size.prod(), 1))
-    return _mixed(input, mixing.paste_box.address(), jobs, context), soft
+    return _mixed(input, mixing.paste_box, jobs, BYTE, context), soft

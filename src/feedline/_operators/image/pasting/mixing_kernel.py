@@ -40,7 +40,7 @@ PASTE = record(
 
 
 @inline
-def _blended(own: Span, other: Span, at: int, share: float, rounds: bool) -> Vector:
+def blended(own: Span, other: Span, at: int, share: float, rounds: bool) -> Vector:
     first = convert(load(own, at, LANES), np.float32)
     mixed = multiply_add(convert(load(other, at, LANES), np.float32) - first, share, first)
     return convert(round_to_even(mixed) if rounds else mixed, own)
@@ -51,12 +51,12 @@ def blend(job: Record, source: Span, target: Span, work: Span) -> int:
     other, share, rounds = reinterpret(span_at(job.other, job.size), source), job.share, job.rounds
     whole = len(source) // LANES * LANES
     for at in range(0, whole, LANES):
-        store(target, at, _blended(source, other, at, share, rounds != 0))
+        store(target, at, blended(source, other, at, share, rounds != 0))
     first, second = carve(work, 4 * LANES)
     own_rest, other_rest = reinterpret(first, source), reinterpret(second, source)
     copy(own_rest, source[whole:], len(source) - whole)
     copy(other_rest, other[whole:], len(source) - whole)
-    store(own_rest, 0, _blended(own_rest, other_rest, 0, share, rounds != 0))
+    store(own_rest, 0, blended(own_rest, other_rest, 0, share, rounds != 0))
     copy(target[whole:], own_rest, len(source) - whole)
     return DONE
 

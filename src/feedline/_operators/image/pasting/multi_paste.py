@@ -9,6 +9,7 @@ from feedline._core.data.tables import any_of, largest
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerFrame, PerSample, Ragged
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Arguments, Role, operator, require_one_of
 from feedline._imaging.recipes.collage import Collage, Layers
 from feedline._imaging.recipes.recipe import Recipe
@@ -114,6 +115,7 @@ def _canvas_shapes(inputs: tuple[Batch, ...], size: np.ndarray | None) -> np.nda
     by_frame=True,
     across_batch=lambda given: given["in_ids"] is not None,
 )
+@device_form(SAME_CODE, every_input=True)
 def multi_paste(
     *inputs: Batch,
     in_ids: Ragged[tuple[int, ...]] | None = None,

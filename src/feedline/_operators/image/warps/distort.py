@@ -105,6 +105,7 @@ def _map_sizes(name: str, values: Batch) -> np.ndarray:
 
 
 @operator("experimental.remap", Role.PRODUCER, check=check_filter, by_frame=True)
+@device_form(SAME_CODE, every_input=True)
 def remap(
     input: Recipe,
     mapx: Batch,
@@ -163,6 +164,7 @@ class Displacement:
 
 
 @operator("water", Role.PRODUCER)
+@device_form(SAME_CODE)
 def water(
     input: Recipe,
     /,
@@ -201,6 +203,7 @@ def water(
 
 
 @operator("sphere", Role.PRODUCER)
+@device_form(SAME_CODE)
 def sphere(input: Recipe, /, *, displacement: Displacement) -> Recipe:
     """Bulge an image, so that its middle is magnified and its corners recede."""
     image = as_images(input, accepted=IMAGE_LAYOUTS)
@@ -210,6 +213,7 @@ def sphere(input: Recipe, /, *, displacement: Displacement) -> Recipe:
 
 
 @operator("jitter", Role.PRODUCER)
+@device_form(SAME_CODE)
 def jitter(
     input: Recipe,
     /,
@@ -241,6 +245,7 @@ def jitter(
 
 
 @operator("grid_mask", Role.PRODUCER)
+@device_form(SAME_CODE)
 def grid_mask(
     input: Recipe,
     /,

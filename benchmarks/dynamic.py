@@ -10,6 +10,7 @@ modes, with and without `capture`. Rates are of the epochs after the first.
 
 import argparse
 import importlib
+import itertools
 import json
 import os
 import statistics
@@ -30,7 +31,7 @@ TRAIN = WORKLOADS["train"]
 MODES = "eager", "deferred", "sync_cpu"
 OURS = ["feedline pipeline", "feedline eager", "feedline eager capture"]
 THEIRS = [f"nvidia.dali {mode}{capture}" for mode in MODES for capture in ("", " capture")]
-CALLS = 2000
+SECONDS, CALLS, REPEATS = 3, 300, 7
 
 
 def training_epoch(ndd, types, reader, rng, capture):
@@ -70,13 +71,14 @@ def loop_rate(data, threads, module, mode, capture=""):
     values = np.stack([np.asarray(sample) for sample in last])
     assert values.shape == (TRAIN.batch, 3, 224, 224) and values.dtype == np.float32
     assert abs(values.mean()) < 255 / IMAGENET["std"][0] / 4 and 0.5 < values.std() < 2
-    began = time.perf_counter()
-    steps = sum(1 for _ in range(3) for _ in epoch())
+    began, steps = time.perf_counter(), 0
+    while time.perf_counter() - began < SECONDS:
+        steps += sum(1 for _ in epoch())
     return steps * TRAIN.batch / (time.perf_counter() - began)
 
 
 def call_times(module, mode):
-    """Return the microseconds to call an operator on a small tensor and read its result."""
+    """Return the least microseconds to call an operator on a small tensor and read its result."""
     ndd = importlib.import_module(f"{module}.experimental.dynamic")
     vector = ndd.tensor(np.arange(16, dtype=np.float32))
     image = ndd.tensor(np.arange(32 * 32 * 3).reshape(32, 32, 3).astype(np.uint8), layout="HWC")
@@ -90,14 +92,14 @@ def call_times(module, mode):
         "resize": lambda _: ndd.resize(image, size=(16, 16)),
         "crop_mirror_normalize": lambda _: ndd.crop_mirror_normalize(image, mean=[128.0]),
     }
-    times = {}
+    times = dict.fromkeys(calls, float("inf"))
+    numbers = itertools.count()
     with ndd.EvalMode[mode]:
-        for name, call in calls.items():
-            call(-1).evaluate()
+        for name, call in [*calls.items()] * REPEATS:
             began = time.perf_counter()
-            for number in range(CALLS):
+            for number in itertools.islice(numbers, CALLS):
                 call(number).evaluate()
-            times[name] = (time.perf_counter() - began) / CALLS * 1e6
+            times[name] = min((time.perf_counter() - began) / CALLS * 1e6, times[name])
     return times
 
 

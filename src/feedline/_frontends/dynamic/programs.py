@@ -184,7 +184,7 @@ _own = _Own()
 
 
 def start(job: Job, is_repeat: bool = False) -> Run:
-    """A call with a Python function never recurs, so no program is entered twice at once."""
+    # A call with a Python function never recurs, so no program is entered twice at once.
     may_recur = all([use.may_recur for use, _ in job.structure.calls])
     program = (_own.program if may_recur else _Program)(job.structure, job.pool._workers)
     try:

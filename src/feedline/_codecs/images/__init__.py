@@ -1,4 +1,4 @@
-"""Image files to pixels: a window by our kernels where they can, else the whole by a library.
+"""Image files to pixels: just a window where a kernel or a library can, else the whole.
 
 In the order of the work:
 
@@ -7,6 +7,7 @@ In the order of the work:
 - `decoded` is the producer. It turns the boxes that are asked for into the kernels' jobs, which
   `window_job` describes, and `orientation` maps those boxes to the image as it is stored.
 - `whole_images` holds the images that no kernel takes, and `image_cache` keeps some for later.
+- `image_areas` puts off those of which a library can decode just a window, as of a tiled TIFF.
 - `libraries` decodes one of those with its codec, once `limits` has passed the size that it claims,
   and `colours` converts what that gives.
 

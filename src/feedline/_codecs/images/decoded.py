@@ -8,6 +8,7 @@ import numpy as np
 from feedline._codecs.images import orientation
 from feedline._codecs.images.encoded import EncodedImages
 from feedline._codecs.images.header import Request
+from feedline._codecs.images.image_areas import ImageAreas
 from feedline._codecs.images.image_cache import ImageCache
 from feedline._codecs.images.jpeg import decode as baseline
 from feedline._codecs.images.jpeg.seeking.store import SeekIndexes
@@ -29,7 +30,7 @@ _KERNEL_SPACES = DALIImageType.RGB, DALIImageType.BGR, DALIImageType.GRAY, DALII
 
 @device_form(".jpeg.gpu.decoded")
 class Decoded(Producer):
-    """Decodes just the windows asked for of most JPEGs and PNGs. Libraries do the rest, whole."""
+    """Decodes just the windows asked for, where a kernel or a library can, and the rest whole."""
 
     layout = "HWC"
 
@@ -52,10 +53,11 @@ class Decoded(Producer):
             are_indices = headers["has_palette"] * (not request.expands_palette)
             self.by_kernel &= (headers["is_jpeg"] | are_indices != 0) | (headers["components"] < 3)
         self._whole_images = WholeImages(encoded, request)
+        self._areas, self._threads = ImageAreas(encoded, request, threads), threads
         if cache:
             self.by_kernel = ~self._whole_images.decode_with_cache(~self.by_kernel, cache, threads)
         elif others := (~self.by_kernel).nonzero()[0].tolist():
-            self._whole_images.decode(others, threads)
+            self._whole_images.decode([s for s in others if not self._areas.put_off(s)], threads)
         self.baseline = self.by_kernel
         if not encoded.are_baseline:
             self.baseline = self.by_kernel & (headers["decoder"] == BASELINE)
@@ -128,7 +130,8 @@ class Decoded(Producer):
             self.indexes.attach(files, tasks, jobs)
         mend = functools.partial(self._mend, samples, jobs, [])  # keeps memory alive
         if not all_of(by_kernel):
-            mend(np.flatnonzero(~by_kernel))
+            self._whole_images.decode(self._areas.decode(tasks, jobs), self._threads)
+            mend(np.flatnonzero(~by_kernel & (jobs["decoded"] == 0) & (volumes_of(shape) > 0)))
         source = self.encoded.memory_in(tasks)
         if not are_baseline:
             jobs["header"]["decoder"] *= by_kernel

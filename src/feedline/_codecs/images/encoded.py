@@ -46,6 +46,7 @@ class EncodedImages:
                 f"takes a file's bytes, as 1-D uint8; got {batch.ndim}-D {batch.dtype}."
             )
         self.batch, self._label, self.suspects = batch, label, suspects
+        self.known: dict[int, Header] = {}  # by sample, as a library has read them
         self.headers = read_header.jobs(len(batch), most_pixels=_MOST_PIXELS)
         if isinstance(batch, UnreadFiles):
             self.batch = peeked(batch, self.headers, threads)
@@ -115,7 +116,9 @@ class EncodedImages:
 
     def decode_whole(self, sample: int, request: Request) -> np.ndarray:
         decode = libraries.decode if self.suspects.collected is None else libraries.survey
-        known = self.header_of(sample) if self.headers[sample]["is_jpeg"] else None
+        known = (
+            self.header_of(sample) if self.headers[sample]["is_jpeg"] else self.known.get(sample)
+        )
         pixels, header = self._ask_library(lambda data: decode(data, request, known), sample)
         self.note(sample, header)
         if header.suspicion:

@@ -36,6 +36,22 @@ class Header(NamedTuple):
     parsed: Any = None  # what the codec need not find out again for the pixels
 
 
+class Area(NamedTuple):
+    """A part of an image as it is stored. The bottom and the right are just outside it."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    @property
+    def size(self) -> int:
+        return (self.bottom - self.top) * (self.right - self.left)
+
+    def joined(self, other: "Area") -> "Area":
+        return Area(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
+
+
 class Pixels(NamedTuple):
     """Grey or RGB samples, perhaps with more channels after them; or a palette's indices."""
 

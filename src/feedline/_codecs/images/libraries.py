@@ -1,4 +1,4 @@
-"""Decodes one whole image with its codec's library.
+"""Decodes one image, or an area of it, with its codec's library.
 
 Pixels come as stored: EXIF orientation is reported, and left to the caller.
 """
@@ -10,6 +10,7 @@ import numpy as np
 
 from feedline._codecs.images import colours
 from feedline._codecs.images.header import (
+    Area,
     Header,
     ImageError,
     Pixels,
@@ -51,9 +52,17 @@ def _with_pages_asked_for(header: Header, request: Request) -> Header:
     return header._replace(pages=1, suspicion=suspicion)
 
 
-def peek(data: bytes, request: Request) -> Header:
+def peek(data: bytes | memoryview, request: Request) -> Header:
     with _blaming_the_file():
         return _with_pages_asked_for(codec_of(data).read_header(data), request)
+
+
+def peek_for_areas(data: memoryview, request: Request) -> Header | None:
+    """As `peek`, if the codec can decode areas. The size that it claims is within the limits."""
+    if not codec_of(data).read_area:
+        return None
+    check_claim(header := peek(data, request), len(data), request.dtype.itemsize)
+    return header
 
 
 def _converted(pixels: Pixels, header: Header, request: Request) -> np.ndarray:
@@ -90,6 +99,18 @@ def decode(
                 raise ImageError("its pages differ in their channels")
             stack[number] = pixels
         return stack, header
+
+
+def decode_area(
+    data: memoryview, request: Request, header: Header, area: Area
+) -> np.ndarray | None:
+    """Return C-ordered HWC pixels, or None to leave them to `decode`, which words any fault."""
+    read_area = codec_of(data).read_area
+    with contextlib.suppress(ImageError), _blaming_the_file():
+        if read_area and (pixels := read_area(data, header, request, area)):
+            header = header._replace(height=area.bottom - area.top, width=area.right - area.left)
+            return np.ascontiguousarray(_converted(pixels, header, request))
+    return None
 
 
 def survey(data: bytes, request: Request, header: Header | None) -> tuple[np.ndarray, Header]:

@@ -6,11 +6,12 @@ import pkgutil
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from feedline._codecs import images
-from feedline._codecs.images.header import Header, ImageError, Pixels, Request
+from feedline._codecs.images.header import Area, Header, ImageError, Pixels, Request
 from feedline._compiler.kernel import Kernel
 from feedline._imaging.recipes.views import Tasks
 from feedline._runtime.launch import Memory, Mender
@@ -22,9 +23,12 @@ class Codec:
 
     signature: bytes  # a regular expression for how a file starts
     extensions: tuple[str, ...]
-    read_header: Callable[[bytes], Header]
+    read_header: Callable[[Any], Header]
     # It need not yield more pages than the header that it is given has.
     read_pages: Callable[[bytes, Header, Request], Iterator[Pixels]]
+    # For a library that can decode less than the whole: just that area of the first page, or None
+    # to leave it to `read_pages`. Such a codec's `read_header` takes a memoryview too.
+    read_area: Callable[[memoryview, Header, Request, Area], Pixels | None] | None = None
     # For a format with kernels of our own. The first fills in a HEADER for each file that they
     # take, and the second adds their stages for those among some JOBs, from source to target.
     header_kernel: Kernel | None = None
@@ -49,9 +53,9 @@ def _signatures() -> re.Pattern[bytes]:
     return re.compile(b"|".join(named), re.DOTALL)
 
 
-def codec_of(data: bytes) -> Codec:
+def codec_of(data: bytes | memoryview) -> Codec:
     if not data:
         raise ImageError("it is empty")
     if not (match := _signatures().match(data)):
-        raise ImageError(f"it is not an image in any known format; it starts {data[:24]!r}")
+        raise ImageError(f"it is not an image in any known format; it starts {bytes(data[:24])!r}")
     return codecs()[int(str(match.lastgroup).removeprefix("codec"))]

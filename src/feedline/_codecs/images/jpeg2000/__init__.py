@@ -1,1 +1,1 @@
-"""JPEG 2000."""
+"""JPEG 2000. `codec` decodes whole images, and `areas` parts of the usual kinds."""

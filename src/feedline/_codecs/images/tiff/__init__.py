@@ -1,1 +1,1 @@
-"""TIFF. `pages` finds the images that count in a file, and `codec` decodes them."""
+"""TIFF. `pages` finds its images, `excerpt` cuts an area out of one, and `codec` decodes."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from feedline._codecs.images import colours
 from feedline._codecs.images.header import (
+    Area,
     Header,
     ImageError,
     Pixels,
@@ -19,6 +20,7 @@ from feedline._codecs.images.header import (
 from feedline._codecs.images.limits import check_claim
 from feedline._codecs.images.orientation import ORIENTATION_TAG, valid_orientation
 from feedline._codecs.images.registry import Codec, codec_of
+from feedline._codecs.images.tiff.excerpt import excerpt
 from feedline._codecs.images.tiff.pages import PageList, open_pages
 from feedline._core.enums import DALIImageType
 
@@ -68,7 +70,7 @@ def _header_of(page: Any) -> Header:
     )
 
 
-def read_header(data: bytes) -> Header:
+def read_header(data: bytes | memoryview) -> Header:
     with open_pages(data) as pages:
         suspicion = "it points to a further page that cannot be read" * pages.is_broken_off
         if pages.others:
@@ -77,8 +79,8 @@ def read_header(data: bytes) -> Header:
         return header._replace(pages=pages.total, suspicion=suspicion, parsed=pages)
 
 
-def _check_parts(page: Any, data: bytes) -> None:
-    """The libraries fill in missing strips or tiles, and believe the sizes that those claim."""
+def _check_places(page: Any, data: bytes | memoryview) -> Header:
+    """The libraries fill in missing strips or tiles. Return the most that one may hold."""
     parts = list(zip(page.dataoffsets, page.databytecounts, strict=True))
     room = _header_of(page)
     check_claim(room._replace(channels=max(page.samplesperpixel, room.channels)), len(data))
@@ -90,6 +92,12 @@ def _check_parts(page: Any, data: bytes) -> None:
     is_cut = is_trusted and max(start + size for start, size in parts) > len(data)
     if is_cut or (len(parts) < math.prod(page.chunked) and page.compression != _OLD_JPEG):
         raise ImageError("it is a damaged TIFF, which lacks some of its strips or tiles")
+    return room
+
+
+def _check_parts(page: Any, data: bytes) -> None:
+    """The libraries also believe the sizes that strips and tiles claim."""
+    room, parts = _check_places(page, data), zip(page.dataoffsets, page.databytecounts, strict=True)
     for start, size in parts if page.compression in _EMBEDDED else ():
         if part := data[start : start + size]:
             check_claim(claimed := codec_of(part).read_header(part), size)
@@ -193,9 +201,23 @@ def read_pages(data: bytes, header: Header, request: Request) -> Iterator[Pixels
                 yield _interpreted(samples, page, header, request)
 
 
+def read_area(data: memoryview, header: Header, request: Request, area: Area) -> Pixels | None:
+    page = header.parsed.directories[0]
+    if page.imagedepth > 1 or page.compression == _OLD_JPEG:
+        return None
+    _check_places(page, data)
+    if not (found := excerpt(page, data, area)):
+        return None
+    smaller, held = found
+    pixels = next(read_pages(smaller, read_header(smaller), request))
+    samples = pixels.samples[area.top - held.top :, area.left - held.left :]
+    return pixels._replace(samples=samples[: area.bottom - area.top, : area.right - area.left])
+
+
 CODEC = Codec(
     signature=rb"II[*+]\0|MM\0[*+]",
     extensions=("tif", "tiff"),
     read_header=read_header,
     read_pages=read_pages,
+    read_area=read_area,
 )

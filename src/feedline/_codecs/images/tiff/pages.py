@@ -16,7 +16,34 @@ class PageList(NamedTuple):
     others: int  # images of other sizes that are too large to be overviews
 
 
-def _list(file: Any, data: bytes) -> PageList:
+class _Viewed(io.RawIOBase):
+    """A file in memory. `io.BytesIO` would copy all of a view."""
+
+    def __init__(self, data: memoryview) -> None:
+        self._data, self._at = data, 0
+
+    def readinto(self, target: Any) -> int:
+        target = memoryview(target).cast("B")
+        part = self._data[self._at :][: len(target)]
+        target[: len(part)], self._at = part, self._at + len(part)
+        return len(part)
+
+    def read(self, size: int = -1) -> bytes:
+        part = self._data[self._at : self._at + size if size >= 0 else None]
+        self._at += len(part)
+        return bytes(part)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._at = max((0, self._at, len(self._data))[whence] + offset, 0)
+        return self._at
+
+    def close(self) -> None:
+        """Let go of the memory: tifffile's objects are in cycles, and last until a collection."""
+        self._data = memoryview(b"")
+        super().close()
+
+
+def _list(file: Any, data: bytes | memoryview) -> PageList:
     every = list(file.pages)
     if not every:
         raise ImageError("it is a TIFF that is cut short or damaged, with no image to be found")
@@ -33,12 +60,13 @@ def _list(file: Any, data: bytes) -> PageList:
 
 
 @contextlib.contextmanager
-def open_pages(data: bytes) -> Iterator[PageList]:
+def open_pages(data: bytes | memoryview) -> Iterator[PageList]:
     import tifffile
 
+    stream: Any = io.BytesIO(data) if isinstance(data, bytes) else _Viewed(data)
     # Without these flags it would look for other files, or make up directories.
     with (
-        io.BytesIO(data) as stream,
+        stream,
         tifffile.TiffFile(stream, is_ome=False, is_scanimage=False, is_ndpi=False) as file,
     ):
         yield _list(file, data)

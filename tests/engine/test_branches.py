@@ -5,6 +5,7 @@ import pytest
 from support import assert_same, encode, photo, pipeline, samples
 
 from feedline import fn, math, types
+from feedline._codecs.images.decoded import Decoded
 from feedline._core.data.batch import Batch
 from feedline._frontends.conditionals.branches import Fork
 from feedline.auto_aug import augmentations, rand_augment
@@ -111,6 +112,40 @@ def test_only_the_outputs_get_buffers(graph, count, monkeypatch):
     got = batches_of(graph, exec_async=False, exec_pipelined=False, prefetch_queue_depth=1)
     assert_same(got, wanted)
     assert len(images) == 2 * count
+
+
+def test_features_of_sound_are_one_chain():
+    random = np.random.default_rng(0)
+    sounds = [random.normal(size=length).astype(np.float32) for length in (30_000, 700, 21_001)]
+
+    def graph():
+        sound = fn.external_source([sounds])
+        sound = fn.preemphasis_filter(sound + fn.random.normal(sound) * 1e-3)[5:]
+        bands = fn.mel_filter_bank(fn.spectrogram(sound, nfft=256, window_length=200), nfilter=20)
+        features = fn.normalize(fn.mfcc(fn.to_decibels(bands), n_mfcc=9), axes=[1])
+        return fn.pad(features, axes=[1], align=16, fill_value=7)
+
+    fused, apart = (pipeline(graph, 3, optimize=optimize) for optimize in (True, False))
+    assert_same(samples(fused.run()[0]), samples(apart.run()[0]))
+    assert "\n3. " not in fused.explain()
+
+
+def test_shared_pixels_are_made_only_where_some_consumer_asks():
+    def graph(image):
+        crops = [fn.slice(image, start=at, shape=[9, 9], axes=[0, 1]) for at in ([2, 30], [20, 5])]
+        return crops[0] + crops[1]
+
+    boxes, write = [], Decoded.write
+
+    def noted(decoder, tasks, box, *rest):
+        boxes.append(np.hstack(box).tolist())
+        write(decoder, tasks, box, *rest)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Decoded, "write", noted)
+        got = batches_of(graph)
+    assert boxes[0] == [[2, 5, 0, 27, 34, 3]] * len(FILES)
+    assert_same(got, batches_of(graph, optimize=False))
 
 
 def test_a_damaged_file_in_a_branch_is_named():

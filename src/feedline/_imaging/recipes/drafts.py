@@ -79,26 +79,35 @@ class _Demand(NamedTuple):
     """Where a shared value will be. For each reader: its tasks, their samples and their boxes."""
 
     block: _Block
-    asked: list[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]
+    asked: list[tuple[np.ndarray, np.ndarray, Box]]
 
     def joined(self, task_count: int, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, Box]:
         """Return the tasks that asked, their samples, and the boxes to make."""
-        places, samples, starts, sizes = map(np.concatenate, zip(*self.asked, strict=True))
-        sample_of = np.full(task_count, -1)
-        sample_of[places] = samples
-        tasks, ndim = (sample_of >= 0).nonzero()[0], shapes.shape[1]
+        sample_of, most = np.full(task_count, -1), np.zeros(task_count, np.int64)
+        for places, samples, box in self.asked:
+            sample_of[places] = samples
+            most[places] = np.maximum(most[places], volumes_of(box.shape))
+        tasks = (sample_of >= 0).nonzero()[0]
         samples = sample_of[tasks]
         shapes = shapes.take(samples, axis=0)
-        low, high = np.full((task_count, ndim), 1 << 62), np.zeros((task_count, ndim), np.int64)
-        cells = (places[:, None] * ndim + counting(ndim)).ravel()  # `at` is quick only on vectors
-        np.minimum.at(low.ravel(), cells, starts.ravel())
-        np.maximum.at(high.ravel(), cells, (starts + sizes).ravel())
-        # An empty box may lie outside its sample.
-        low = np.minimum(np.maximum(low.take(tasks, axis=0), 0), shapes)
-        extents = np.minimum(np.maximum(high.take(tasks, axis=0), low), shapes) - low
-        if volumes_of(extents).sum() >= _NEARLY_ALL * volumes_of(shapes).sum():
-            return tasks, samples, Box.whole(shapes)
-        return tasks, samples, Box(low, extents)
+        enough = _NEARLY_ALL * np.add.reduce(volumes_of(shapes))
+        if np.add.reduce(most) < enough:  # which spares the usual case the union
+            box = self._union(task_count, tasks, shapes)
+            if np.add.reduce(volumes_of(box.shape)) < enough:
+                return tasks, samples, box
+        return tasks, samples, Box.whole(shapes)
+
+    def _union(self, task_count: int, tasks: np.ndarray, shapes: np.ndarray) -> Box:
+        low, high = np.zeros((2, task_count, shapes.shape[1]), np.int64)
+        low[tasks] = shapes
+        for places, _, (start, shape) in self.asked:
+            rows = places if len(places) < task_count else slice(None)
+            low[rows], high[rows] = (
+                np.minimum(low[rows], start),
+                np.maximum(high[rows], start + shape),
+            )
+        low = np.maximum(low.take(tasks, axis=0), 0)  # an empty box may lie outside its sample
+        return Box(low, np.minimum(np.maximum(high.take(tasks, axis=0), low), shapes) - low)
 
 
 class _Outline:
@@ -172,7 +181,7 @@ class Draft(Tasks):
             assert value.stored
             return value.stored.read(self, box)
         demand = outline.demands[value]
-        demand.asked.append((self._places, self.samples, *box))
+        demand.asked.append((self._places, self.samples, box))
         return _view_in(demand.block, self.rows(value.shapes), value.dtype).moved(box.start)
 
 

@@ -184,7 +184,7 @@ def _flat(operand: Operand, output: Batch, context: Context) -> Any:
     if not isinstance(operand, Batch):
         return operand
     if _is_whole(operand, output):
-        return packed(operand, context).flat()
+        return (packed(operand, context) if operand.ndim else operand).flat()
     if not operand.ndim or (operand.volumes == 1).all():
         return operand.flat().repeat(output.volumes)
     return broadcast(operand, output.shapes, "", context).flat()

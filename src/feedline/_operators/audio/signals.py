@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from feedline._compiler.kernel import Kernel
-from feedline._core.data.batch import Batch
+from feedline._core.data.batch import Batch, Shaped
 from feedline._core.data.encoded import require_decoded
 from feedline._core.errors import PipelineError
 from feedline._core.graph.schema import Arguments
+from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
-from feedline._operators.tensors.cast import converted_batch
+from feedline._operators.tensors.cast import converted, converted_batch
 from feedline._runtime.launch import Chain, Memory
 
 FLOAT = np.dtype(np.float32)
@@ -30,7 +31,14 @@ def as_type(batch: Batch, dtype: np.dtype, context: Context) -> Batch:
     return converted_batch(batch, dtype, context)
 
 
-def require_one_channel(batch: Batch) -> None:
+def as_signal(input: Recipe, dtype: np.dtype, context: Context) -> Recipe:
+    """As `as_type`, for samples that may be yet to be made."""
+    if input.dtype == np.uint8 and input.stored_batch is not None:
+        require_decoded(input.stored_batch, "audio")
+    return converted(input, dtype, context)
+
+
+def require_one_channel(batch: Batch | Recipe) -> None:
     if (several := (batch.shapes > 1).sum(axis=1) > 1).any():
         index = int(several.argmax())
         raise PipelineError(
@@ -56,7 +64,7 @@ def fill(
     return output
 
 
-def checked_axis(batch: Batch, axis: int) -> int:
-    if not -batch.ndim <= axis < batch.ndim:
-        raise PipelineError(f"samples with {batch.ndim} axes have no axis {axis}.")
-    return axis % batch.ndim
+def checked_axis(input: Shaped, axis: int) -> int:
+    if not -(ndim := input.shapes.shape[1]) <= axis < ndim:
+        raise PipelineError(f"samples with {ndim} axes have no axis {axis}.")
+    return axis % ndim

@@ -55,9 +55,13 @@ def not_(input: Batch, /) -> Batch:
 
 @operator("_conditional.split", Role.SPLIT, outputs=2)
 @device_form(SAME_CODE)
-def split(input: Recipe, /, *, predicate: Ragged[bool]) -> tuple[Recipe, ...]:
+def split(input: Recipe, /, *, predicate: Ragged[bool]) -> tuple[Recipe | Batch, ...]:
     """Return the samples for which `predicate` holds, and the others."""
-    return tuple(parts(input, sides_of(predicate)))
+    one, other = sides = sides_of(predicate)
+    if (batch := input.stored_batch) is None:
+        return tuple(parts(input, sides))
+    # Most splits are of arguments, which would only be unwrapped again.
+    return batch.take(one) if len(other) else batch, batch.take(other) if len(one) else batch
 
 
 def _require_one_kind(branches: list[Recipe], seen: set[tuple[np.dtype, int, str]]) -> None:

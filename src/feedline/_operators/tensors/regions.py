@@ -175,6 +175,13 @@ def is_worth_folding(input: Recipe) -> bool:
     return (stored := input.stored_batch) is None or bool(stored.volumes.sum() >= SMALL)
 
 
+def _is_unmade_signal(input: Recipe, context: Context) -> bool:
+    """Return whether the CPU has yet to make samples that are known to have no channels."""
+    is_named = bool(input.layout) or input.shapes.shape[1] == 1
+    is_unmade = input.stored_batch is None and not context.backend
+    return is_unmade and is_named and not set(input.layout) & set("CF")
+
+
 def _spares_frames(input: Recipe, box: Box, axis: int, context: Context) -> bool:
     """Return whether a box keeps some frames of sequences that the CPU has yet to make."""
     if input.layout[axis] != "F" or input.stored_batch is not None or context.backend:
@@ -195,6 +202,9 @@ def windowed(input: Recipe, box: Box, fill: np.ndarray | None, context: Context)
     ):
         if fill is not None:
             fill = as_fill(per_channel("fill_values", fill, input.channels), input.dtype)
+        return input.cropped(axes, box.start[:, axes], box.shape[:, axes], fill)
+    if _is_unmade_signal(input, context) and (fill is None or fill.shape[1] == 1):
+        fill = None if fill is None else as_fill(fill, input.dtype)
         return input.cropped(axes, box.start[:, axes], box.shape[:, axes], fill)
     batch = context.stored(input) if input.stored_batch is None else input.stored_batch
     return _window_of(batch, box, axes, fill, context)

@@ -8,6 +8,7 @@ from feedline._core.data.batch import Batch
 from feedline._core.enums import DALIDataType
 from feedline._core.graph.device_forms import DECLINED, Declined
 from feedline._imaging.epilogue.operations import NARROW_TYPES
+from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import View
 from feedline._operators.audio.loudness import gpu_kernels as kernels
 from feedline._operators.audio.loudness.kernels import find_sound as find_on_cpu
@@ -21,14 +22,14 @@ _PEAKS_BY_ROUND = 1024, 32, 1  # so that no thread has many values to read in tu
 
 
 def preemphasis_filter(
-    input: Batch, *, preemph_coeff: np.ndarray, border: str, dtype: DALIDataType, context: Context
+    input: Recipe, *, preemph_coeff: np.ndarray, border: str, dtype: DALIDataType, context: Context
 ) -> Batch | Declined:
     if not {input.dtype, dtype.numpy} <= NARROW_TYPES:
         return DECLINED
     arrays = Arrays(len(input), context)
     emphasized = arrays.made_by(
         kernels.preemphasize,
-        arrays.view_of(as_type(input, FLOAT, context)).memory,
+        arrays.view_of(as_type(context.stored(input), FLOAT, context)).memory,
         input.shapes,
         input.layout,
         channels=channels_of(input),
@@ -47,10 +48,10 @@ def _peaks(values: Memory, arrays: Arrays) -> Memory:
 
 
 def to_decibels(
-    input: Batch, *, multiplier: float, reference: float, cutoff_db: float, context: Context
+    input: Recipe, *, multiplier: float, reference: float, cutoff_db: float, context: Context
 ) -> Batch:
     arrays, fields = Arrays(len(input), context), decibel_fields(multiplier, reference, cutoff_db)
-    values = arrays.view_of(as_type(input, FLOAT, context)).memory
+    values = arrays.view_of(as_type(context.stored(input), FLOAT, context)).memory
     peak = 0 if reference else _peaks(values, arrays)
     return arrays.made_by(
         kernels.take_decibels, values, input.shapes, input.layout, peak=peak, **fields

@@ -5,21 +5,25 @@ from typing import Any, Literal
 
 import numpy as np
 
-from feedline._core.data.batch import Batch
+from feedline._core.data.batch import Batch, Shaped
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Hint, Limit, PerSample
 from feedline._core.graph.device_forms import SAME_CODE, device_form
-from feedline._core.graph.schema import Arguments, operator
+from feedline._core.graph.schema import Arguments, Role, operator
+from feedline._imaging.recipes.by_kernel import ByKernel
+from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.audio.loudness import kernels as levels
 from feedline._operators.audio.signals import (
     FLOAT,
+    as_signal,
     as_type,
     fill,
     require_one_channel,
     require_positive,
 )
 from feedline._operators.context import Context
+from feedline._operators.tensors.cast import converted
 
 BORDERS = {"zero": -1, "clamp": 0, "reflect": 1}
 
@@ -83,25 +87,25 @@ def nonsilent_region(
     return Batch.from_dense(regions[:, 0]), Batch.from_dense(regions[:, 1])
 
 
-def channels_of(sound: Batch) -> np.ndarray | int:
+def channels_of(sound: Shaped) -> np.ndarray | int:
     """Return how many channels are interleaved. A sample that is wider than long has no such."""
-    if sound.ndim != 2:
+    if sound.shapes.shape[1] != 2:
         return 1
     frames, channels = sound.shapes.T
     return np.where(channels <= frames, channels, 1)
 
 
-@operator("preemphasis_filter")
+@operator("preemphasis_filter", Role.PRODUCER)
 @device_form(".gpu.preemphasis_filter", self_test="arrays")
 def preemphasis_filter(
-    input: Batch,
+    input: Recipe,
     /,
     *,
     preemph_coeff: PerSample[float] = 0.97,
     border: Literal["zero", "clamp", "reflect"] = "clamp",
     dtype: DALIDataType = DALIDataType.FLOAT,
     context: Context,
-) -> Batch:
+) -> Recipe:
     """Boost high frequencies by subtracting from each value a share of the one before it.
 
     Each channel of a sample of shape `(frames, channels)` is filtered alone. Any other sample is
@@ -117,17 +121,17 @@ def preemphasis_filter(
         The output's type. Values are rounded and saturated, but not rescaled.
     """
     exact = np.result_type(input.dtype, dtype.numpy, FLOAT)
-    output = fill(
-        context.empty(input.shapes, exact, input.layout),
+    emphasized = ByKernel(
         levels.preemphasize,
-        as_type(input, exact, context),
-        context,
-        input.volumes // 4,
+        as_signal(input, exact, context),
+        input.shapes,
+        exact,
+        input.layout,
         channels=channels_of(input),
         coefficient=preemph_coeff,
         border=BORDERS[border],
     )
-    return as_type(output, dtype.numpy, context)
+    return converted(emphasized.as_recipe(), dtype.numpy, context)
 
 
 def decibel_fields(multiplier: float, reference: float, cutoff_db: float) -> dict[str, float]:
@@ -145,17 +149,17 @@ def _check_decibels(arguments: Arguments) -> None:
         raise PipelineError("`multiplier` must not be zero.")
 
 
-@operator("to_decibels", check=_check_decibels)
+@operator("to_decibels", Role.PRODUCER, check=_check_decibels)
 @device_form(".gpu.to_decibels", self_test="arrays")
 def to_decibels(
-    input: Batch,
+    input: Recipe,
     /,
     *,
     multiplier: float = 10.0,
     reference: float = 0.0,
     cutoff_db: Limit[float] = -200.0,
     context: Context,
-) -> Batch:
+) -> Recipe:
     """Return `multiplier * log10(input / reference)`, as float32.
 
     Parameters
@@ -167,12 +171,7 @@ def to_decibels(
     cutoff_db
         The lowest result. Zeros, negative values and NaN become this too.
     """
-    return fill(
-        context.empty(input.shapes, FLOAT, input.layout),
-        levels.take_decibels,
-        as_type(input, FLOAT, context),
-        context,
-        input.volumes // 2,
-        levels.WORK_SIZE,
-        **decibel_fields(multiplier, reference, cutoff_db),
-    )
+    fields: dict[str, Any] = decibel_fields(multiplier, reference, cutoff_db)
+    values, output = as_signal(input, FLOAT, context), (input.shapes, FLOAT, input.layout)
+    made = ByKernel(levels.take_decibels, values, *output, work_size=levels.WORK_SIZE, **fields)
+    return made.as_recipe()

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,9 +12,11 @@ from feedline._core.data.buffers import address_of
 from feedline._core.data.sizes import require_possible
 from feedline._core.errors import PipelineError
 from feedline._core.graph.device_forms import SAME_CODE, device_form
-from feedline._core.graph.schema import Arguments, operator
+from feedline._core.graph.schema import Arguments, Role, operator
+from feedline._imaging.recipes.by_kernel import ByKernel
+from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.audio.mel import kernel as filter_bank
-from feedline._operators.audio.signals import FLOAT, as_type, checked_axis, fill, require_positive
+from feedline._operators.audio.signals import FLOAT, as_signal, checked_axis, require_positive
 from feedline._operators.context import Context
 
 # Slaney's scale is linear up to a knee, and logarithmic above it.
@@ -53,25 +55,20 @@ def bank_fields(
 
 @device_form(".gpu.apply_banks")
 def apply_banks(
-    input: Batch, axis: int, bank_for: Callable[[int], Bank], context: Context
-) -> Batch:
+    input: Recipe, axis: int, bank_for: Callable[[int], Bank], context: Context
+) -> Recipe | Batch:
     """Multiply an axis by the matrix for its length."""
-    kept: list[np.ndarray] = []  # until the kernel has run
+    kept: list[np.ndarray] = []
 
     def keep(array: np.ndarray) -> int:
         kept.append(array)
         return address_of(array)
 
     shapes, fields = bank_fields(input.shapes, axis, bank_for, keep)
-    return fill(
-        context.empty(shapes, FLOAT, input.layout),
-        filter_bank.apply_bank,
-        as_type(input, FLOAT, context),
-        context,
-        input.volumes // 2,
-        filter_bank.work_size(int(fields["inputs"].max()), int(fields["outputs"].max())),
-        **fields,
-    )
+    work = filter_bank.work_size(int(fields["inputs"].max()), int(fields["outputs"].max()))
+    values, jobs = as_signal(input, FLOAT, context), dict[str, Any](fields, work_size=work)
+    made = ByKernel(filter_bank.apply_bank, values, shapes, FLOAT, input.layout, kept=kept, **jobs)
+    return made.as_recipe()
 
 
 def _corners(low: float, high: float, count: int, formula: str) -> np.ndarray:
@@ -106,10 +103,10 @@ def _check_mel(arguments: Arguments) -> None:
         raise PipelineError(f"`freq_low` ({low}) must be from 0 to below `freq_high` ({high}).")
 
 
-@operator("mel_filter_bank", check=_check_mel)
+@operator("mel_filter_bank", Role.PRODUCER, check=_check_mel)
 @device_form(SAME_CODE, self_test="arrays")
 def mel_filter_bank(
-    input: Batch,
+    input: Recipe,
     /,
     *,
     nfilter: int = 128,
@@ -119,7 +116,7 @@ def mel_filter_bank(
     mel_formula: Literal["slaney", "htk"] = "slaney",
     normalize: bool = True,
     context: Context,
-) -> Batch:
+) -> Recipe | Batch:
     """Sum a spectrum's bins into triangular bands that are evenly spaced in mels.
 
     The bins run from zero to half the sample rate along the layout's "f" axis. With no layout
@@ -140,7 +137,7 @@ def mel_filter_bank(
     """
     if input.layout and "f" not in input.layout:
         raise PipelineError(f"the layout {input.layout!r} has no frequency axis 'f'.")
-    axis = input.layout.index("f") if input.layout else max(input.ndim - 2, 0)
+    axis = input.layout.index("f") if input.layout else max(input.shapes.shape[1] - 2, 0)
     high = freq_high if freq_high > 0 else sample_rate / 2
     bank_for = functools.partial(
         _mel_bank, sample_rate, freq_low, high, nfilter, mel_formula, normalize
@@ -173,10 +170,10 @@ def _check_mfcc(arguments: Arguments) -> None:
         raise PipelineError("`normalize` does not go with `dct_type=1`.")
 
 
-@operator("mfcc", class_name="MFCC", check=_check_mfcc)
+@operator("mfcc", Role.PRODUCER, class_name="MFCC", check=_check_mfcc)
 @device_form(SAME_CODE, self_test="arrays")
 def mfcc(
-    input: Batch,
+    input: Recipe,
     /,
     *,
     n_mfcc: int = 20,
@@ -185,7 +182,7 @@ def mfcc(
     axis: int = 0,
     lifter: float = 0.0,
     context: Context,
-) -> Batch:
+) -> Recipe | Batch:
     """Return cepstral coefficients: the discrete cosine transform of mel bands in decibels.
 
     Parameters

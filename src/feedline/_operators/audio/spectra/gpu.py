@@ -6,6 +6,7 @@ import numpy as np
 
 from feedline._compiler.kernel import round_up
 from feedline._core.data.batch import Batch
+from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.audio.signals import FLOAT
 from feedline._operators.audio.spectra import operators as spectra
 from feedline._operators.audio.spectra.gpu_kernels import cut_frames
@@ -16,7 +17,7 @@ _FRAMES_STEP = 64  # cuFFT makes a plan for each count of frames, so there must 
 
 
 def take_spectra(
-    input: Batch, shapes: np.ndarray, layout: str, framing: spectra.Framing, context: Context
+    input: Recipe, shapes: np.ndarray, layout: str, framing: spectra.Framing, context: Context
 ) -> Batch:
     size, window, step, start, reflects, power = framing
     counts, bins = shapes[:, layout.index("t")], size // 2 + 1
@@ -32,7 +33,7 @@ def take_spectra(
     arrays.tasks.launch(
         cut_frames,
         counts * len(window),
-        source=arrays.view_of(input).memory,
+        source=arrays.view_of(context.stored(input)).memory,
         target=arrays.samples_of(frames).memory,
         window=(arrays.tasks.keep(window), window.nbytes),
         start=start,

@@ -5,16 +5,19 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from feedline._compiler.language import LANES
-from feedline._core.data.batch import Batch
+from feedline._core.data.batch import Batch, volumes_of
 from feedline._core.data.buffers import address_of
 from feedline._core.data.convert import may_overflow
 from feedline._core.data.sizes import LONGEST_SIDE, require_within
 from feedline._core.data.tables import has_equal_rows
 from feedline._core.errors import PipelineError
 from feedline._core.graph.device_forms import SAME_CODE, device_form
-from feedline._core.graph.schema import Arguments, operator
+from feedline._core.graph.schema import Arguments, Role, operator
+from feedline._imaging.recipes.by_kernel import ByKernel
+from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.audio.signals import (
     FLOAT,
+    as_signal,
     as_type,
     checked_axis,
     fill,
@@ -39,31 +42,13 @@ def _transform(values: np.ndarray, size: int, power: int, axis: int, out: np.nda
         np.square(out, out=out)
 
 
-def _by_kernel(
-    output: Batch,
-    input: Batch,
-    size: int,
-    window: np.ndarray,
-    power: int,
-    context: Context,
-    **framing: Any,
-) -> Batch:
+def _kernel_fields(size: int, window: np.ndarray, power: int) -> tuple[dict[str, Any], list[Any]]:
+    """Return the fields that do not depend on the signals, and the arrays that they point to."""
     (turns, places), padded = kernels.tables(size), np.zeros(size + LANES, FLOAT)
     padded[: len(window)] = window
-    return fill(
-        output,
-        kernels.take_spectrogram,
-        input,
-        context,
-        output.volumes,
-        kernels.work_size(size),
-        size=size,
-        takes_root=power == 1,
-        window=address_of(padded),
-        turns=address_of(turns),
-        places=address_of(places),
-        **framing,
-    )
+    tables = {"window": padded, "turns": turns, "places": places}
+    fields = {"size": size, "takes_root": power == 1, "work_size": kernels.work_size(size)}
+    return fields | {name: address_of(table) for name, table in tables.items()}, [*tables.values()]
 
 
 def _regrouped(batch: Batch) -> Batch:
@@ -87,18 +72,20 @@ class Framing(NamedTuple):
 
 @device_form(".gpu.take_spectra")
 def take_spectra(
-    input: Batch, shapes: np.ndarray, layout: str, framing: Framing, context: Context
-) -> Batch:
+    input: Recipe, shapes: np.ndarray, layout: str, framing: Framing, context: Context
+) -> Recipe | Batch:
     size, window, step, start, reflects, power = framing
-    output = context.empty(shapes, FLOAT, layout)
     if kernels.supports(size):
-        fields = {"window_length": len(window), "step": step, "start": start}
+        fields, kept = _kernel_fields(size, window, power)
+        fields |= {"window_length": len(window), "step": step, "start": start}
         fields |= {"reflects": reflects, "time_major": layout == "tf"}
-        return _by_kernel(output, input, size, window, power, context, **fields)
+        made = ByKernel(kernels.take_spectrogram, input, shapes, FLOAT, layout, kept=kept, **fields)
+        return made.as_recipe()
+    signals, output = context.render(input), context.empty(shapes, FLOAT, layout)
 
     @may_overflow
     def transform(index: int) -> None:
-        signal, out = input.sample(index).ravel(), output.sample(index)
+        signal, out = signals.sample(index).ravel(), output.sample(index)
         signal = np.pad(
             signal, (-start, len(window) + start), "reflect" if reflects else "constant"
         )
@@ -126,10 +113,10 @@ def _check_spectrogram(arguments: Arguments) -> None:
         raise PipelineError(f"`window_fn` has {len(window)} values; `window_length` is {length}.")
 
 
-@operator("spectrogram", check=_check_spectrogram)
+@operator("spectrogram", Role.PRODUCER, check=_check_spectrogram)
 @device_form(SAME_CODE, self_test="arrays")
 def spectrogram(
-    input: Batch,
+    input: Recipe,
     /,
     *,
     nfft: int | None = None,
@@ -141,7 +128,7 @@ def spectrogram(
     reflect_padding: bool = True,
     layout: Literal["ft", "tf"] = "ft",
     context: Context,
-) -> Batch:
+) -> Recipe | Batch:
     """Return the float32 spectra of overlapping windows of a signal with one channel.
 
     Parameters
@@ -165,7 +152,8 @@ def spectrogram(
         The order of the frequency and time axes.
     """
     require_one_channel(input)
-    input, lengths, size = as_type(input, FLOAT, context), input.volumes, nfft or window_length
+    input, lengths = as_signal(input, FLOAT, context), volumes_of(input.shapes)
+    size = nfft or window_length
     start = -(window_length // 2) if center_windows else 0
     frames = (lengths - (0 if center_windows else window_length)) // window_step + 1
     if (short := (frames < 1) & (lengths > 0)).any():
@@ -217,7 +205,8 @@ def power_spectrum(
             signals, spectra = _regrouped(input), _regrouped(output)
             lengths = signals.shapes[:, 1]
         rows = {"window_length": np.minimum(lengths, size), "step": lengths, "time_major": True}
-        _by_kernel(spectra, signals, size, np.ones(size), power, context, **rows)
+        fields, _kept = _kernel_fields(size, np.ones(size), power)
+        fill(spectra, kernels.take_spectrogram, signals, context, spectra.volumes, **fields, **rows)
         return output
 
     def transform(index: int) -> None:

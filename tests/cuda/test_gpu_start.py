@@ -31,7 +31,7 @@ def test_every_kernel_builds_for_sm_90(kernel):
     assert not re.search(r"\b(add|sub|mul)\.f(32|64)", ptx)  # the assembler would fuse those
     name = kernel.function.__name__  # most GPUs are slow at doubles, so only these may have them
     assert ".f64" not in ptx or re.match(
-        "list_taps|warp_|draw_|sprinkle|find_|round_to|.*_sound", name
+        "list_taps|warp_|draw_|sprinkle|find_|round_to|.*_step|.*_sound", name
     )
     assert binaries.assemble(ptx, "sm_90").startswith(b"\x7fELF")
 

@@ -5,5 +5,5 @@
 - `lab` gives `clahe` the lightness to work on.
 - `conversion_kernel` converts between the other colour spaces.
 - `adjusted` is the producer of Pillow's and torchvision's adjustments. `steps` has their
-  arithmetic, and `step_kernel` the loops.
+  arithmetic, and `step_kernel` the loops. `gpu_steps` and `gpu_step_kernels` are its device form.
 """

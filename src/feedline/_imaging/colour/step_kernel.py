@@ -24,7 +24,6 @@ from feedline._compiler.language import (
     maximum,
     minimum,
     reinterpret,
-    round_down,
     span_at,
     splat,
     store,
@@ -110,7 +109,7 @@ def _change_contrast(image: _Image, factor: float, work: Span) -> None:
     for lane in range(LANES):
         mean += sums[lane]
     mean /= image.size // image.channels
-    base = splat(float(int(mean + 0.5)) if manner >= steps.PILLOW else mean, np.float32, LANES)
+    base = splat(steps.base_of_contrast(mean, manner), np.float32, LANES)
     for at in range(0, image.size, LANES):
         changed = steps.blended(base, _floats(values, at), factor, white, manner)
         store(values, at, convert(changed, values))
@@ -134,9 +133,7 @@ def _change_sharpness(image: _Image, factor: float, length: int, work: Span) -> 
         for at in range(apart, length - apart, LANES):
             value, total = _floats(middle, at), _three_across(middle, at, apart)
             total += _three_across(above, at, apart) + _three_across(below, at, apart)
-            smooth = (total + value * 4) * (1 / 13)
-            smooth = round_down(smooth + 0.5) if image.white > 1 else smooth
-            changed = steps.blended(smooth, value, factor, image.white, image.manner)
+            changed = steps.sharpened(value, total, factor, image.white, image.manner)
             store(result, at, convert(changed, values))
         copy(row[apart:], result[apart:], length - 2 * apart)
         above, middle = middle, above
@@ -168,7 +165,7 @@ def _stretch(image: _Image, work: Span) -> None:
 
 
 @inline
-def _flattening(histogram: Span, pixels: int, table: Span) -> None:
+def flattening(histogram: Span, pixels: int, table: Span) -> None:
     lightest = LEVELS - 1
     while histogram[lightest] == 0:
         lightest -= 1
@@ -191,7 +188,7 @@ def _equalize(image: _Image, work: Span) -> None:
         clear(histogram, 4 * LEVELS)
         count_values(levels[channel:], image.size // channels, channels, histogram)
         join_parts(histogram)
-        _flattening(histogram, image.size // channels, tables[channel * LEVELS :])
+        flattening(histogram, image.size // channels, tables[channel * LEVELS :])
     map_pixels(levels, tables, levels, image.size, channels, work)
     for at in range(floats - 1, -1, -1):
         values[at] = np.float32(levels[at]) * np.float32(1 / 255)

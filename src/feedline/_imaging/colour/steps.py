@@ -72,6 +72,18 @@ def blended(base: Vector, value: Vector, factor: float, white: float, manner: in
 
 
 @inline
+def base_of_contrast(mean: float, manner: int) -> float:
+    return float(int(mean + 0.5)) if manner >= PILLOW else mean
+
+
+@inline
+def sharpened(value: Vector, total: Vector, factor: float, white: float, manner: int) -> Vector:
+    """`total` is that of the nine values around and at this one."""
+    smooth = (total + value * 4) * (1 / 13)
+    return blended(round_down(smooth + 0.5) if white > 1 else smooth, value, factor, white, manner)
+
+
+@inline
 def changed_value(step: int, amount: float, value: Vector, white: float, manner: int) -> Vector:
     if step == BRIGHTNESS:
         return clamp(value * amount + (manner == ROUNDING_PILLOW) / 2, 0, white)

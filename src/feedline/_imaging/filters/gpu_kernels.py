@@ -48,14 +48,19 @@ def _in_memory(around: Record, axis: int, index: int) -> int:
 
 
 @inline
+def fill_of(job: Record, channel: int) -> Block:
+    fill = elements(job.around.fill, np.float32)[min(channel, span_of(job.shape)[CHANNELS] - 1) :]
+    return stack(real(fill[0]), real(fill[1]), real(fill[2]))
+
+
+@inline
 def pixel_at(job: Record, outer: int, z: int, y: int, x: int, channel: int) -> Block:
     around = job.around
     z, y = _in_memory(around, INNER, z), _in_memory(around, ROWS, y)
     x = _in_memory(around, COLUMNS, x)
     if z | y | x >= 0:
         return load_pixel(job, offset_of(job.source, (outer, z, y, x)), channel)
-    fill = elements(around.fill, np.float32)[min(channel, span_of(job.shape)[CHANNELS] - 1) :]
-    return stack(real(fill[0]), real(fill[1]), real(fill[2]))
+    return fill_of(job, channel)
 
 
 @device_kernel(

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._imaging.epilogue.operations import Epilogue
 from feedline._imaging.recipes.producers import Producer
 from feedline._imaging.recipes.views import Box, Tasks, View
 
 
+@device_form(SAME_CODE)
 class Plain(Producer):
     """Images that each repeat their row of `pixels`. It can be written, but not read in rows."""
 
@@ -22,6 +24,7 @@ class Plain(Producer):
         return View.of_pixels(tasks, tasks.rows(self._pixels), 3, 2)
 
 
+@device_form(SAME_CODE)
 class Patched(Producer):
     """The patches are of the source's type and layout. What sticks out of it is left out."""
 

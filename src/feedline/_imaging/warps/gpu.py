@@ -5,7 +5,9 @@ import numpy as np
 from feedline._core.data.convert import saturate
 from feedline._core.graph.device_forms import DECLINED, Declined
 from feedline._cuda.backend import CudaBackend
+from feedline._imaging.borders import CLAMP
 from feedline._imaging.epilogue import gpu_kernels as pixels
+from feedline._imaging.epilogue.formula import HALVES_AWAY, HALVES_TO_EVEN
 from feedline._imaging.epilogue.gpu import by_axis, have_pixel_types, pixel_jobs
 from feedline._imaging.epilogue.operations import FLOAT32, Epilogue, Operation
 from feedline._imaging.filters.gpu import put_surroundings
@@ -13,6 +15,7 @@ from feedline._imaging.recipes.gpu import DeviceTasks, on_gpu
 from feedline._imaging.recipes.producers import Producer, StandIn
 from feedline._imaging.recipes.views import Box, Tasks, View
 from feedline._imaging.warps.gpu_kernels import WARPS
+from feedline._imaging.warps.kernel import FRAMED
 from feedline._imaging.warps.warped import Warped
 
 
@@ -23,25 +26,25 @@ class _Warped(StandIn):
 
     def write(self, tasks: Tasks, box: Box, epilogue: Epilogue, target: View) -> None:
         tasks, warped = DeviceTasks.of(tasks), self._warped
-        needed, (taps, border, fill) = (
-            warped.source_box(tasks.samples, box),
-            warped.interpolation[:3],
-        )
+        needed, how = warped.source_box(tasks.samples, box), warped.interpolation
+        taps, border, fill = how[:3]
         source, axes = self._source.read(tasks, needed), [*map(self.layout.find, "FDHWC")]
-        epilogue = epilogue._replace(operations=(Operation(self.dtype), *epilogue.operations))
+        halves = HALVES_TO_EVEN if how.halves_to_even else HALVES_AWAY
+        rounding = Operation(self.dtype, shift=how.nudge, rounding=halves)
+        epilogue = epilogue._replace(operations=(rounding, *epilogue.operations))
         kernel = WARPS[warped.locator.kernel]
         jobs = pixel_jobs(kernel, tasks, source, box.shape, axes, epilogue, target)
         jobs["corner"] = by_axis(box.start, axes, 0)
         jobs["parameters"] = warped.locator.addresses(tasks)
         jobs["taps"], jobs["dimensions"] = taps, 2 + ("D" in self.layout)
-        jobs["cubic"] = warped.interpolation.cubic
+        jobs["cubic"], jobs["fades"], jobs["is_framed"] = how.cubic, how.fades, border == FRAMED
         most = int(jobs["shape"][:, pixels.CHANNELS].max())
         fills = np.zeros((len(tasks), most + 2), FLOAT32)
         fills[:, :most] = saturate(fill, self.dtype if taps == 1 else source.dtype)
         held = Box(by_axis(needed.start, axes, 0), by_axis(needed.shape, axes, 1))
         sizes = by_axis(self._source.shapes, axes, 1)
         put_surroundings(jobs["around"], tasks, sizes, held, fills)
-        jobs["around"]["border"] = border
+        jobs["around"]["border"] = CLAMP if border == FRAMED else border
         tasks.submission.launch(kernel, jobs)
 
 

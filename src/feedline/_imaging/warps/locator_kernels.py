@@ -96,7 +96,7 @@ def by_homography(job: Record, _source: Span, target: Span, _work: Span) -> int:
 
 
 @inline
-def framed(place: Vector, size: int) -> Vector:
+def framed(place: Vector, size: float) -> Vector:
     """Return float64 places as float32 ones in the same pixels, or OUTSIDE."""
     end, short = convert(round_down(place) + 1, np.float32), convert(place, np.float32)
     is_inside = absolute(end - (size + 1) / 2) < size / 2
@@ -114,14 +114,16 @@ def _add_up(factors: Span, axis: int, first: int, count: int, places: Span) -> N
 
 @kernel(JOB)
 def by_float64(job: Record, _source: Span, target: Span, _work: Span) -> int:
-    """Apply a homography as Pillow does. The divisor's spare factor says whether it adds up."""
+    """Apply a homography as Pillow does.
+
+    In the places of its factors of z are the source's width and height, and whether it adds up.
+    """
     matrix, width = reinterpret(span_at(job.parameters, 96), np.float64), job.width
     places, adds_up, divides = reinterpret(target, np.float32), matrix[10], matrix[8] or matrix[9]
     columns, rows = places[2 * POINTS :], places[3 * POINTS :]
     if adds_up:
         _add_up(matrix, 0, job.x, width, columns)
         _add_up(matrix[4:], 1, job.y, job.height, rows)
-    sizes = span_of(job.axes)[0].size, span_of(job.axes)[1].size
     for row in range(job.height):
         y = job.y + row + 0.5
         for at in range(0, width, LANES):
@@ -134,8 +136,8 @@ def by_float64(job: Record, _source: Span, target: Span, _work: Span) -> int:
             if adds_up:
                 across = convert(load(columns, at, LANES), np.float64)
                 down = splat(rows[row], np.float64, LANES)
-            store(places, row * width + at, framed(across, sizes[0]))
-            store(places, POINTS + row * width + at, framed(down, sizes[1]))
+            store(places, row * width + at, framed(across, matrix[2]))
+            store(places, POINTS + row * width + at, framed(down, matrix[6]))
     return DONE
 
 
@@ -145,7 +147,7 @@ def _on_grid(x: Vector, y: Vector, factors: Span) -> Vector:
 
 
 @inline
-def from_grid(place: Vector, size: int, taps: int) -> Vector:
+def from_grid(place: Vector, size: float, taps: int) -> Vector:
     """Return a place that PyTorch's grids give from -1 to 1. A tie goes to the even pixel."""
     centre = multiply_add(place + 1, size / 2, place * 0 - 0.5)
     return (round_to_even(centre) if taps == 1 else centre) + 0.5
@@ -153,8 +155,8 @@ def from_grid(place: Vector, size: int, taps: int) -> Vector:
 
 @kernel(JOB)
 def by_float32(job: Record, _source: Span, target: Span, _work: Span) -> int:
-    """Apply a homography as torchvision does: its nine factors, an origin, and a shift."""
-    given, width = reinterpret(span_at(job.parameters, 48), np.float32), job.width
+    """Apply a homography as torchvision does: nine factors, an origin, a shift and the sizes."""
+    given, width = reinterpret(span_at(job.parameters, 56), np.float32), job.width
     places = reinterpret(target, np.float32)
     for row in range(job.height):
         y = splat(job.y + row + 0.5, np.float32, LANES) - given[10]
@@ -163,7 +165,7 @@ def by_float32(job: Record, _source: Span, target: Span, _work: Span) -> int:
             divisor = _on_grid(x, y, given[6:])
             for axis in range(2):
                 place = _on_grid(x, y, given[3 * axis :]) / divisor - given[11]
-                place = from_grid(place, span_of(job.axes)[axis].size, job.taps)
+                place = from_grid(place, given[12 + axis], job.taps)
                 store(places, axis * POINTS + row * width + at, place)
     return DONE
 

@@ -99,7 +99,7 @@ class LikePillow(_Emulated):
 
     kernel = locators.by_float64
 
-    def __init__(self, matrices: np.ndarray, is_nearest: bool) -> None:
+    def __init__(self, matrices: np.ndarray, source_sizes: np.ndarray, is_nearest: bool) -> None:
         adds_up = np.zeros(len(matrices), bool)
         if is_nearest and matrices.shape[1] == 2:
             only_scales = (matrices[:, 0, 1] == 0) & (matrices[:, 1, 0] == 0)
@@ -107,7 +107,7 @@ class LikePillow(_Emulated):
             matrices = np.where(only_scales[:, None, None], matrices, _in_fixed_point(matrices))
         super().__init__(matrices)
         self.parameters = _as_rows(_as_homographies(matrices))
-        self.parameters[:, 2, 2] = adds_up
+        self.parameters[:, :2, 2], self.parameters[:, 2, 2] = source_sizes[:, ::-1], adds_up
 
 
 class LikeTorchvision(_Emulated):
@@ -118,7 +118,8 @@ class LikeTorchvision(_Emulated):
     def __init__(self, matrices: np.ndarray, source_sizes: np.ndarray, sizes: np.ndarray) -> None:
         super().__init__(matrices)
         square, halves = _as_homographies(matrices), source_sizes[:, ::-1] / 2
-        self.parameters = np.zeros((len(matrices), 12), np.float32)
+        self.parameters = np.zeros((len(matrices), 14), np.float32)
+        self.parameters[:, 12:] = source_sizes[:, ::-1]
         if matrices.shape[1] == 2:
             self.parameters[:, 9:11] = origins = sizes[:, ::-1] / 2
             square[:, :2, 2] += vecdot(square[:, :2, :2], origins[:, None]) - halves

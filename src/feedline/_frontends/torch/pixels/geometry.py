@@ -130,7 +130,7 @@ def warp(
     if not all_of(np.isfinite(matrices)):
         raise PipelineError("cannot warp by a matrix that is not finite.")
     if like is Like.PILLOW:
-        locator: Any = LikePillow(matrices, how.taps == 1)
+        locator: Any = LikePillow(matrices, image.shapes[:, :2], how.taps == 1)
     elif like is Like.OPENCV:
         locator = Affine(matrices) if matrices.shape[1] == 2 else Perspective(matrices)
     else:

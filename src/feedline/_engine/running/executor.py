@@ -18,7 +18,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from itertools import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,7 +42,7 @@ from feedline._engine.running.resources import Resources, derived_seed
 from feedline._engine.running.step import Step
 from feedline._engine.running.transfers import open_backend
 from feedline._runtime.queue import AHEAD, DUE
-from feedline._runtime.threads import SharedWork
+from feedline._runtime.threads import LONGEST_WAIT, SharedWork
 
 # After so many batches of under so many seconds, the caller's thread does the work itself. Handing
 # it over would cost a good part of that, and the GIL would stop the caller anyway.
@@ -90,9 +90,11 @@ class Pending:
             skipper.finish(self.attempts)
 
 
-class _Failed:
+class _Failed(NamedTuple):
+    error: BaseException
+
     def wait(self) -> None:
-        raise RunAgain
+        raise self.error
 
 
 class _Pass:
@@ -221,7 +223,7 @@ class Executor:
         """Return an iteration's positions, the samples for each reader, and the fed batches."""
         chosen = {}
         if not route:
-            positions = counting(self._batch_size) + number * self._batch_size
+            positions = np.arange(number * self._batch_size, (number + 1) * self._batch_size)
         for node, course in route.items():
             chosen[node], positions = course.turn(number)
         size = len(next(iter(feeds.values()))[0].shapes) if feeds else len(positions)
@@ -241,10 +243,10 @@ class Executor:
         size = len(next(iter(feeds.values()))[0].shapes) if feeds else len(positions)
         if size != self._constants_size:
             self._constants, self._constants_size = {}, size
-        constants, is_timed = self._constants, self.timeline is not None
+        constants, resources, is_timed = self._constants, self._resources, self.timeline is not None
         for step in self._steps:
             node, context = step.node, step.context
-            if self._resources.is_closed:
+            if resources.is_closed:
                 raise PipelineError("The pipeline has been closed.")
             if node in constants:
                 iteration.adopt(constants[node])
@@ -274,7 +276,7 @@ class Executor:
         iteration = Iteration(self._plan)
         self._run_steps(iteration, pending.number, route, choice)
         lasting: list[Batch] = []
-        for ports in list(self._constants.values()):
+        for ports in self._constants.values():
             lasting += ports.values()
         pending.outputs = iteration.outputs(lasting, self._for_outputs)
         self._has_run = True
@@ -336,14 +338,14 @@ class Executor:
 
     def _start_from(self, ahead: _Pass, pending: Pending) -> None:
         if ahead.outputs is None:
-            pending.work.append(_Failed())
+            pending.work.append(_Failed(RunAgain()))
             return
         timed = self._timed if self.timeline else None
         try:
             pending.outputs, runs = ahead.outputs.start(pending.number - ahead.numbers.start, timed)
             pending.work += runs
         except MemoryError:
-            pending.work.append(_Failed())
+            pending.work.append(_Failed(RunAgain()))
 
     def _coordinate(self, plan: Callable[[Any], None], subject: Any) -> SharedWork:
         """Return the work of planning, which notices if the GIL has kept it from starting."""
@@ -359,12 +361,20 @@ class Executor:
         return work
 
     def start_alone(self, pending: Pending) -> None:
-        previous, pending.is_in_pass = self._latest, False
-        pending.work = [work := self._coordinate(self._plan_alone, pending)]
+        pending.is_in_pass, pending.work = False, []
         if self._in_background and self._quick_runs < _QUICK_RUNS:
+            pending.work.append(work := self._coordinate(self._plan_alone, pending))
             self._resources.coordinator.offer(work, 1)
-        else:
-            work.run_after(previous)
+            return
+        try:
+            while self._latest and not self._latest.is_done:
+                self._latest.give_time(LONGEST_WAIT)
+            self._plan_alone(pending)
+        except Exception as error:
+            pending.work = [_Failed(error)]
+        except BaseException:  # Ctrl-C
+            pending.work = [_Failed(RunAgain())]
+            raise
 
     def _add_pass(self, first: int, route: Route | None) -> None:
         end, course = first + self._lookahead.size(), next(iter((route or {}).values()), None)

@@ -127,8 +127,11 @@ class Feed:
             self._has_ended = True
             raise
         self._iteration += 1
-        with self._blame:
+        try:  # `with self._blame` would add two calls to every batch
             self._queue.append(tuple(map(self._checked, batches, range(len(batches)))))
+        except Exception as error:
+            self._blame.mark(error)
+            raise
 
     @property
     def has_source(self) -> bool:

@@ -80,8 +80,7 @@ class Schedule:
             # Repeating a batch ahead of time would put it before data that has yet to be fed.
             if not feed.is_ready(not self.in_flight):
                 return False
-        fed, tails = {}, []
-        counts: set[int] = set()
+        fed, tails, counts = {}, [], set()
         for feed in self.feeds:
             fed[feed.node] = batches = feed.take()
             for batch in batches:
@@ -175,7 +174,7 @@ class Schedule:
 
     def _fit_room(self, outputs: Sequence[Batch]) -> None:
         """Waking a thread takes as long as making a small batch, so keep more of those."""
-        if self.depth > 1 and self._executor.runs_unseen and not self.feeds:
+        if self.depth > 1 and self._executor.runs_unseen:
             is_small = sum(batch.buffer.nbytes for batch in outputs) < _SMALL_BATCH
             self._room = self.depth + 2 * is_small
             self._executor.expect_many(self._room, is_small)
@@ -205,7 +204,7 @@ class Schedule:
             error = carrier.error
         else:
             if removes:
-                if not pending.is_in_pass:
+                if not (pending.is_in_pass or self.feeds):
                     self._fit_room(pending.outputs)
                 self._drop_oldest()
             return pending.outputs

@@ -27,7 +27,7 @@ def is_worth_a_stage(input: Recipe) -> bool:
     """Return whether work on its elements is better left to a chain than done by NumPy at once."""
     if (stored := input.stored_batch) is None:
         return True
-    return len(stored.buffer) >= SMALL and bool(stored.volumes.sum() >= SMALL)
+    return len(stored.buffer) >= SMALL * stored.dtype.itemsize and bool(stored.volumes.sum() >= SMALL)
 
 
 def converted(input: Recipe, dtype: np.dtype, context: Context) -> Recipe:
@@ -35,11 +35,13 @@ def converted(input: Recipe, dtype: np.dtype, context: Context) -> Recipe:
     if dtype == input.dtype:
         is_same = dtype.metadata == input.dtype.metadata  # which tells an enum from int32
         return input if is_same else Recipe.of(replace(context.stored(input), dtype=dtype))
+    if not (context.backend or is_worth_a_stage(input)):
+        return Recipe.of(converted_batch(context.stored(input), dtype, context))
     if not context.backend and (mapped := tabulated_as(input, dtype)) is not None:
         return mapped
     if dtype in NARROW_TYPES and is_worth_folding(input):
         return input.then(Operation(dtype))
-    if not context.backend and is_worth_a_stage(input) and Converted.kernel_for(input.dtype, dtype):
+    if not context.backend and Converted.kernel_for(input.dtype, dtype):
         return Recipe.of(Converted(input, dtype), input.origins)
     return Recipe.of(converted_batch(context.stored(input), dtype, context))
 
@@ -59,6 +61,10 @@ def _without_fractions(batch: Batch, context: Context) -> Batch:
     return whole
 
 
+def _saturate_into(values: np.ndarray, out: np.ndarray) -> None:
+    saturate(values, out.dtype, out)
+
+
 @device_form(".gpu.converted_batch")
 def converted_batch(batch: Batch, dtype: np.dtype, context: Context) -> Batch:
     if dtype == batch.dtype:
@@ -71,7 +77,7 @@ def converted_batch(batch: Batch, dtype: np.dtype, context: Context) -> Batch:
     else:
         output = batch.empty_like(dtype, batch.layout, context.buffers.allocate)
         arrays = packed(batch, context).flat(), output.flat()
-        in_parts(lambda values, out: saturate(values, dtype, out), arrays, context)
+        in_parts(_saturate_into, arrays, context)
     return output if batch.origins is None else output.with_origins(batch.origins)
 
 

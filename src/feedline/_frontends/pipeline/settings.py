@@ -73,7 +73,8 @@ class Settings:
         Fixes every shuffle and random draw. By default, and if negative, it is chosen at random.
     exec_pipelined, prefetch_queue_depth
         Whether to work ahead, and on how many batches. Of a dict of two depths, the larger counts.
-        Above 1, a pipeline that runs no Python of yours keeps two more batches if they are small.
+        Above 1, a pipeline that runs no Python of yours keeps two more batches if they are small,
+        and reads and plans up to 256 batches ahead, within `FEEDLINE_LOOKAHEAD_MB`.
     exec_async
         Whether the Python part of each batch's work runs on a background thread.
     enable_checkpointing, checkpoint

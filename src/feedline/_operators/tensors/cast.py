@@ -27,7 +27,9 @@ def is_worth_a_stage(input: Recipe) -> bool:
     """Return whether work on its elements is better left to a chain than done by NumPy at once."""
     if (stored := input.stored_batch) is None:
         return True
-    return len(stored.buffer) >= SMALL * stored.dtype.itemsize and bool(stored.volumes.sum() >= SMALL)
+    return len(stored.buffer) >= SMALL * stored.dtype.itemsize and bool(
+        stored.volumes.sum() >= SMALL
+    )
 
 
 def converted(input: Recipe, dtype: np.dtype, context: Context) -> Recipe:

@@ -36,6 +36,11 @@ STEPS = [
     lambda x: as_bytes(x * 0.5 + fn.flip(x) * 0.5),
     lambda x: as_bytes(math.sqrt(x) * 16),
     lambda x: as_bytes(x - fn.reductions.mean(x) + 128),
+    lambda x: fn.erase(x, anchor=[5, 9, 30, 2], shape=[20, 30, 9, 90], fill_value=[1, 2, 3]),
+    fn.noise.salt_and_pepper,
+    lambda x: as_bytes(x / fn.reductions.std_dev(x, fn.reductions.mean(x)) * 30),
+    lambda x: fn.normalize(x, axes=[0, 1], scale=40, shift=128, dtype=types.UINT8),
+    lambda x: fn.reductions.max(fn.stack(x, fn.flip(x), axis_name="F"), axes=[0]),
     lambda x: fn.cat(x, fn.flip(x, vertical=1), axis=0),
     lambda x: augmentations.solarize.op(x, fn.random.uniform(range=(0, 255))),
     lambda x: augmentations.contrast.op(x, fn.random.uniform(range=(0, 2))),
@@ -119,7 +124,8 @@ def test_features_of_sound_are_one_chain():
     sounds = [random.normal(size=length).astype(np.float32) for length in (30_000, 700, 21_001)]
 
     def graph():
-        sound = fn.external_source([sounds])
+        sound = fn.audio_resample(fn.external_source([sounds]), scale=1.1)
+        sound = sound / fn.reductions.rms(sound)
         sound = fn.preemphasis_filter(sound + fn.random.normal(sound) * 1e-3)[5:]
         bands = fn.mel_filter_bank(fn.spectrogram(sound, nfft=256, window_length=200), nfilter=20)
         features = fn.normalize(fn.mfcc(fn.to_decibels(bands), n_mfcc=9), axes=[1])

@@ -112,3 +112,16 @@ def test_reductions(dtype, axes):
         for result, sample in zip(got, values, strict=True):
             wanted = getattr(np, name)(sample.astype(np.float64), axis=axes)
             np.testing.assert_allclose(result, wanted, rtol=1e-6)
+
+
+def test_classes_of_an_unmade_mask_are_marked():
+    masks = numbers(np.uint8, shapes=[(20, 30), (7, 9)])
+    got = run(lambda x: fn.one_hot(unmade(x), num_classes=50)[2:], masks, layout="HW")
+    assert_same(got, [np.float32(mask[2:, :, None] == np.arange(50)) for mask in masks])
+
+
+@pytest.mark.parametrize("axis", range(4))
+def test_stacks_of_unmade_samples(axis):
+    values = numbers(np.int32)
+    got = run(lambda x: fn.stack(unmade(x), x + 1, axis=axis), values, layout="HWC")
+    assert_same(got, [np.stack([sample, sample + 1], axis) for sample in values])

@@ -42,3 +42,26 @@ class Joined(Producer):
             if shows.any():
                 part.write(tasks, own, NOTHING, target.moved(place * shows))
             first = first - extent
+
+
+@device_form(SAME_CODE)
+class Expanded(Producer):
+    """Another producer's samples, with a new axis of extent 1."""
+
+    def __init__(self, source: Recipe, axis: int, layout: str) -> None:
+        self.source, self._axis = source, axis
+        self.shapes, self.dtype, self.layout = (
+            np.insert(source.shapes, axis, 1, 1),
+            source.dtype,
+            layout,
+        )
+
+    def costs(self, volumes: np.ndarray) -> np.ndarray:
+        return self.source.costs(volumes)
+
+    def write(self, tasks: Tasks, box: Box, epilogue: Epilogue, target: View) -> None:
+        if epilogue or target.dtype != self.dtype:
+            super().write(tasks, box, epilogue, target)
+            return
+        start, shape, strides = (np.delete(t, self._axis, 1) for t in (*box, target.strides))
+        self.source.write(tasks, Box(start, shape), epilogue, target._replace(strides=strides))

@@ -100,11 +100,11 @@ class View(NamedTuple):
         extents[:, 1] -= start
         return self.memory._replace(extents=extents)
 
-    def exactly(self, shape: np.ndarray) -> Memory:
-        """Return the memory of just a compact box, for a kernel that goes by its span's length."""
+    def exactly(self, shape: np.ndarray) -> "View":
+        """Cut its memory down to a compact box, for a kernel that goes by its span's length."""
         extents = self.from_start().extents.copy()
         extents[:, 1] = volumes_of(shape) * self.dtype.itemsize
-        return self.memory._replace(extents=extents)
+        return View(Memory(extents, self.memory.base), filled(len(shape), 0), *self[2:])
 
     def moved(self, by: np.ndarray) -> "View":
         if not any_of(by):

@@ -8,17 +8,16 @@ from feedline._codecs.audio.resampling.conversion import (
     Scale,
     resampled_lengths,
 )
-from feedline._core.data.batch import Batch, volumes_of
-from feedline._core.data.encoded import require_decoded
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerSample
 from feedline._core.graph.device_forms import SAME_CODE, device_form
-from feedline._core.graph.schema import Arguments, operator, require_one_of
+from feedline._core.graph.schema import Arguments, Role, operator, require_one_of
+from feedline._imaging.recipes.by_kernel import ByStages
+from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Tasks, View
-from feedline._operators.audio.signals import FLOAT, as_type
+from feedline._operators.audio.signals import FLOAT, as_signal
 from feedline._operators.context import Context
-from feedline._operators.tensors.regions import Canvas
 
 
 def check_quality(arguments: Arguments) -> None:
@@ -47,10 +46,10 @@ def _add_conversion(
     conversion.add_to(tasks, source.memory, held, target.memory, wanted, filter)
 
 
-@operator("audio_resample", check=_check)
+@operator("audio_resample", Role.PRODUCER, check=_check)
 @device_form(SAME_CODE)
 def audio_resample(
-    input: Batch,
+    input: Recipe,
     /,
     *,
     in_rate: PerSample[float] | None = None,
@@ -61,7 +60,7 @@ def audio_resample(
     antialias: bool = True,
     dtype: DALIDataType | None = None,
     context: Context,
-) -> Batch:
+) -> Recipe:
     """Change the sample rate of sound whose axes are time and, optionally, channels.
 
     The filter is a sinc under a Hann window. It cuts off at half of the lower of the two rates.
@@ -84,14 +83,9 @@ def audio_resample(
         The output's type; by default the input's. Full scale maps to full scale, which for floats
         is -1 to 1. Silence is the middle of an unsigned type's range.
     """
-    if input.dtype == np.uint8:
-        require_decoded(input, "audio")
-    if input.ndim not in (1, 2):
-        raise PipelineError(
-            f"it takes a time axis and maybe a channel axis; got {input.ndim} axes."
-        )
-    if input.dtype.kind == "f":
-        input = as_type(input, FLOAT, context)
+    input = as_signal(input, FLOAT if input.dtype.kind == "f" else input.dtype, context)
+    if (ndim := input.shapes.shape[1]) not in (1, 2):
+        raise PipelineError(f"it takes a time axis and maybe a channel axis; got {ndim} axes.")
     if not _is_supported(input.dtype):
         raise PipelineError(f"it takes floats or integers of up to 32 bits; got {input.dtype}.")
     shapes, lengths, ones = input.shapes.copy(), input.shapes[:, 0], np.ones(len(input), np.int64)
@@ -103,10 +97,12 @@ def audio_resample(
         in_rate, out_rate = ones, scale
     assert in_rate is not None and out_rate is not None
     shapes[:, 0] = resampled_lengths(lengths, in_rate, out_rate)
-    canvas = Canvas(shapes, dtype.numpy if dtype else input.dtype, input.layout, context)
     steps = in_rate / np.where(out_rate > 0, out_rate, 1)
     conversion = Conversion(steps, shapes[:, 1:].prod(axis=1), ones)
-    canvas.tasks.costs += input.volumes + volumes_of(shapes)
-    source, filter = canvas.view_of(input), Filter(quality, antialias)
-    _add_conversion(canvas.tasks, conversion, source, canvas.view, filter)
-    return canvas.finished()
+
+    def add(tasks: Tasks, source: View, target: View) -> None:
+        own = Conversion(*map(tasks.rows, conversion))
+        _add_conversion(tasks, own, source, target, Filter(quality, antialias))
+
+    element = dtype.numpy if dtype else input.dtype
+    return ByStages(add, input, shapes, element, input.layout).as_recipe()

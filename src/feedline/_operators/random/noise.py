@@ -10,7 +10,9 @@ from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, PerSample
 from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Role, operator
+from feedline._imaging.copying.stages import add_copy
 from feedline._imaging.epilogue.operations import NARROW_TYPES
+from feedline._imaging.recipes.by_kernel import ByStages
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Tasks, View
 from feedline._operators.arithmetic.operators import arithmetic
@@ -20,9 +22,7 @@ from feedline._operators.random.distributions import normal_draws
 from feedline._operators.random.kernels import sprinkle
 from feedline._operators.random.streams import WORK_SIZE
 from feedline._operators.tensors.cast import converted, converted_batch
-from feedline._operators.tensors.regions import Canvas, in_parts, packed
-
-_COST = 20  # of changing a pixel
+from feedline._operators.tensors.regions import in_parts, packed
 
 
 @operator("noise.gaussian", Role.PRODUCER)
@@ -80,10 +80,10 @@ def _add_sprinkling(tasks: Tasks, jobs: np.ndarray, values: View, target: View) 
     tasks.add(address, jobs, values.memory, target.memory, WORK_SIZE)
 
 
-@operator("noise.salt_and_pepper")
+@operator("noise.salt_and_pepper", Role.PRODUCER)
 @device_form(SAME_CODE)
 def salt_and_pepper(
-    input: Batch,
+    input: Recipe,
     /,
     *,
     prob: PerSample[float] = 0.05,
@@ -93,7 +93,7 @@ def salt_and_pepper(
     per_channel: bool = False,
     seed: int = -1,
     context: Context,
-) -> Batch:
+) -> Recipe:
     """Set random pixels to one of two values.
 
     Parameters
@@ -117,7 +117,9 @@ def salt_and_pepper(
     salt = saturate(limit if salt_val is None else salt_val, input.dtype)
     pepper = saturate(low if pepper_val is None else pepper_val, input.dtype)
 
-    axis = -1 if per_channel else input.layout.find("C") if input.layout else input.ndim - 1
+    axis = (
+        -1 if per_channel else input.layout.find("C") if input.layout else input.shapes.shape[1] - 1
+    )
     channels = input.shapes[:, axis] if axis >= 0 else np.ones(len(input), np.int64)
     with np.errstate(divide="ignore", over="ignore"):
         gaps = np.abs(1 / np.log1p(-prob))
@@ -129,11 +131,12 @@ def salt_and_pepper(
         channels=np.maximum(channels, 1),
         apart=volumes_of(input.shapes[:, axis + 1 :]),
     )
-    canvas = Canvas(input.shapes, input.dtype, input.layout, context)
-    canvas.paste(canvas.view_of(input)).tasks.costs += (input.volumes * prob * _COST).astype(
-        np.int64
-    )
-    views = canvas.view_of(Batch.from_dense(np.array([pepper, salt]).T)), canvas.view
     bits = np.dtype(f"u{input.dtype.itemsize}")
-    _add_sprinkling(canvas.tasks, jobs, *(view._replace(dtype=bits) for view in views))
-    return canvas.finished().with_origins(input.origins)
+    values = np.column_stack([pepper, salt]).view(bits)
+
+    def add(tasks: Tasks, source: View, target: View) -> None:
+        add_copy(tasks, source, tasks.rows(input.shapes), target)
+        pairs = View.of_pixels(tasks, tasks.rows(values), 1, 0)
+        _add_sprinkling(tasks, tasks.rows(jobs), pairs, target._replace(dtype=bits))
+
+    return ByStages(add, input, input.shapes, input.dtype, input.layout).as_recipe()

@@ -4,17 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from feedline._core.data.batch import Batch, starts_of
+from feedline._core.data.batch import starts_of
 from feedline._core.data.convert import may_overflow
 from feedline._core.data.tables import any_of, largest
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, Limit, PerSample, Ragged
 from feedline._core.graph.device_forms import SAME_CODE, device_form
-from feedline._core.graph.schema import Arguments, operator
+from feedline._core.graph.schema import Arguments, Role, operator
+from feedline._imaging.recipes.erased import Erased
+from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box
-from feedline._operators.context import Context
 from feedline._operators.tensors.axes import named, numbered
-from feedline._operators.tensors.regions import Canvas
+from feedline._operators.tensors.regions import as_fill, per_channel
 
 
 def _check_units(arguments: Arguments) -> None:
@@ -24,11 +25,11 @@ def _check_units(arguments: Arguments) -> None:
         raise PipelineError("`normalized` excludes `normalized_anchor` and `normalized_shape`.")
 
 
-@operator("erase", check=_check_units)
+@operator("erase", Role.PRODUCER, check=_check_units)
 @device_form(SAME_CODE)
 @may_overflow
 def erase(
-    input: Batch,
+    input: Recipe,
     /,
     *,
     anchor: Ragged[tuple[float, ...]] = (),
@@ -40,8 +41,7 @@ def erase(
     normalized_anchor: bool = False,
     normalized_shape: bool = False,
     centered_anchor: bool = False,
-    context: Context,
-) -> Batch:
+) -> Recipe:
     """Fill any number of boxes of each sample. The parts that lie outside it are ignored.
 
     Parameters
@@ -59,12 +59,13 @@ def erase(
     centered_anchor
         Whether an anchor is the centre of its box.
     """
+    ndim = input.shapes.shape[1]
     if axis_names or (axes is None and input.layout):
         others = input.layout.replace("C", "")
         is_flat = len(others) > 2 and not any_of(shape.volumes != 2)
         chosen = named(axis_names or ("HW" if is_flat else others), input.layout)
     else:
-        chosen = numbered((1, 0) if axes is None else axes, input.ndim)
+        chosen = numbered((1, 0) if axes is None else axes, ndim)
     if not anchor.buffer.size:
         anchor = replace(shape, buffer=np.zeros_like(shape.buffer))
     if not chosen or any_of((anchor.volumes != shape.volumes) | (shape.volumes % len(chosen) > 0)):
@@ -87,17 +88,14 @@ def erase(
         np.fmin(np.fmax(edge, 0), sizes).astype(np.int64) for edge in (first, first + extents)
     )
 
-    canvas = Canvas(input.shapes, input.dtype, input.layout, context)
-    canvas.paste(canvas.view_of(input))
-    filler = canvas.filler(
-        fill_value if fill_value.size else np.zeros((1, 1)), input.layout.find("C")
-    )
-    starts, shapes = np.zeros((len(low), input.ndim), np.int64), input.shapes.repeat(counts, axis=0)
+    pixels = fill_value if fill_value.size else np.zeros((len(input), 1))
+    if pixels.shape[1] > 1:
+        pixels = per_channel("fill_value", pixels, input.channels)
+    starts, shapes = np.zeros((len(low), ndim), np.int64), input.shapes.repeat(counts, axis=0)
     starts[:, chosen], shapes[:, chosen] = low, np.maximum(high - low, 0)
-    firsts = starts_of(counts)
+    firsts, boxes = starts_of(counts), []
     for number in range(largest(counts)):
         has_one = counts > number
         rows = (firsts + number) * has_one
-        box = Box(starts.take(rows, axis=0), shapes.take(rows, axis=0) * has_one[:, None])
-        canvas.paste(filler.moved(box.start), box)
-    return canvas.finished()
+        boxes.append(Box(starts.take(rows, axis=0), shapes.take(rows, axis=0) * has_one[:, None]))
+    return Recipe.of(Erased(input, boxes, as_fill(pixels, input.dtype)), input.origins)

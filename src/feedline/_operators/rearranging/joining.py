@@ -1,7 +1,6 @@
 """Joining several inputs, sample by sample."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from feedline._core.data.batch import Batch
 from feedline._core.errors import PipelineError
 from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._core.graph.schema import Role, operator
-from feedline._imaging.recipes.joined import Joined
+from feedline._imaging.recipes.joined import Expanded, Joined
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box
 from feedline._operators.context import Context
@@ -18,10 +17,8 @@ from feedline._operators.tensors.cast import is_worth_a_stage
 from feedline._operators.tensors.regions import SMALL, Canvas
 from feedline._operators.tensors.shapes import expand_dims
 
-Input = TypeVar("Input", Batch, Recipe)
 
-
-def _labelled(inputs: Sequence[Input]) -> Input:
+def _labelled(inputs: Sequence[Recipe]) -> Recipe:
     """Return the first input that has a layout, once they are known to be of one kind."""
     if len(kinds := {(batch.shapes.shape[1], batch.dtype) for batch in inputs}) > 1:
         found = ", ".join(sorted(f"{ndim}-D {dtype}" for ndim, dtype in kinds))
@@ -29,7 +26,7 @@ def _labelled(inputs: Sequence[Input]) -> Input:
     return next((batch for batch in inputs if batch.layout), inputs[0])
 
 
-def _require_equal(inputs: Sequence[Input], except_axis: int | None) -> None:
+def _require_equal(inputs: Sequence[Recipe], except_axis: int | None) -> None:
     first = inputs[0]
     for batch in inputs[1:]:
         differs = batch.shapes != first.shapes
@@ -41,6 +38,11 @@ def _require_equal(inputs: Sequence[Input], except_axis: int | None) -> None:
                 f"the shapes {first.shapes[sample].tolist()} and {batch.shapes[sample].tolist()} "
                 f"of {first.name_of(sample)} cannot be joined."
             )
+
+
+def _can_stage(inputs: Sequence[Recipe], model: Recipe) -> bool:
+    layouts = {each.layout for each in inputs}
+    return any(map(is_worth_a_stage, inputs)) and layouts <= {model.layout, ""}
 
 
 def _joined(inputs: Sequence[Batch], axis: int, layout: str, context: Context) -> Batch:
@@ -77,17 +79,16 @@ def cat(
         named(axis_name, model.layout) if axis_name else numbered([axis], model.shapes.shape[1])
     )
     _require_equal(inputs, axis)
-    if any(map(is_worth_a_stage, inputs)) and {each.layout for each in inputs} <= {
-        model.layout,
-        "",
-    }:
+    if _can_stage(inputs, model):
         return Recipe.of(Joined(inputs, axis, model.layout))
     return _joined(list(map(context.stored, inputs)), axis, model.layout, context)
 
 
-@operator("stack")
+@operator("stack", Role.PRODUCER)
 @device_form(SAME_CODE, every_input=True)
-def stack(*inputs: Batch, axis: int = 0, axis_name: str | None = None, context: Context) -> Batch:
+def stack(
+    *inputs: Recipe, axis: int = 0, axis_name: str | None = None, context: Context
+) -> Recipe | Batch:
     """Join inputs of equal shapes along a new axis.
 
     Parameters
@@ -98,7 +99,13 @@ def stack(*inputs: Batch, axis: int = 0, axis_name: str | None = None, context: 
         Its letter. Without one, the output has no layout.
     """
     model = _labelled(inputs)
-    (axis,) = numbered([axis], model.ndim + 1)
+    (axis,) = numbered([axis], model.shapes.shape[1] + 1)
     _require_equal(inputs, None)
-    expanded = [expand_dims(batch, axes=(axis,)) for batch in inputs]
-    return _joined(expanded, axis, layout_with(model, [axis], axis_name), context)
+    layout = layout_with(model, [axis], axis_name)
+    # With no layout, the output may be cut along its first axis, which channels never are.
+    has_channels_first = axis and not layout and model.layout.startswith("C")
+    if _can_stage(inputs, model) and model.shapes.shape[1] and not has_channels_first:
+        parts = [Recipe.of(Expanded(each, axis, layout)) for each in inputs]
+        return Recipe.of(Joined(parts, axis, layout))
+    expanded = [expand_dims(context.stored(each), axes=(axis,)) for each in inputs]
+    return _joined(expanded, axis, layout, context)

@@ -6,12 +6,12 @@ import numpy as np
 
 from feedline._core.data.batch import Batch, volumes_of
 from feedline._imaging.copying.stages import readable
-from feedline._imaging.elements.computed import Computed, Operand, as_numbers
+from feedline._imaging.elements.computed import Computed, Operand, add_second_source, as_numbers
 from feedline._imaging.elements.loops import loop_of
 from feedline._imaging.recipes.drafts import shared
 from feedline._imaging.recipes.producers import Whole
 from feedline._imaging.recipes.recipe import Recipe
-from feedline._imaging.recipes.views import Tasks, View
+from feedline._imaging.recipes.views import Box, Tasks, View
 from feedline._operators.context import Context
 from feedline._operators.statistics import kernels
 from feedline._runtime.launch import Memory
@@ -27,7 +27,7 @@ def can_stage(input: Recipe, axes: Sequence[int], context: Context) -> bool:
     """Return whether the input is yet to be made, on the CPU, and the axes are neighbours."""
     if context.backend or input.stored_batch is not None or input.dtype == bool:
         return False
-    return are_neighbours(axes) and loop_of(np.divide, FLOAT64, FLOAT64) is not None
+    return are_neighbours(axes) and all(loop_of(f, FLOAT64, FLOAT64) for f in (np.divide, np.sqrt))
 
 
 def _groups(shapes: np.ndarray, axes: Sequence[int]) -> dict[str, np.ndarray]:
@@ -41,7 +41,7 @@ def _readable(view: View) -> Memory:
 
 
 class Reduced(Whole):
-    """A total for each group of a producer's elements."""
+    """A total for each group of a producer's elements. SQUARES need a float64 centre for each."""
 
     def __init__(
         self,
@@ -51,8 +51,10 @@ class Reduced(Whole):
         empty: np.generic,
         shapes: np.ndarray,
         layout: str,
+        centres: Recipe | None = None,
     ) -> None:
         self.source, self._axes, self._kind, self._empty = source, axes, kind, empty
+        self._centres = centres
         self.shapes, self.dtype, self.layout = shapes, empty.dtype, layout
 
     def costs(self, volumes: np.ndarray) -> np.ndarray:
@@ -60,12 +62,13 @@ class Reduced(Whole):
         return self.source.costs(whole) + whole // 8
 
     def make_whole(self, tasks: Tasks, target: View) -> None:
-        source, fields = (
-            self.read_source(tasks),
-            _groups(tasks.rows(self.source.shapes), self._axes),
-        )
+        source = self.read_source(tasks)
+        fields = _groups(tasks.rows(self.source.shapes), self._axes)
         empty = kernels.bytes_of(self._empty)
         jobs = kernels.reduce.jobs(len(tasks), kind=self._kind, empty=empty, **fields)
+        if (centres := self._centres) is not None:
+            whole = Box.whole(tasks.rows(centres.shapes))
+            add_second_source(tasks, jobs, centres.read_compact(tasks, whole))
         address = kernels.reduce.address(as_numbers(source.dtype), self.dtype)
         work = kernels.work_size(fields["inner"])
         tasks.add(address, jobs, _readable(source), target.from_start(), work)
@@ -100,7 +103,11 @@ class Standardized(Whole):
             jobs["rescaling"][name] = value
         work = kernels.standardizing_size(groups["outer"], groups["inner"])
         tasks.add(
-            kernels.standardize.address(), jobs, _readable(source), target.exactly(shapes), work
+            kernels.standardize.address(),
+            jobs,
+            _readable(source),
+            target.exactly(shapes).memory,
+            work,
         )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from feedline._core.data.batch import Batch, Shaped, volumes_of
 from feedline._core.data.convert import saturate
+from feedline._core.data.tables import any_of
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.device_forms import SAME_CODE, device_form
@@ -14,7 +15,7 @@ from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
 from feedline._operators.statistics import kernels
 from feedline._operators.statistics.groups import Groups
-from feedline._operators.statistics.reduced import Reduced, can_stage, in_float64
+from feedline._operators.statistics.reduced import FLOAT64, Reduced, can_stage, in_float64
 from feedline._operators.tensors.axes import by_number_or_letter, chosen
 from feedline._operators.tensors.cast import converted
 
@@ -61,6 +62,22 @@ class Along:
             return None
         empty = kernels.start_of(kind, input.dtype) if empty is None else empty
         return Reduced(input, axes, kind, empty, *self._kept(input)).as_recipe()
+
+    def staged_squares(
+        self, input: Recipe, mean: Recipe | None, ddof: int, context: Context
+    ) -> Recipe | None:
+        """Return the mean squares about each group's mean, or zero, as stages if they can be."""
+        if not can_stage(input, axes := chosen(input, self.axes, self.axis_names), context):
+            return None
+        shapes, layout = self._kept(input)
+        if mean is None:
+            mean = Recipe.of(zeros := context.empty(shapes, FLOAT64))
+            zeros.buffer.fill(0)
+        elif any_of(volumes_of(mean.shapes) != volumes_of(shapes)):
+            return None
+        centres = converted(mean, FLOAT64, context)
+        totals = Reduced(input, axes, kernels.SQUARES, np.float64(0), shapes, layout, centres)
+        return in_float64(np.divide, totals.as_recipe(), np.maximum(self.sizes(input) - ddof, 0))
 
     def sizes(self, input: Shaped) -> np.ndarray:
         return volumes_of(input.shapes.take(chosen(input, self.axes, self.axis_names), axis=1))
@@ -125,16 +142,48 @@ def _real_output(
     )
 
 
-def _mean_squares(input: Batch, along: Along, context: Context) -> np.ndarray:
-    groups = along.groups(input, context)
-    return _averaged(groups.squares(np.zeros(groups.counts.sum())), groups)
+def _spread(
+    input: Recipe,
+    mean: Recipe | None,
+    along: Along,
+    context: Context,
+    *,
+    takes_root: bool,
+    ddof: int = 0,
+    dtype: DALIDataType | None = None,
+) -> Recipe | Batch:
+    """Return the mean of the squared distances from `mean`, or from zero; or else its root."""
+    element = _real_type(input, dtype)
+    squares = along.staged_squares(input, mean, ddof, context) if element.kind == "f" else None
+    if squares is not None:
+        return converted(in_float64(np.sqrt, squares) if takes_root else squares, element, context)
+    groups = along.groups(batch := context.stored(input), context)
+    centres = (
+        np.zeros(groups.counts.sum())
+        if mean is None
+        else _centres(batch, context.render(mean), groups)
+    )
+    values = _averaged(groups.squares(centres), groups, ddof)
+    return _real_output(batch, np.sqrt(values) if takes_root else values, dtype, along, context)
 
 
-@operator("reductions.mean_square")
+def _centres(input: Batch, mean: Batch, groups: Groups) -> np.ndarray:
+    if (mean.volumes == 1).all():
+        return groups.spread(mean.flat())
+    if (wrong := mean.volumes != groups.counts).any():
+        sample = int(wrong.argmax())
+        raise PipelineError(
+            f"{input.name_of(sample)} reduces to {groups.counts[sample]} values, "
+            f"but its mean has {mean.volumes[sample]}."
+        )
+    return mean.flat()
+
+
+@operator("reductions.mean_square", Role.PRODUCER)
 @device_form(SAME_CODE, self_test="arrays")
 def mean_square(
-    input: Batch, /, *, dtype: DALIDataType | None = None, along: Along, context: Context
-) -> Batch:
+    input: Recipe, /, *, dtype: DALIDataType | None = None, along: Along, context: Context
+) -> Recipe | Batch:
     """Average the squares of the elements.
 
     Parameters
@@ -142,14 +191,14 @@ def mean_square(
     dtype
         The output's type, as for `reductions.mean`.
     """
-    return _real_output(input, _mean_squares(input, along, context), dtype, along, context)
+    return _spread(input, None, along, context, takes_root=False, dtype=dtype)
 
 
-@operator("reductions.rms", class_name="reductions.RMS")
+@operator("reductions.rms", Role.PRODUCER, class_name="reductions.RMS")
 @device_form(SAME_CODE, self_test="arrays")
 def rms(
-    input: Batch, /, *, dtype: DALIDataType | None = None, along: Along, context: Context
-) -> Batch:
+    input: Recipe, /, *, dtype: DALIDataType | None = None, along: Along, context: Context
+) -> Recipe | Batch:
     """Take the square root of the average of the elements' squares.
 
     Parameters
@@ -157,7 +206,7 @@ def rms(
     dtype
         The output's type, as for `reductions.mean`.
     """
-    return _real_output(input, np.sqrt(_mean_squares(input, along, context)), dtype, along, context)
+    return _spread(input, None, along, context, takes_root=True, dtype=dtype)
 
 
 def _extremes(input: Recipe, greatest: bool, along: Along, context: Context) -> Recipe | Batch:
@@ -187,24 +236,11 @@ def check_ddof(arguments: Arguments) -> None:
         raise PipelineError(f"`ddof` cannot be negative; got {arguments['ddof']}.")
 
 
-def _variances(input: Batch, mean: Batch, ddof: int, along: Along, context: Context) -> np.ndarray:
-    groups, centres = along.groups(input, context), mean.flat()
-    if (mean.volumes == 1).all():
-        centres = groups.spread(centres)
-    elif (wrong := mean.volumes != groups.counts).any():
-        sample = int(wrong.argmax())
-        raise PipelineError(
-            f"{input.name_of(sample)} reduces to {groups.counts[sample]} values, "
-            f"but its mean has {mean.volumes[sample]}."
-        )
-    return _averaged(groups.squares(centres), groups, ddof)
-
-
-@operator("reductions.variance", check=check_ddof)
+@operator("reductions.variance", Role.PRODUCER, check=check_ddof)
 @device_form(SAME_CODE, self_test="arrays")
 def variance(
-    input: Batch, mean: Batch, /, *, ddof: int = 0, along: Along, context: Context
-) -> Batch:
+    input: Recipe, mean: Recipe, /, *, ddof: int = 0, along: Along, context: Context
+) -> Recipe | Batch:
     """Average the squared distances from the second input: a scalar, or a mean for each result.
 
     Parameters
@@ -212,14 +248,14 @@ def variance(
     ddof
         Subtracted from the count that the sum is divided by.
     """
-    return _real_output(input, _variances(input, mean, ddof, along, context), None, along, context)
+    return _spread(input, mean, along, context, takes_root=False, ddof=ddof)
 
 
-@operator("reductions.std_dev", check=check_ddof)
+@operator("reductions.std_dev", Role.PRODUCER, check=check_ddof)
 @device_form(SAME_CODE, self_test="arrays")
 def std_dev(
-    input: Batch, mean: Batch, /, *, ddof: int = 0, along: Along, context: Context
-) -> Batch:
+    input: Recipe, mean: Recipe, /, *, ddof: int = 0, along: Along, context: Context
+) -> Recipe | Batch:
     """Take the square root of `reductions.variance`.
 
     Parameters
@@ -227,5 +263,4 @@ def std_dev(
     ddof
         Subtracted from the count that the sum is divided by.
     """
-    deviations = np.sqrt(_variances(input, mean, ddof, along, context))
-    return _real_output(input, deviations, None, along, context)
+    return _spread(input, mean, along, context, takes_root=True, ddof=ddof)

@@ -6,18 +6,20 @@ import numpy as np
 
 from feedline._core.data.batch import Batch, starts_of, volumes_of
 from feedline._core.data.convert import saturate
-from feedline._core.data.device import downloaded
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element
 from feedline._core.graph.device_forms import SAME_CODE, device_form
-from feedline._core.graph.schema import Arguments, operator
+from feedline._core.graph.schema import Arguments, Role, operator
+from feedline._imaging.recipes.by_kernel import ByStages
+from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Tasks, View
 from feedline._operators.context import Context
 from feedline._operators.tensors import one_hot_kernel as kernels
 from feedline._operators.tensors.axes import layout_with, numbered
+from feedline._operators.tensors.cast import is_worth_a_stage
 from feedline._operators.tensors.constant import filled
-from feedline._operators.tensors.regions import SMALL, Canvas, as_fill
+from feedline._operators.tensors.regions import as_fill
 
 
 def _check_classes(arguments: Arguments) -> None:
@@ -31,10 +33,10 @@ def _add_marks(tasks: Tasks, jobs: np.ndarray, source: View, target: View) -> No
     tasks.add(address, jobs, source.memory, target.memory)
 
 
-@operator("one_hot", check=_check_classes)
+@operator("one_hot", Role.PRODUCER, check=_check_classes)
 @device_form(SAME_CODE)
 def one_hot(
-    input: Batch,
+    input: Recipe,
     /,
     *,
     num_classes: int = 0,
@@ -44,7 +46,7 @@ def one_hot(
     off_value: Element[float] = 0.0,
     dtype: DALIDataType = DALIDataType.FLOAT,
     context: Context,
-) -> Batch:
+) -> Recipe | Batch:
     """Replace each class number by a vector that marks it. One out of range marks nothing.
 
     Parameters
@@ -61,15 +63,15 @@ def one_hot(
     dtype
         The output's type.
     """
-    if axis is None and input.ndim and (input.volumes == 1).all():
-        input = replace(input, shapes=input.shapes[:, :0], layout="")
-    (axis,) = numbered([-1 if axis is None else axis], input.ndim + 1)
+    if axis is None and input.shapes.shape[1] and (volumes_of(input.shapes) == 1).all():
+        input = Recipe.of(replace(context.stored(input), shapes=input.shapes[:, :0], layout=""))
+    (axis,) = numbered([-1 if axis is None else axis], input.shapes.shape[1] + 1)
     before, after = input.shapes[:, :axis], input.shapes[:, axis:]
     shapes = np.concatenate([before, np.full((len(input), 1), num_classes), after], axis=1)
     on, off = as_fill(np.array([on_value, off_value]), dtype.numpy)
     layout = layout_with(input, [axis], axis_name)
-    if input.dtype.kind in "iu" and (context.backend or input.volumes.sum() >= SMALL):
-        bits, canvas = np.dtype(f"i{on.itemsize}"), Canvas(shapes, dtype.numpy, layout, context)
+    if input.dtype.kind in "iu" and (context.backend or is_worth_a_stage(input)):
+        bits = np.dtype(f"i{on.itemsize}")
         jobs = kernels.one_hot.jobs(
             len(input),
             classes=num_classes,
@@ -77,20 +79,23 @@ def one_hot(
             on=on.view(bits),
             off=off.view(bits),
         )
-        _add_marks(canvas.tasks, jobs, canvas.view_of(input), canvas.view._replace(dtype=bits))
-        return canvas.finished()
 
-    output = filled(off, shapes, layout, dtype.numpy, context)
-    numbers = downloaded(input).flat()
+        def add(tasks: Tasks, source: View, target: View) -> None:
+            _add_marks(tasks, tasks.rows(jobs), source, target._replace(dtype=bits))
+
+        return ByStages(add, input, shapes, dtype.numpy, layout).as_recipe()
+
+    output, batch = filled(off, shapes, layout, dtype.numpy, context), context.render(input)
+    numbers = batch.flat()
     classes = saturate(
         np.trunc(numbers) if input.dtype.kind == "f" else numbers, np.dtype(np.int64)
     )
     places = np.arange(len(classes)) * num_classes
-    if axis == input.ndim:
+    if axis == batch.ndim:
         places += classes
     else:
-        apart = volumes_of(after).repeat(input.volumes)
-        along = (np.arange(len(classes)) - starts_of(input.volumes).repeat(input.volumes)) % apart
+        apart = volumes_of(after).repeat(batch.volumes)
+        along = (np.arange(len(classes)) - starts_of(batch.volumes).repeat(batch.volumes)) % apart
         places += classes * apart - along * (num_classes - 1)
     output.flat()[places[(classes >= 0) & (classes < num_classes)]] = on
     return output

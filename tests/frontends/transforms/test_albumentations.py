@@ -185,3 +185,12 @@ def test_arrays_and_results_that_the_dataset_looks_at_are_real():
             for loader in (DataLoader, torch.utils.data.DataLoader)
         )
         assert ours.equal(theirs)
+
+
+def test_in_worker_processes():
+    steps = [A.CenterCrop(60, 60), A.Transpose(p=1), A.Normalize(), A.ToTensorV2()]
+    ours, theirs = (
+        list(loader(Scenes(A.Compose(steps)), batch_size=16, num_workers=1))
+        for loader in (DataLoader, torch.utils.data.DataLoader)
+    )
+    torch.testing.assert_close(ours, theirs, rtol=0, atol=0)

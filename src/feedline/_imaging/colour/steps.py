@@ -50,7 +50,7 @@ SATURATION, HUE, GREY, PERMUTE, SHIFT_HSV = range(Step.SATURATION, Step.CONTRAST
 CONTRAST, SHARPNESS, AUTOCONTRAST, EQUALIZE = range(Step.CONTRAST, len(Step))
 
 TORCHVISION, OPENCV, PILLOW, ROUNDING_PILLOW = range(4)
-"""The manners. Pillow's later releases round a blend, where its earlier ones drop the fraction."""
+"""The manners. Pillow's later releases round a blend, and stretch contrast in whole numbers."""
 
 Pixel = tuple[Vector, Vector, Vector]
 
@@ -99,7 +99,12 @@ def changed_value(step: int, amount: float, value: Vector, white: float, manner:
 @inline
 def stretched(value: Vector, low: Vector, high: Vector, white: float, manner: int) -> Vector:
     """Take `low` to black and `high` to white, unless they are equal."""
-    if manner >= PILLOW:
+    if manner == PILLOW:  # whose float64 may fall just short of a whole number
+        start = convert(low, np.float64)
+        scale = white / (convert(high, np.float64) - start)
+        level = round_down(convert(value, np.float64) * scale - start * scale)
+        return select(low < high, clamp(convert(level, np.float32), 0, white), value)
+    if manner == ROUNDING_PILLOW:
         return select(low < high, (value - low) * white / (high - low), value)
     return select(low < high, clamp((value - low) / ((high - low) * (1 / white)), 0, white), value)
 

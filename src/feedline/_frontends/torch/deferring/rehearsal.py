@@ -39,8 +39,11 @@ class _Rehearsal:
         try:
             for key in tracks.keys() & transform._key2func.keys():
                 tracks[key].follow(transform, self._places[id(transform)], params)
-        except Unfused as reason:
-            _state.rehearsal, self.refused[id(transform)] = None, str(reason)
+        except (Unfused, AttributeError, LookupError, TypeError, ValueError) as error:
+            # Its attributes may hold anything. The real one will cope, or raise its own error.
+            odd = f"has an argument that feedline cannot use ({error})"
+            _state.rehearsal = None
+            self.refused[id(transform)] = str(error) if isinstance(error, Unfused) else odd
             return original(transform, params, **data | self.script.played())
         self.script.applied.append((transform, params))
         others = original(transform, params, **{k: v for k, v in data.items() if k not in tracks})

@@ -15,8 +15,5 @@ from feedline._frontends.torch.transforms.entries.albumentations.tracks import (
     leaves_of,
     refusal,
 )
-from feedline._frontends.torch.transforms.table import LIBRARIES
-
-LIBRARIES["albumentations"] = (2, 0), (2, 0)
 
 __all__ = ["Replay", "Script", "Track", "colours", "geometry", "leaves_of", "refusal"]

@@ -10,13 +10,13 @@ import numpy as np
 from feedline._core.data.batch import Allocator, Batch
 from feedline._core.data.buffers import BufferPool
 from feedline._core.data.tables import counting
-from feedline._frontends.torch.transforms.arguments import require
+from feedline._frontends.torch.transforms.arguments import require, version_of
 from feedline._frontends.torch.transforms.columns.images import Images, Kind
 from feedline._frontends.torch.transforms.columns.others import Others
 from feedline._frontends.torch.transforms.draws import Draws
 from feedline._frontends.torch.transforms.entries.albumentations import moves
 from feedline._frontends.torch.transforms.samples import Samples
-from feedline._frontends.torch.transforms.table import entry, knows
+from feedline._frontends.torch.transforms.table import entry
 from feedline._imaging.recipes.branches import merged, parts
 from feedline._imaging.recipes.gathered import Gathered
 from feedline._imaging.recipes.recipe import Recipe
@@ -24,6 +24,7 @@ from feedline._imaging.recipes.recipe import Recipe
 Reader = Callable[[Any, dict[str, Any], "Track"], None]
 """Tells a track what a transform does, given the arguments that it has drawn."""
 
+_RELEASE = "2.0.8"  # even 2.0.5 has other pixels for the same arguments
 _READERS: dict[str, Reader] = {}
 _CONTAINERS = "Compose", "OneOf", "OneOrOther", "RandomOrder", "Sequential", "SomeOf"
 _METHODS = frozenset({"apply", "apply_to_mask", "get_params", "get_params_dependent_on_data"})
@@ -53,8 +54,7 @@ def leaves_of(transform: Any) -> list[Any]:
 
 def refusal(transform: Any) -> str | None:
     """Return why a transform cannot be given a stand-in for its image. That follows its name."""
-    if not knows("albumentations"):
-        version = getattr(sys.modules["albumentations"], "__version__", "")
+    if (version := version_of("albumentations")) != _RELEASE:
         return f"is from albumentations {version}, which this feedline does not know"
     if _name_of(type(transform)) not in _READERS:
         return "is not a transform that feedline knows"

@@ -88,6 +88,13 @@ def tables():
     return {}
 
 
+def recipes():
+    import recipe_checks
+
+    detection(), video(), recipe_checks.write_data(PATHS)
+    return {"check_at_the_end": recipe_checks.check}
+
+
 def serving():
     return {"files": [np.fromfile(path, np.uint8) for path in PATHS[:3]]}
 
@@ -175,6 +182,8 @@ def run_page(page):
         before = dict(names)
         exec(compile(block, source, "exec"), names)
         run_what_is_left({k: v for k, v in names.items() if before.get(k) is not v})
+    if "check_at_the_end" in names:
+        names["check_at_the_end"](names)
 
 
 if __name__ == "__main__":

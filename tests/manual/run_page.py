@@ -20,6 +20,7 @@ from feedline import fn, pipeline_def, types
 from feedline.data_node import DataNode
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+TOOLS = Path(__file__).parents[1] / "tools"
 PATHS = sorted(Path("images").rglob("*.jpg"))
 UNTIL_THE_END = contextlib.ExitStack()
 
@@ -75,6 +76,23 @@ def readers():
     return {"corner": fn.random.uniform(range=(0, 6), shape=3, dtype=types.INT32)}
 
 
+def shards():
+    Path("shards").mkdir()
+    Path("label").write_text("281\n")
+    for number in range(4):
+        with tarfile.open(f"shards/{number:05}.tar", "w") as archive:
+            for path in PATHS[number::4]:
+                archive.add(path, path.name)
+                archive.add("label", f"{path.stem}.cls")
+    return {}
+
+
+def remote():
+    shards()
+    server = runpy.run_path(TOOLS / "servers.py")["Server"](Path("shards").resolve())
+    return {"bucket": UNTIL_THE_END.enter_context(server).url}
+
+
 def tables():
     import pyarrow.parquet
 
@@ -117,7 +135,7 @@ def python():
     def transform():
         return fn.resize(fn.decoders.image(fn.external_source(name="file")), size=8)
 
-    given = {"paths": PATHS, "labels": np.arange(len(PATHS)), "images": decoded(), "root": "images"}
+    given = {"images": decoded(), "root": "images"}
     given |= {"numba_function": numba_function, "UINT8": types.UINT8, "proxy": proxy}
     read_bytes = lambda path: np.fromfile(path, np.uint8)  # noqa: E731
     return given | {"ImageFolder": ImageFolder, "pipe": transform(), "read_bytes": read_bytes}
@@ -154,7 +172,7 @@ def frameworks():
 
 
 def scaling():
-    local_ray = runpy.run_path(Path(__file__).parents[1] / "tools" / "local_ray.py")["local_ray"]
+    local_ray = runpy.run_path(TOOLS / "local_ray.py")["local_ray"]
     UNTIL_THE_END.enter_context(local_ray())
     return {}
 

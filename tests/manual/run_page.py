@@ -39,8 +39,10 @@ def colour_and_filters():
     return {"images": decoded()}
 
 
-def warps():
-    return {"image": decoded(), "points": types.Constant(np.float32([[1, 2]]))}
+def audio():
+    Path("speech").mkdir()
+    runpy.run_path(EXAMPLES / "speech.py")["write_hums"](Path("speech"))
+    return {}
 
 
 def detection():

@@ -20,12 +20,13 @@ from loader_kit import (
     write_folder,
 )
 from PIL import Image, ImageDraw, ImageOps
-from support import photo
+from support import encode, photo
 from torch.utils import data
 from torchvision import transforms as v1
 from torchvision import tv_tensors
 from torchvision.transforms import v2
 
+from feedline._frontends.torch.deferring import recorder
 from feedline.torch import DataLoader, open_image
 
 CROP = v1.Compose([v1.Resize(100), v1.CenterCrop(80)])  # 80 x 80 floats are shared, not sent
@@ -42,7 +43,7 @@ def count_pillows_decodes(dataset, pillow_decodes, **options):
 @pytest.mark.parametrize("workers", [0, 2])
 def test_a_dataset_that_opens_files(paths, workers, pillow_decodes):
     def get(self, index):
-        return {"image": SMALL(self.open(index)), "score": index / 7, "name": f"n{index}"}
+        return {"image": SMALL(self.open(index)).float(), "score": index / 7, "name": f"n{index}"}
 
     dataset = Own(paths, get)
     assert is_all_fused(assert_loads_alike(dataset, epochs=2, shuffle=True, num_workers=workers))
@@ -149,13 +150,33 @@ def written_to(tensor):
         written_to,
     ],
 )
-def test_a_dataset_may_compute_on_its_result(paths, use):
+@pytest.mark.parametrize("is_alone", [False, True])
+def test_a_dataset_may_compute_on_its_result(paths, use, is_alone, monkeypatch):
+    monkeypatch.setattr(recorder, "_PLANNING", 10_000 if is_alone else 150_000)
+
     def get(self, index):
         result = SMALL(self.open(index))
         return use(result), result.clone()
 
     loader = assert_loads_alike(Own(paths[:8], get), collate_fn=list)
-    assert "computes on it" in loader.explain()
+    assert "computes on it" in loader.explain() and is_all_fused(loader) == is_alone
+
+
+def test_a_large_file_is_fused_even_if_the_result_is_wanted_at_once(tmp_path, pillow_decodes):
+    paths = [tmp_path / f"{number}.jpg" for number in range(6)]
+    for number, path in enumerate(paths):
+        path.write_bytes(encode(photo(500, 600, number))[: 9000 if number == 4 else None])
+
+    def get(self, index):
+        try:
+            result = SMALL(image := self.open(index)) / 2
+        except OSError:
+            return self[0]
+        return (result, image.getbbox()) if self.looks else result
+
+    assert_loads_alike(Own(paths, get, looks=False), num_workers=1)
+    assert count_pillows_decodes(Own(paths[:4], get, looks=False), pillow_decodes) == 1
+    assert "another way" in assert_loads_alike(Own(paths, get, looks=True)).explain()
 
 
 def test_an_array_or_a_tensor_may_be_written_to_after_the_call(paths):
@@ -428,6 +449,10 @@ class Stream(data.IterableDataset):
 def test_iterable_datasets_and_those_with_no_images(paths):
     assert "iterable" in assert_loads_alike(Stream(paths), num_workers=2).explain()
     numbers = data.TensorDataset(torch.arange(80).view(40, 2), torch.arange(40))
-    for dataset in (numbers, data.Subset(numbers, [3, 1]), [{"text": "a"}] * 6):
+    for dataset in (
+        numbers,
+        data.Subset(numbers, [3, 1]),
+        Own(paths, lambda _, i: {"text": "a" * i}),
+    ):
         assert "Nothing is fused" in assert_loads_alike(dataset, batch_size=2).explain()
     assert list(DataLoader([])) == []

@@ -9,6 +9,7 @@ import pytest
 import torch
 from support import photo
 
+from feedline._frontends.torch.deferring import recorder
 from feedline.torch import DataLoader
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or importing it asks the network
@@ -19,6 +20,12 @@ with warnings.catch_warnings():
     SHIFT_SCALE_ROTATE = A.ShiftScaleRotate(border_mode=cv2.BORDER_REFLECT_101, p=0.8)
 
 COUNT = 32
+
+
+@pytest.fixture(autouse=True)
+def planning_is_cheap(monkeypatch):
+    """These pictures are too small for the loader to think them worth fusing."""
+    monkeypatch.setattr(recorder, "_PLANNING", 1000)
 
 
 class Scenes(torch.utils.data.Dataset):

@@ -35,7 +35,7 @@ class Site:
     obstacle: str | None = None  # why its calls are not put off
     refused: dict[int, str] = field(default_factory=dict)  # why steps ran for real, by their id
     calls: int = 0
-    forced_calls: int = 0
+    forced_calls: int = 0  # that the real transform has had to make
     last_batch: int = -1  # that put off a call of it
     is_stale: bool = False  # whether it has changed under calls that are waiting
 
@@ -43,6 +43,9 @@ class Site:
         if self.snapshot and not self.snapshot.is_current():
             self.is_stale = True
             self.obstacle = "the dataset changes it while it makes a batch"
+
+    def note_second_decoding(self) -> None:
+        self.obstacle = "the dataset looks at its result, and also uses the image in another way"
 
 
 @dataclass(eq=False)
@@ -56,6 +59,8 @@ class Usage:
     results: Structure = None
     outputs: list[Form | int] = field(default_factory=list)  # or the argument that is passed on
     obstacle: str | None = None
+    lack_of_gain: str | None = None
+    gains_alone: bool = False  # whether fusing is worth it for a single call
 
 
 class Call:
@@ -63,6 +68,7 @@ class Call:
 
     results: Results | None = None  # once the batch has been filled, with this call at `row`
     row = 0
+    was_fused_alone = False
     values: list[Any] | None = None  # if it had to be made before then
 
     group: Hashable = None  # the same for the calls that can be made together
@@ -79,15 +85,33 @@ class Call:
         return bool(self.values or self.results)
 
     def force(self) -> list[Any]:
-        """Make it now, with the real transform. That costs just what PyTorch's loader would."""
-        inputs = [
-            each.real() if isinstance(each, ImageFile | Raster | Output) else each
-            for each in self.inputs
-        ]
+        """Make it now, as the dataset wants its result."""
+        self.usage.site.check()
+        self.values = self._fused_alone() or self._run_real()
+        for reader in self.readers:  # before the dataset can write to what they read
+            if (call := reader()) and call.values is None:
+                call.force()
+        self.settle()
+        return self.values
+
+    def _fused_alone(self) -> list[Any] | None:
+        """Decoding just a window of a file can repay planning for one sample."""
+        kinds, recorder = set(map(type, self.inputs)), current.recorder
+        if not (recorder and self.usage.gains_alone and ImageFile in kinds) or Output in kinds:
+            return None
+        for file in self.inputs:
+            if type(file) is ImageFile:
+                file.note_use()
+                file.on_next_use = self.usage.site.note_second_decoding
+        return None if self.usage.site.obstacle else recorder.filler.fill_alone(self)
+
+    def _run_real(self) -> list[Any]:
+        """This costs just what PyTorch's loader would."""
+        sources = ImageFile, Raster, Output
+        inputs = [each.real() if isinstance(each, sources) else each for each in self.inputs]
         if self.values is not None:  # an earlier call was forced, and then its readers
             return self.values
         usage, site, values = self.usage, self.usage.site, list[Any]()
-        site.check()
         site.forced_calls += 1
         if 4 * site.forced_calls > site.calls + 4:
             site.obstacle = site.obstacle or "the dataset looks at its result, or computes on it"
@@ -98,11 +122,6 @@ class Call:
             current.recorder = recorder
         if flatten(made, values) != usage.results:
             site.is_stale, site.obstacle = True, "its results differ in structure"
-        self.values = values
-        for reader in self.readers:  # before the dataset can write to what they read
-            if call := reader():
-                call.force()
-        self.settle()
         return values
 
     def settle(self, copies: bool = False) -> list[torch.Tensor]:

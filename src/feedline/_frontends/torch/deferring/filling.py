@@ -1,8 +1,9 @@
 """Makes the results of a batch's calls: those of one transform together, and each chain as one."""
 
+import functools
 import operator
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -200,22 +201,49 @@ def _blamed(error: Exception, calls: Sequence[Call]) -> set[int]:
     return {call.sample for call in calls}
 
 
-def fill(
-    calls: Sequence[Call], failed: set[int], workshop: Workshop, generator: np.random.Generator
-) -> set[int]:
-    """Give the calls their results, but for those of the samples that fail. Return all of those."""
-    keys = dict(zip(calls, generator.integers(1 << 63, size=len(calls)).tolist(), strict=True))
-    for site in {call.usage.site for call in calls}:
-        site.check()
-    failed = failed | {call.sample for call in calls if call.usage.site.is_stale}
-    while waiting := [c for c in calls if c.values is None and c.sample not in failed]:
-        try:
-            _Filling(waiting, keys, workshop).run()
-            break
-        except RunAgain:  # the GPU has noted a file that only the CPU can judge
-            pass
-        except Exception as error:
-            failed |= _blamed(error, waiting)
-        for call in waiting:
-            call.results = None
-    return failed
+class Filler:
+    def __init__(self, seed: Sequence[int], open_workshop: Callable[[], Workshop]) -> None:
+        self._seed, self._open_workshop = seed, open_workshop
+
+    @functools.cached_property
+    def _generator(self) -> np.random.Generator:
+        return np.random.default_rng(self._seed)
+
+    @functools.cached_property
+    def workshop(self) -> Workshop:
+        return self._open_workshop()
+
+    @functools.cached_property
+    def _own_workshop(self) -> Workshop:
+        """What the dataset is given must not be on a GPU, or in memory that is shared."""
+        return Workshop(1)
+
+    def fill(self, calls: Sequence[Call], failed: set[int]) -> set[int]:
+        """Give the calls their results, unless their sample fails. Return all that have failed."""
+        for site in {call.usage.site for call in calls}:
+            site.check()
+        stale = {call.sample for call in calls if call.usage.site.is_stale}
+        return self._attempts(calls, failed | stale, self.workshop)
+
+    def fill_alone(self, call: Call) -> list[Any] | None:
+        """Return a call's results, unless it fails."""
+        self._attempts([call], set(), self._own_workshop)
+        if not (results := call.results):
+            return None
+        call.results, call.was_fused_alone = None, True
+        return [results.value(place, 0) for place in range(len(call.usage.outputs))]
+
+    def _attempts(self, calls: Sequence[Call], failed: set[int], workshop: Workshop) -> set[int]:
+        drawn = self._generator.integers(1 << 63, size=len(calls)).tolist()
+        keys = dict(zip(calls, drawn, strict=True))
+        while waiting := [c for c in calls if c.values is None and c.sample not in failed]:
+            try:
+                _Filling(waiting, keys, workshop).run()
+                break
+            except RunAgain:  # the GPU has noted a file that only the CPU can judge
+                pass
+            except Exception as error:
+                failed |= _blamed(error, waiting)
+            for call in waiting:
+                call.results = None
+        return failed

@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,7 +27,12 @@ class ImageFile:
     data: bytes
     name: str
     converted_to: str | None = None
+    on_next_use: Callable[[], None] | None = None
     _header: Image.Image | None = None
+
+    def note_use(self) -> None:
+        if self.on_next_use:
+            self.on_next_use()
 
     def _opened(self) -> Image.Image:
         try:
@@ -60,6 +66,8 @@ class ImageFile:
         return _pending(replace(self, converted_to=mode))
 
     def real(self) -> Image.Image:
+        if self.converted_to:  # otherwise, only its header is read
+            self.note_use()
         return self._opened().convert(self.converted_to) if self.converted_to else self._opened()
 
     own_image = real

@@ -105,6 +105,12 @@ class PendingTensor(torch.Tensor):
     def become_real(self) -> torch.Tensor:
         return self.become(self.source.real())
 
+    def float(self, *arguments: Any, **keywords: Any) -> torch.Tensor:
+        """Datasets often end with this, on what is float32 already."""
+        if self.source.form.element is torch.float32 and not (arguments or keywords):
+            return self
+        return self.become_real().float(*arguments, **keywords)
+
     def __getattr__(self, name: str) -> Any:
         """Get what a subclass keeps in its objects, such as the `canvas_size` of boxes."""
         return getattr(self.become_real(), name)

@@ -16,6 +16,7 @@ from torch.utils import _pytree as pytree
 from feedline._frontends.torch import transforms
 from feedline._frontends.torch.deferring.calls import Call, Output, Site, Usage
 from feedline._frontends.torch.deferring.fetch_state import current
+from feedline._frontends.torch.deferring.filling import Filler
 from feedline._frontends.torch.deferring.images import FUSED_MODES, ImageFile, Raster
 from feedline._frontends.torch.deferring.placeholders import (
     PLACEHOLDERS,
@@ -34,20 +35,23 @@ from feedline._frontends.torch.deferring.structures import (
     unflatten,
 )
 
-_MOST_SITES, _MOST_NEW_SITES = 512, 64
+_MOST_SITES = 512
+_MOST_NEW_SITES = 128  # for a batch to meet before it puts off any call
 _MOST_USAGES = 8
 _LARGEST_COPY = 6 << 20  # elements. A crop of a larger image in memory costs less than copying it.
 
-# In rough nanoseconds: what planning a step costs a batch, and what fusing one saves a sample.
-_PLANNING, _SAVED_BY_STEP, _SAVED_BY_ELEMENT = 150_000, 15_000, 2
+# In rough nanoseconds.
+_PLANNING = 150_000  # a step, for a whole batch
+_RECORDING = 22_000  # a call
+_SAVED_BY_STEP, _SAVED_BY_ELEMENT = 15_000, 2  # in a call
 
 RESEEDS = "the dataset seeds or saves a random generator, so its draws must be PyTorch's own"
 
 
 class Recorder:
-    def __init__(self, held_by_known: Collection[object]) -> None:
+    def __init__(self, filler: Filler, held_by_known: Collection[object]) -> None:
         """No code of the user's runs around `held_by_known`, so even unknown steps can wait."""
-        self._held_by_known = set(map(id, held_by_known))
+        self.filler, self._held_by_known = filler, set(map(id, held_by_known))
         self.sites: dict[int, Site] = {}
         self.obstacle: str | None = None  # to putting off any call
         self.calls: list[Call] = []
@@ -83,7 +87,7 @@ class Recorder:
                 site.check()
                 site = site if site.last_batch == self._batch else None  # changed between batches
         if not site:
-            self._new_sites += 1
+            self._new_sites += 8 if self._sample else 1  # the first sample meets most of them
             site = self.sites[id(transform)] = Site(
                 transform, functools.partial(original, transform)
             )
@@ -120,7 +124,12 @@ class Recorder:
         sources = [leaf.source if isinstance(leaf, PLACEHOLDERS) else None for leaf in leaves]
         forms = tuple(map(_form_of, sources, leaves))
         usage = site.usages.get((style, structure, forms))
-        if usage and not usage.obstacle:
+        # A small step still joins a chain, which would otherwise have to be made at once.
+        if (
+            usage
+            and not usage.obstacle
+            and (not usage.lack_of_gain or Output in map(type, sources))
+        ):
             return self._put_off(usage, leaves, sources)
         current.recorder = None
         try:
@@ -148,18 +157,17 @@ class Recorder:
             usage.outputs.append(
                 form_of(output) or (place if is_kept else places.get(id(output), -1))
             )
-        usage.obstacle = _obstacle_in(usage, leaves) or self._lack_of_gain(
-            usage.site, sum(map(elements_in, leaves)), reads_a_file
-        )
-        return made
-
-    def _lack_of_gain(self, site: Site, elements: int, reads_a_file: bool) -> str | None:
+        elements, steps = sum(map(elements_in, leaves)), len(usage.site.steps)
+        saved = _SAVED_BY_STEP * steps + _SAVED_BY_ELEMENT * elements - _RECORDING
+        gain = saved / (_PLANNING * (steps + 1))
         if elements > _LARGEST_COPY and not reads_a_file:
-            return "it is given large images that are already decoded; open them with open_image"
-        saved = _SAVED_BY_STEP * len(site.steps) + _SAVED_BY_ELEMENT * elements
-        if self._size * saved < _PLANNING * (len(site.steps) + 1):
-            return "the batch is too little work to gain from planning; use a larger batch_size"
-        return None
+            usage.obstacle = "it is given large images, already decoded; open them with open_image"
+        elif gain <= 0:
+            usage.lack_of_gain = "it is too little work to gain from fusing"
+        elif self._size * gain < 1:
+            usage.lack_of_gain = "the batch is too little work to repay planning; raise batch_size"
+        usage.obstacle, usage.gains_alone = _obstacle_in(usage, leaves) or usage.obstacle, gain > 1
+        return made
 
     def _put_off(self, usage: Usage, leaves: list[Any], sources: list[Any]) -> Any:
         call = Call(usage, self._sample)

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch.utils.data._utils import collate as stock
 
+from feedline._core.data.batch import Allocator
 from feedline._frontends.torch.deferring.placeholders import PendingTensor
 
 
@@ -21,7 +22,19 @@ def _side_by_side(tensors: Sequence[Any]) -> torch.Tensor | None:
     return results and results.stacked(place, start, len(tensors))
 
 
-def collate(samples: Sequence[Any]) -> Any:
+def _stacked(tensors: Sequence[torch.Tensor], allocate: Allocator) -> torch.Tensor:
+    """Copy them into memory that is used again, if they are of the ordinary kind."""
+    first = tensors[0]
+    if first.layout != torch.strided or first.is_nested:
+        return stock.collate_tensor_fn(tensors)
+    kinds = {(type(t), t.shape, t.dtype, t.is_cpu, t.requires_grad) for t in tensors}
+    if kinds != {(torch.Tensor, first.shape, first.dtype, True, False)} or not first.nbytes:
+        return torch.stack(tensors)
+    room = torch.from_numpy(allocate(len(tensors) * first.nbytes)).view(first.dtype)
+    return torch.stack(tensors, out=room.view(len(tensors), *first.shape))
+
+
+def collate(samples: Sequence[Any], allocate: Allocator) -> Any:
     taken: set[int] = set()
 
     def stack(tensors: Sequence[Any], **_options: Any) -> torch.Tensor:
@@ -30,8 +43,7 @@ def collate(samples: Sequence[Any]) -> Any:
             taken.add(id(tensors[0]))
             return stacked
         real = [t.source.real() if isinstance(t, PendingTensor) else t for t in tensors]
-        is_ordinary = real[0].layout == torch.strided and not real[0].is_nested
-        return torch.stack(real) if is_ordinary else stock.collate_tensor_fn(real)
+        return _stacked(real, allocate)
 
     functions = stock.default_collate_fn_map
     if functions.get(torch.Tensor) is stock.collate_tensor_fn:

@@ -4,18 +4,16 @@ That is a guess. A sample in which anything fails is made again in the plain way
 dataset's own `try` sees the error that it would see under PyTorch's loader.
 """
 
-import functools
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from torch.utils.data import Subset, default_collate, get_worker_info
 
 from feedline._frontends.torch.deferring.calls import Call
 from feedline._frontends.torch.deferring.fetch_state import current
-from feedline._frontends.torch.deferring.filling import fill
+from feedline._frontends.torch.deferring.filling import Filler
 from feedline._frontends.torch.deferring.interception import intercepted
 from feedline._frontends.torch.deferring.placeholders import PendingImage
 from feedline._frontends.torch.deferring.recorder import Recorder
@@ -40,17 +38,13 @@ class Fetcher:
         self, seed: Sequence[int], open_workshop: Callable[[], Workshop], post: Post | None = None
     ) -> None:
         """Get ready, in the process that will fetch."""
-        self.recorder = Recorder(known.transforms_held(self.dataset))
-        self._seed, self._open_workshop, self._post = seed, open_workshop, post
+        self.recorder = Recorder(Filler(seed, open_workshop), known.transforms_held(self.dataset))
+        self._post = post
         self._takes_batches = known.takes_batches(self.dataset)
         self._is_asked_at_once = self._takes_batches or (
             type(self.dataset) is Subset and not known.file_of(self.dataset, 0)
         )
         self._pause = self._batches_to_wait = 0
-
-    @functools.cached_property
-    def _tools(self) -> tuple[Workshop, np.random.Generator]:
-        return self._open_workshop(), np.random.default_rng(self._seed)
 
     def __getitems__(self, indices: Sequence[Any]) -> Any:
         if self._batches_to_wait or self.recorder.obstacle:
@@ -63,7 +57,7 @@ class Fetcher:
             return self._collate(samples)
         self._pause = 0
         if self._collate is default_collate:
-            batch, lent = collation.collate(samples), []
+            batch, lent = collation.collate(samples, self.recorder.filler.workshop.allocate), []
             del samples
             for call in calls:  # whose placeholders the dataset may have kept
                 call.settle(copies=True)
@@ -81,7 +75,7 @@ class Fetcher:
         return parcel
 
     def samples(self, indices: Sequence[Any], size: int = 0) -> tuple[list[Any], list[Call]]:
-        """Return the samples, and the calls that their placeholders are for."""
+        """Return the samples, and the calls that were fused for them."""
         recorder = self.recorder
         recorder.start_batch(size or len(indices))
         # A dataset that takes all the indices at once can only be asked for them all again.
@@ -100,14 +94,14 @@ class Fetcher:
                     failed.add(number)
         calls, recorder.calls = recorder.calls, []
         if calls:
-            failed = fill(calls, failed, *self._tools)
+            failed = recorder.filler.fill(calls, failed)
         for call in calls:
             if call.values:
                 call.settle()
         for number in sorted(failed | _make_real(recorder.images)):
             made[number] = self._plainly(units[number])
         samples = made[0] if self._takes_batches else [each for (each,) in made]
-        return samples, [call for call in calls if call.results]
+        return samples, [call for call in calls if call.results or call.was_fused_alone]
 
     def _plainly(self, indices: Sequence[Any]) -> Any:
         dataset, samples = self.dataset, []

@@ -2,10 +2,12 @@
 
 import copy
 import functools
+import sys
 import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
 import torch
 from torch.utils import data
 from torch.utils.data import dataloader as stock
@@ -18,6 +20,8 @@ from feedline._frontends.torch.loading.accelerate import keep_through_prepare
 from feedline._frontends.torch.loading.fetcher import Fetcher, as_it_is, start_worker
 from feedline._frontends.torch.workshop import Workshop
 from feedline._runtime.cores import usable_cores
+
+_ONLY_DATA = data.TensorDataset, list, tuple, range, torch.Tensor, np.ndarray
 
 
 class _Kept:
@@ -75,6 +79,12 @@ class DataLoader(data.DataLoader):
         self.device = None if device is None else torch.device(device)
         keep_through_prepare(self)
 
+    @functools.cached_property
+    def _is_accelerate_prepared(self) -> bool:
+        """Accelerate asks this first, and may have been imported since the loader was made."""
+        keep_through_prepare(self)
+        return False
+
     def _remade_as(self, other: data.DataLoader) -> "DataLoader":
         """Return a loader of ours that has all the settings of one of PyTorch's."""
         made = object.__new__(DataLoader)
@@ -94,6 +104,10 @@ class DataLoader(data.DataLoader):
     def _obstacle_to_fusing(self) -> str | None:
         if isinstance(self.dataset, data.IterableDataset | data.MapDataPipe):
             return "a sample of an iterable dataset cannot be made again if fusing fails"
+        if "torchvision" not in sys.modules and "albumentations" not in sys.modules:
+            return "no library of transforms has been imported"
+        if all(type(part) in _ONLY_DATA for part in known.parts_of(self.dataset)):
+            return "the dataset runs no transform"
         return None if self._auto_collation else "batch_size is None"
 
     def _obstacle_to_threads(self) -> str | None:

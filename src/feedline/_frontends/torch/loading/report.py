@@ -10,11 +10,12 @@ import numpy as np
 import torch
 
 from feedline._frontends.torch.deferring.calls import Call, Site
-from feedline._frontends.torch.deferring.images import ImageFile
+from feedline._frontends.torch.deferring.images import ImageFile, Raster
 from feedline._frontends.torch.loading.fetcher import Fetcher, as_it_is
 from feedline._frontends.torch.workshop import Workshop
 
 _TRIED = 8  # samples, in each of two batches: the first shows what the transforms return
+_ALONE = ", but for one sample at a time: the dataset looks at its result, or computes on it"
 
 
 @contextlib.contextmanager
@@ -53,13 +54,17 @@ def _name(step: object) -> str:
 
 
 def _obstacle_of(site: Site) -> str | None:
-    obstacles = [usage.obstacle for usage in site.usages.values()]
+    obstacles = [
+        u.obstacle or (None if site.calls else u.lack_of_gain) for u in site.usages.values()
+    ]
     if site.obstacle or (obstacles and all(obstacles)):
         return site.obstacle or obstacles[0]
     return None if site.calls else "it is made anew for each sample; make it once, in __init__"
 
 
-def _site_lines(site: Site, sites: dict[int, Site], told: set[int]) -> Iterator[str]:
+def _site_lines(
+    site: Site, sites: dict[int, Site], alone: set[Site], told: set[int]
+) -> Iterator[str]:
     """A transform whose steps are taken one by one has a site for each of them."""
     obstacle, is_stepwise = _obstacle_of(site), bool(site.refused and not site.usages)
     for step in site.steps:
@@ -70,7 +75,7 @@ def _site_lines(site: Site, sites: dict[int, Site], told: set[int]) -> Iterator[
         elif why := _obstacle_of(own) if is_stepwise else obstacle:
             yield f"  not fused  {_name(step)}: {why}"
         else:
-            yield f"  fused      {_name(step)}"
+            yield f"  fused      {_name(step)}{_ALONE * (own in alone)}"
 
 
 def _route(loader: Any, obstacle: str | None) -> str:
@@ -94,14 +99,14 @@ def explain(loader: Any, obstacle_to_threads: str | None) -> str:
     inputs = [each for call in calls for each in call.inputs]
     if any(type(each) is ImageFile for each in inputs):
         lines.append("Decoding is fused: only the pixels that the transforms need are made.")
-    elif calls and obstacle_to_threads:
+    elif any(type(each) is Raster for each in inputs) and obstacle_to_threads:
         lines.append(
             "The transforms are given decoded images. If those are from files, open them with "
             "feedline.torch.open_image, and call nothing but convert on them."
         )
-    told: set[int] = set()
+    alone, told = {call.usage.site for call in calls if call.was_fused_alone}, set[int]()
     blocks = [
-        "\n".join([_name(site.transform), *_site_lines(site, recorder.sites, told)])
+        "\n".join([_name(site.transform), *_site_lines(site, recorder.sites, alone, told)])
         for key, site in recorder.sites.items()
         if key not in told
     ]

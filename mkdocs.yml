@@ -20,6 +20,7 @@ markdown_extensions:
 nav:
   - Home: README.md
   - Start here:
+      - pytorch.md
       - first-pipeline.md
       - dynamic.md
       - coming-from-dali.md

@@ -7,4 +7,5 @@
 - `dynamic` calls operators on data with no pipeline, and has debug mode.
 - `iterators` count epochs over pipelines, and hand batches to the training frameworks.
 - `loaders` make whole epochs of a pipeline, for any number of ranks.
+- `torch` is PyTorch's `DataLoader`, for the user's own datasets and transforms.
 """

@@ -5,5 +5,6 @@
   notes each as one of the `calls`, whose arguments and results have `structures`, and returns
   `placeholders`. A `snapshot` shows whether a transform has been changed since.
 - `rehearsal` runs Albumentations without pixels, and makes a call of what it would do to them.
+- `fetch_state` is what each thread knows of its sample.
 - `filling` makes the results of all the calls of a batch.
 """

@@ -52,6 +52,11 @@ SECTIONS = {
     "threads": [
         ("2 threads, to 1", {"threads": 2}, {"threads": 1}),
         ("busy main thread, to idle", {"threads": 1, "through": "busy"}, {"threads": 1}),
+        (
+            "the same at batch 16",
+            {"threads": 1, "batch": 16, "through": "busy"},
+            {"threads": 1, "batch": 16},
+        ),
     ],
     "accelerators": [
         (

@@ -3,6 +3,7 @@
 import gc
 import logging
 import sys
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -24,13 +25,13 @@ from feedline.auto_aug import rand_augment
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))  # for the operators' cases
 from hostile import calls
 
+REAL_SIZE = lookahead.Lookahead.size
+
 
 @pytest.fixture(autouse=True)
 def passes(monkeypatch):
     """Let passes grow at once, however slow the machine, and list those that succeed."""
-    monkeypatch.setattr(lookahead, "_PART_OF_PAST", 1)
-    monkeypatch.setattr(lookahead, "_LONGEST_PASS", 1e9)
-    monkeypatch.setattr(lookahead, "_GROWTH", 1e18)
+    monkeypatch.setattr(lookahead.Lookahead, "size", lambda self: min(self.served, 16) or 1)
     monkeypatch.setattr(file_reader, "_QUICK_FILE", 1e9)
     planned, plan = [], executor.Executor._outputs_of
 
@@ -204,8 +205,8 @@ def test_a_file_that_changes_after_its_header_was_read(tmp_path, passes, change)
     size = max(len(old), len(new))
     (path := tmp_path / "a.jpg").write_bytes(old.ljust(size, b"\0"))
     pipe = pipeline(lambda: decoded(tmp_path)[0])
-    outcomes(pipe, 20)
-    assert passes[-1].stop > 28
+    outcomes(pipe, 24)
+    assert any(23 in numbers and 31 in numbers for numbers in passes)
     (tmp_path / "new").write_bytes(new.ljust(size + (change == "size"), b"\0"))
     path.unlink() if change == "gone" else (tmp_path / "new").replace(path)
     found = outcomes(pipe, 8)[-1]
@@ -230,6 +231,37 @@ def test_a_checkpoint_in_the_middle_of_a_pass(folder, passes):
         assert_same(got[0], wanted[0])
 
 
+@pytest.mark.parametrize("train", [False, True])
+def test_a_loader_with_short_and_empty_last_steps(folder, passes, train):
+    pytest.importorskip("torch")
+    from feedline.plugin.pytorch import Loader
+
+    def epochs(rank, **settings):
+        pipe = pipeline(lambda: (*training(folder), fn.pad(decoded(folder)[1])), 2, **settings)
+        loader = Loader(pipe, ["x", "y", "z"], train=train, rank=rank, world_size=5)
+        return [v.numpy() for _ in range(8) for batch in loader for v in batch.values()]
+
+    for rank in (0, 1, 4):
+        assert_same(epochs(rank), epochs(rank, prefetch_queue_depth=1))
+    assert max(map(len, passes)) > 3  # more than an epoch
+
+
+def test_what_a_library_had_to_decode_is_not_kept_for_the_whole_pass(tmp_path, monkeypatch):
+    data = encode(photo(100, 100), restart_marker_blocks=1)
+    (tmp_path / "a.jpg").write_bytes(data.replace(b"\xff\xd3", b"\0\0\0\0\xff\xd3", 1))
+    made, decode = [], encoded.EncodedImages.decode_whole
+
+    def noting(*arguments):
+        pixels = decode(*arguments)
+        made.append(weakref.ref(pixels))
+        return pixels
+
+    monkeypatch.setattr(encoded.EncodedImages, "decode_whole", noting)
+    outcomes(pipe := pipeline(lambda: decoded(tmp_path)[0], num_threads=1), 30)
+    assert len(made) >= 60 and pipe
+    assert sum(reference() is not None for reference in made) <= 2
+
+
 def test_outputs_are_aligned_and_share_no_memory(folder):
     pipe = pipeline(lambda: training(folder), 3)
     arrays = [output.as_array() for _ in range(20) for output in pipe.run()]
@@ -242,7 +274,9 @@ def test_outputs_are_aligned_and_share_no_memory(folder):
 
 
 def test_a_pass_stays_within_its_budget(tmp_path, passes, monkeypatch):
-    monkeypatch.setattr(lookahead, "_MEMORY", 4 << 20)
+    monkeypatch.setattr(lookahead.Lookahead, "size", REAL_SIZE)
+    for name, value in {"_MEMORY": 4 << 20, "_GROWTH": 1e18, "_LONGEST_PASS": 1e9}.items():
+        monkeypatch.setattr(lookahead, name, value)
     for number in range(200):  # the later ones come as a surprise
         (tmp_path / f"{number:03}.jpg").write_bytes(bytes(1 << 20 if number >= 150 else 1 << 16))
     pipe = pipeline(lambda: fn.readers.file(file_root=str(tmp_path))[0][:4], 2)
@@ -274,6 +308,12 @@ def test_no_cycle_keeps_a_pass(folder):
 def test_what_could_tell_is_planned_alone(folder, passes, graph):
     outcomes(pipeline(lambda: graph(fn.resize(decoded(folder)[0], size=[8, 8]))), 12)
     assert not passes
+
+
+def test_explain_names_what_keeps_batches_apart(folder):
+    assert "one by one" not in pipeline(lambda: training(folder)).explain()
+    text = pipeline(lambda: fn.normalize(training(folder)[0], batch=True)).explain()
+    assert "one by one, and not many at once, for fn.normalize at" in text
 
 
 def as_graph(call):

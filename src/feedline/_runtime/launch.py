@@ -45,8 +45,11 @@ class Memory(NamedTuple):
     base: int = ABSOLUTE  # what the addresses count from
 
 
-Mender = Callable[[np.ndarray], None]
-"""Takes the tasks that failed. It raises, or changes their jobs so that they will succeed."""
+Mender = Callable[[np.ndarray], object]
+"""Takes the tasks that failed. It raises, or changes their jobs so that they will succeed.
+
+What it returns is kept alive until they have.
+"""
 
 
 class Chain:
@@ -208,14 +211,14 @@ class Run:
 
     def recover(self) -> None:
         """Rerun the tasks that failed, on this thread, once their stages have mended them."""
-        chain, tasks = self._chain, self._tasks
+        chain, tasks, kept = self._chain, self._tasks, []
         statuses, stages = chain._outcomes["status"], chain._outcomes["stage"]
         while len(tasks := np.sort(tasks[statuses[tasks] != DONE])):
             with chain._mending:
                 for number in np.unique(stages[tasks]):
                     mend = chain._menders[number]
                     assert mend, "a kernel that can fail was added with no way to mend its jobs"
-                    mend(tasks[stages[tasks] == number])
+                    kept.append(mend(tasks[stages[tasks] == number]))
             statuses[tasks] = DONE
             again = Run(chain, self._pool, tasks, 0, len(tasks), _WORTH_THE_GIL + 1)
             again.write_to(self._outputs)

@@ -88,20 +88,25 @@ class Decoded(Producer):
             return box, target
         return orientation.stored_window(orientations[samples], self.shapes[samples], box, target)
 
-    def _mend(
-        self, samples: np.ndarray, jobs: np.ndarray, kept: list[np.ndarray], failed: np.ndarray
-    ) -> None:
-        """Report the files that a kernel has only found suspect. A library gets the others."""
+    def _mend(self, samples: np.ndarray, jobs: np.ndarray, failed: np.ndarray) -> list[np.ndarray]:
+        """Report the files that a kernel has only found suspect. A library gets the others.
+
+        Return the pixels that their jobs now point at, which a pass has no room to keep.
+        """
         suspicions = jobs["suspicion"][failed]
         for task in failed[suspicions > 0].tolist():
             cause, jobs["suspicion"][task] = SUSPICIONS[jobs["suspicion"][task]], REPORTED
             self.encoded.suspects.note(self.encoded.batch, samples[task], cause)
         refused = failed[suspicions <= 0]
-        self._whole_images.decode(wanted := samples[refused].tolist(), is_wary=True)
+        wanted, images = samples[refused].tolist(), WholeImages(self.encoded, self.request)
+        here, kept = self._whole_images.pixels, []
+        images.pixels = {sample: here[sample] for sample in wanted if sample in here}
+        images.decode(wanted, is_wary=True)
         for task, sample in zip(refused.tolist(), wanted, strict=True):
-            pixels, factor = self._whole_images.pixels[sample], int(self.reduction[sample])
+            pixels, factor = images.pixels[sample], int(self.reduction[sample])
             kept.append(pixels := pixels if factor == 1 else _block_means(pixels, factor))
             jobs["decoded"][task], jobs["decoded_size"][task] = address_of(pixels), pixels.nbytes
+        return kept
 
     def write(self, tasks: Tasks, box: Box, epilogue: Epilogue, target: View) -> None:
         interleaved = all_of(target.strides[:, 2] == self.dtype.itemsize)
@@ -128,10 +133,12 @@ class Decoded(Producer):
         as_words(jobs)[:, : headers.itemsize // 8] = as_words(headers)  # a job starts with one
         if self.encoded.suspects.collected is None:  # a survey of faults leaves nothing behind
             self.indexes.attach(files, tasks, jobs)
-        mend = functools.partial(self._mend, samples, jobs, [])  # keeps memory alive
+        mend = functools.partial(self._mend, samples, jobs)
         if not all_of(by_kernel):
             self._whole_images.decode(self._areas.decode(tasks, jobs), self._threads)
-            mend(np.flatnonzero(~by_kernel & (jobs["decoded"] == 0) & (volumes_of(shape) > 0)))
+            is_wanted = ~by_kernel & (jobs["decoded"] == 0) & (volumes_of(shape) > 0)
+            for pixels in mend(np.flatnonzero(is_wanted)):
+                tasks.keep(pixels)
         source = self.encoded.memory_in(tasks)
         if not are_baseline:
             jobs["header"]["decoder"] *= by_kernel

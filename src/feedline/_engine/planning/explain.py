@@ -71,6 +71,8 @@ def explain(plan: Plan, has_run: bool = False) -> str:
                 f"{number}. One chain, which takes each sample from start to end on one thread:"
             )
         lines += _steps_of(chain, plan)
+    if node := plan.needs_single_batches:
+        lines.append(f"Batches are planned one by one, and not many at once, for {node!r}.")
     folded = (port for node in plan.nodes if node.role is Role.STORE for port in node.inputs)
     if not has_run and any(port in plan.fused for port in folded):
         lines.append(_UNCONFIRMED)

@@ -61,14 +61,19 @@ class Plan:
         return frozenset(p.node for p in ports if p.node.role is Role.SOURCE and p.output == 0)
 
     @property
+    def needs_single_batches(self) -> Node | None:
+        """The first node that would notice if several batches were run as one."""
+        for node in self.nodes:
+            schema, arguments = node.schema, {**node.constants, **node.tensors}
+            if schema.has_effects or schema.across_batch(arguments):
+                return node
+            if schema.by_batch and node.branch:
+                return node
+        return None
+
+    @property
     def joins_batches(self) -> bool:
-        """Whether running several batches as one gives the same results as running them apart."""
-        return not any(
-            node.schema.has_effects
-            or node.schema.across_batch({**node.constants, **node.tensors})
-            or (node.schema.by_batch and node.branch)
-            for node in self.nodes
-        )
+        return self.needs_single_batches is None
 
     @functools.cached_property
     def last_read_by(self) -> Mapping[Node, list[Port]]:

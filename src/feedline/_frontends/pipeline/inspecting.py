@@ -11,6 +11,7 @@ from feedline._engine.profiling.profile import Profile
 from feedline._engine.profiling.spans import labels_of
 from feedline._engine.profiling.timeline import Timeline
 from feedline._frontends.pipeline.feeding import source_of
+from feedline._frontends.pipeline.lock import SharingLock
 from feedline._frontends.pipeline.parts import Parts
 from feedline._frontends.pipeline.runtime import Runtime
 
@@ -44,14 +45,15 @@ def can_copy(parts: Parts) -> bool:
 
 
 @contextlib.contextmanager
-def profiling(runtime: Runtime, threads: int) -> Iterator[Profile]:
+def profiling(runtime: Runtime, threads: int, lock: SharingLock) -> Iterator[Profile]:
     executor = runtime.executor
     if executor.timeline is not None:
         raise PipelineError("The pipeline is already being profiled.")
     readers = {node for node, (_, kind) in labels_of(executor._plan).items() if kind == "reader"}
     report, timeline = Profile(executor._plan, threads), Timeline(readers)
     executor.timeline = timeline
-    executor.forget_passes()  # or their reading would go unrecorded
+    with lock:
+        executor.forget_passes()  # or their reading would go unrecorded
     try:
         yield report
     finally:

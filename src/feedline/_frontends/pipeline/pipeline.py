@@ -272,7 +272,7 @@ class Pipeline(PipelineNames):
 
     def profiling(self) -> contextlib.AbstractContextManager[Profile]:
         """Record the batches that a `with` block takes. The report is filled in at its end."""
-        return inspecting.profiling(built(self), self.num_threads)
+        return inspecting.profiling(built(self), self.num_threads, self._feedline.lock)
 
     def preview(
         self,

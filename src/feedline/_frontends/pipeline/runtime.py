@@ -120,7 +120,11 @@ class Runtime:
         depth = settings.queue_size if settings.exec_pipelined else 1
         self._has_checkpoints = settings.enable_checkpointing
         self.schedule = Schedule(
-            self.executor, feeds, depth, self.restored.iteration if self.restored else 0
+            self.executor,
+            feeds,
+            depth,
+            self.restored.iteration if self.restored else 0,
+            settings.threads,
         )
         self._paced: tuple[str, Pace] | None = None
         self._old_iterations = self.restored.old_iterations if self.restored else 0

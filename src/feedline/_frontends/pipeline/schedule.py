@@ -16,6 +16,7 @@ from feedline._frontends.pipeline.feeding import Feed, Place
 from feedline._frontends.pipeline.lock import SharingLock
 
 _SMALL_BATCH = 8 << 20  # bytes
+_MOST_EXTRA = 6  # batches
 
 
 @dataclass(slots=True)
@@ -31,10 +32,10 @@ def _first(count: int, batches: Sequence[Batch]) -> tuple[Batch, ...]:
 
 class Schedule:
     def __init__(
-        self, executor: Executor, feeds: Sequence[Feed], depth: int, iteration: int
+        self, executor: Executor, feeds: Sequence[Feed], depth: int, iteration: int, threads: int
     ) -> None:
         self._executor, self.feeds, self.depth = executor, feeds, depth
-        self._room = depth
+        self._room, self._threads = depth, threads
         self._sources = [(feed.node, feed.pull) for feed in feeds]
         self.in_flight: collections.deque[_InFlight] = collections.deque()
         self._failure: Exception | None = None  # of the iteration after those in flight
@@ -173,10 +174,17 @@ class Schedule:
         raise PipelineError(self._why_idle())
 
     def _fit_room(self, outputs: Sequence[Batch]) -> None:
-        """Waking a thread takes as long as making a small batch, so keep more of those."""
-        if self.depth > 1 and self._executor.runs_unseen:
-            is_small = sum(batch.buffer.nbytes for batch in outputs) < _SMALL_BATCH
-            self._room = self.depth + 2 * is_small
+        """Keep more small batches, as waking a thread takes as long as making one.
+
+        Where threads outnumber the samples in flight, keep a few more of any size.
+        """
+        if self.depth > 1 and self._executor.runs_unseen and outputs:
+            size = sum(batch.buffer.nbytes for batch in outputs)
+            is_small, threads = size < _SMALL_BATCH, self._threads
+            for_threads = min(
+                -(-2 * threads // len(outputs[0])), threads * _SMALL_BATCH // (size + 1)
+            )
+            self._room = max(self.depth + 2 * is_small, min(for_threads, self.depth + _MOST_EXTRA))
             self._executor.expect_many(self._room, is_small)
 
     def take(self, removes: bool = True) -> list[Batch]:

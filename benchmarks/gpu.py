@@ -2,10 +2,10 @@
 
     python benchmarks/gpu.py [--photos FOLDER]
 
-It runs this checkout, and needs only NumPy, SciPy, Numba, Pillow, CuPy, nvJitLink and PyTorch, with
-no network. torchvision, nvImageCodec and DALI are timed if they are installed. Every part runs in a
-process of its own with a time limit, and the limits add up to under eight minutes. It exits with 1
-if a check fails, or if feedline did not use the GPU.
+It runs this checkout, and needs only NumPy, Numba, Pillow, CuPy, nvJitLink and PyTorch, with no
+network. torchvision, nvImageCodec and DALI are timed if they are installed. Every part runs in a
+process of its own with a time limit, and the limits add up to under eight minutes. It prints where
+each step ran, and exits with 1 if a check fails, or if any work fell back to the CPU.
 """
 
 import argparse
@@ -17,6 +17,7 @@ import itertools
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -30,7 +31,7 @@ import torch
 from PIL import Image
 
 MEAN, STD = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
-CHECK_SECONDS, TIMING_SECONDS = 130, 32  # the check also compiles the kernels
+CHECK_SECONDS, TIMING_SECONDS = 150, 29  # the check also compiles the kernels
 PEERS_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"  # "cpu" only in a rehearsal
 PIPELINES = {"feedline": "feedline", "DALI": "nvidia.dali"}
 DECODERS = {"torchvision": "torchvision", "nvImageCodec": "nvidia.nvimgcodec"}
@@ -39,14 +40,34 @@ DECODERS = {"torchvision": "torchvision", "nvImageCodec": "nvidia.nvimgcodec"}
 # Data
 
 
+def size_of_photo(random):
+    """As in ImageNet, most are 500 pixels long, some are small and a few are large."""
+    kind = random.random()
+    longer = 500 if kind < 0.75 else random.integers(*(100, 500) if kind < 0.96 else (600, 1600))
+    size = int(longer), int(longer * random.choice([0.56, 0.67, 0.75, 0.75, 1]))
+    return size if random.random() < 0.8 else size[::-1]
+
+
 def write_photo(path, seed):
-    """Write a picture with the size, subsampling and bytes of a typical one in ImageNet."""
+    """Write a picture whose detail varies across it, and from one picture to the next."""
     random = np.random.default_rng(seed)
-    size = (500, 375) if seed % 4 else (375, 500)
-    coarse = Image.fromarray(random.integers(0, 256, (24, 24, 3), np.uint8))
-    pixels = np.asarray(coarse.resize(size, Image.BICUBIC)) + random.normal(0, 9, (*size[::-1], 1))
-    picture = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
-    picture.save(path, quality=95, subsampling=0 if seed % 5 else 2, optimize=True)
+    size = size_of_photo(random)
+
+    def waves(count, bands):
+        coarse = random.integers(0, 256, (count, count, bands), np.uint8).squeeze()
+        return np.atleast_3d(Image.fromarray(coarse).resize(size, Image.BICUBIC)).astype("f4") - 128
+
+    detail = np.maximum(waves(4, 1) / 64 + 1, 0) * random.lognormal(0, 0.6)
+    grain = 5 * random.standard_normal((*size[::-1], 1), "f4") + waves(size[0] // 3, 3) / 9
+    pixels = (128 + waves(12, 3) * 0.8 + detail * grain).clip(0, 255).astype(np.uint8)
+    if seed % 12 == 5:  # a plain background
+        pixels[: size[1] // 3] = pixels[:, : size[0] // 4] = 255
+    picture = Image.fromarray(pixels).convert("L" if seed % 50 == 7 else "RGB")
+    if seed % 4:
+        picture.save(path, quality=96, subsampling=0, optimize=True)
+    else:
+        restarts = {"restart_marker_rows": int(seed % 5 == 0)}
+        picture.save(path, quality=int(random.integers(70, 99)), subsampling=2, **restarts)
 
 
 def write_utterance(path, seed):
@@ -59,7 +80,7 @@ def write_utterance(path, seed):
 def make_data(folder, options):
     jobs = [(write_utterance, f"speech/0/{n}.wav", n) for n in range(options.batch)]
     if not options.photos:
-        jobs += [(write_photo, f"photos/0/{n}.jpg", n) for n in range(8 * options.batch)]
+        jobs += [(write_photo, f"photos/0/{n}.jpg", n) for n in range(4 * options.batch)]
     for kind in ("photos", "speech"):
         (folder / kind / "0").mkdir(parents=True)
     with ThreadPoolExecutor() as pool:
@@ -100,8 +121,14 @@ def decode(dali, options, decoder):
     return dali.fn.decoders.image_random_crop(jpeg, device=decoder)
 
 
+def randaugment(dali, options, decoder):
+    policy = importlib.import_module(f"{dali.__name__}.auto_aug.rand_augment")
+    image = dali.fn.crop(decode(dali, options, decoder), crop=(96, 96), out_of_bounds_policy="pad")
+    return policy.rand_augment(image, n=1, m=9, shape=[96, 96])
+
+
 WORKLOADS = {"train": train, "val": val, "speech": speech}
-TOLERANCES = {decode: 0, train: 1.01 / min(STD), val: 1.01 / min(STD), speech: 0.01}
+TOLERANCES = {decode: 0, train: 1.01 / min(STD), val: 1.01 / min(STD), speech: 0.01, randaugment: 1}
 
 
 def batch_size(graph, options):
@@ -110,9 +137,15 @@ def batch_size(graph, options):
 
 def build(module, graph, options, on_gpu=True):
     dali = importlib.import_module(module)
-    define = dali.pipeline_def(lambda: graph(dali, options, "mixed" if on_gpu else "cpu"))
+    define = dali.pipeline_def(graph, enable_conditionals=graph is randaugment)
     settings = {"num_threads": options.threads, "device_id": 0 if on_gpu else None, "seed": 1}
-    pipe = define(batch_size=batch_size(graph, options), **settings)
+    pipe = define(
+        dali,
+        options,
+        "mixed" if on_gpu else "cpu",
+        batch_size=batch_size(graph, options),
+        **settings,
+    )
     pipe.build()
     return pipe
 
@@ -134,40 +167,120 @@ def synchronize():
 # Checks
 
 
-def check_results(graph, options):
-    """Run into the second epoch, which decodes from the seek index."""
+def verdict(worst, allowed):
+    return bool(worst <= allowed), f"differs by {worst:.3g} at most"
+
+
+def check_places(pipe, samples):
+    """Return whether all the work that could run on the GPU did, and where each step ran."""
+    steps = re.findall(r"^[ \d.]*(\S+) at .*?\((.*runs on (?:GPU|the CPU))", pipe.explain(), re.M)
+    on_gpu = [name for name, notes in steps if notes.endswith("GPU")]
+    on_cpu = [name for name, notes in steps if notes.endswith("CPU") and "constant" not in notes]
+    backend = pipe._runtime.executor.backend
+    counts = dict(backend.gpu.on_host) if backend else {}
+    for ordinary in ("Stored", "KeptOnHost"):  # what steps that were placed on the CPU made
+        counts.pop(ordinary, None)
+    text = f"on the GPU: {', '.join(dict.fromkeys(on_gpu)) or 'nothing'}"
+    text += f"; on the CPU: {', '.join(dict.fromkeys(on_cpu))}" * bool(on_cpu)
+    text += f"; left to the CPU by the data: {counts}" * bool(counts)
+    # Your own photographs may have some that only the CPU decodes, such as progressive ones.
+    is_few = counts.pop("Decoded", 0) <= samples
+    return bool(on_gpu and not on_cpu and not counts and is_few), text
+
+
+def check_graph(graph, options):
     gpu, cpu = (build("feedline", graph, options, on_gpu) for on_gpu in (True, False))
-    if "runs on GPU" not in gpu.explain():
-        sys.exit("feedline did not use the GPU.")
-    epoch, worst = -(-gpu.epoch_size("reader") // batch_size(graph, options)), 0.0
-    for _ in range(epoch + 1 if graph is decode and epoch < 20 else 2):
-        for one, other in zip(gpu.run()[0].as_cpu(), cpu.run()[0], strict=True):
+    batches, worst = [gpu.run()[0] for _ in range(4 if graph is decode else 2)], 0.0
+    are_made_up = options.photos.startswith(str(options.data))
+    places = check_places(gpu, 0 if are_made_up else len(batches) * options.batch // 5)
+    for batch in batches:
+        for one, other in zip(batch.as_cpu(), cpu.run()[0], strict=True):
             worst = np.maximum(worst, np.abs(np.array(one, np.float32) - np.array(other)).max())
-    return float(worst), bool(worst <= TOLERANCES[graph])
+    name = graph.__name__
+    return {
+        f"where {name} ran": places,
+        f"{name} against the CPU": verdict(worst, TOLERANCES[graph]),
+    }
+
+
+def keep_busy():
+    """Queue some milliseconds of work on PyTorch's current stream."""
+    side = 8192 if torch.cuda.is_available() else 8
+    matrix = torch.ones(side, side, device=PEERS_DEVICE)
+    for _ in range(3):
+        torch.mm(matrix, matrix)
+
+
+def on_stream(stream):
+    """Make a CuPy stream PyTorch's current one."""
+    if not torch.cuda.is_available():
+        return contextlib.nullcontext()
+    return torch.cuda.stream(torch.cuda.ExternalStream(stream.ptr))
+
+
+def check_feeding(library):
+    """Feed an array on the GPU that a busy stream has yet to write."""
+    import cupy
+
+    feedline = importlib.import_module("feedline")
+    graph = feedline.pipeline_def(lambda: feedline.fn.external_source(name="x", device="gpu") + 1)
+    pipe, values = graph(batch_size=4, device_id=0), np.arange(4000, dtype="f4").reshape(4, -1)
+    pipe.build()
+    ready, late = cupy.asarray(values), cupy.asarray(0 * values)
+    cupy.cuda.runtime.deviceSynchronize()
+    stream = cupy.cuda.Stream(non_blocking=True).use()
+    with on_stream(stream):
+        fed = late if library == "CuPy" else torch.from_dlpack(late)
+        keep_busy()
+        cupy.copyto(late, ready)
+        pipe.feed_input("x", fed)
+    (batch,) = pipe.run()
+    is_current = cupy.cuda.get_current_stream() is stream
+    cupy.cuda.Stream.null.use()
+    stayed, places = check_places(pipe, 0)
+    is_equal, text = verdict(np.abs(batch.as_cpu().as_array() - 1 - values).max(), 0)
+    text += "; CuPy's current stream has changed" * (not is_current)
+    return is_equal and stayed and is_current, f"{text}; {places}"
+
+
+def check_capture(options):
+    """Capture a CUDA graph, in the default mode, while the pipeline works ahead."""
+    pipe, graph = build("feedline", train, options), torch.cuda.CUDAGraph()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        (ones := torch.ones(8, device="cuda")).add(1)
+        pipe.run()
+        graph.capture_begin()
+        twos = ones.add(1)
+        time.sleep(0.5)
+        graph.capture_end()
+        graph.replay()
+    synchronize()
+    return verdict(float((twos - 2).abs().max()), 0)
 
 
 def check_hand_off(batches, options):
     """Read each batch late, on a stream that is busy, and let go of it at once."""
     reference, kept = build("feedline", train, options, on_gpu=False), []
-    side = 8192 if torch.cuda.is_available() else 8
-    matrix = torch.ones(side, side, device=PEERS_DEVICE)
-    synchronize()
-    busy = torch.cuda.stream(torch.cuda.Stream()) if side > 8 else contextlib.nullcontext()
-    with busy:
+    has_gpu = torch.cuda.is_available()
+    with torch.cuda.stream(torch.cuda.Stream()) if has_gpu else contextlib.nullcontext():
         for batch in itertools.islice(batches, 12):
-            for _ in range(3):
-                torch.mm(matrix, matrix)
+            keep_busy()
             kept.append(batch[:, :, ::16].clone())
     synchronize()
     wanted = [reference.run()[0].as_array()[:, :, ::16].copy() for _ in kept]
     worst = np.abs(torch.stack(kept).cpu().numpy() - wanted).max()
-    return float(worst), bool(worst <= TOLERANCES[train])
+    return verdict(worst, TOLERANCES[train])
 
 
 def check(options):
-    found = {f"{g.__name__} against the CPU": check_results(g, options) for g in TOLERANCES}
+    """Return whether each check passed, and what it found."""
+    found = {"feeding a CuPy array": check_feeding("CuPy")}
+    for graph in TOLERANCES:
+        found |= check_graph(graph, options)
     ways = {"the iterator": lambda pipe: tensors("feedline", pipe)}
     if torch.cuda.is_available():
+        found["feeding a PyTorch tensor"] = check_feeding("PyTorch")
+        found["capturing a CUDA graph"] = check_capture(options)
         ways["DLPack"] = lambda pipe: map(torch.from_dlpack, outputs(pipe))
         ways["the array interface"] = lambda pipe: (
             torch.as_tensor(batch, device="cuda:0") for batch in outputs(pipe)
@@ -312,6 +425,8 @@ def in_child(options, limit, *task):
         return "it ran out of time"
     if done.returncode:
         return f"it ended with status {done.returncode}: {done.stderr.strip()[-1500:]}"
+    if task == ("check",):  # such as why a self-test failed
+        print(*(line for line in done.stderr.splitlines(True) if "self-test" in line), end="")
     return json.loads(done.stdout.splitlines()[-1])
 
 
@@ -370,10 +485,10 @@ def main():
         if isinstance(checks := in_child(options, CHECK_SECONDS, "check"), str):
             print(f"The checks failed: {checks}")
             return 1
-        for name, (worst, passed) in checks.items():
-            print(f"{'ok  ' if passed else 'FAIL'} {name}: differs by {worst:.3g} at most")
+        for name, (passed, text) in checks.items():
+            print(f"{'ok  ' if passed else 'FAIL'} {name}: {text}")
         raced = [race(workload, options) for workload in WORKLOADS]
-    return 0 if all(raced) and all(passed for _, passed in checks.values()) else 1
+    return 0 if all(raced) and all(passed for passed, _ in checks.values()) else 1
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import re
 import sys
 
 from feedline._core.graph.arguments import REQUIRED
+from feedline._core.graph.device_forms import form_of_operator
 from feedline._core.graph.schema import SCHEMAS
 from feedline._frontends.graph.surfaces import documentation, public_operators
 from generating import NOTICE, ROOT
@@ -35,11 +36,21 @@ def shown(argument):
     return f"`{argument.name}{'' if value is REQUIRED else f'={text}'}`{marks}"
 
 
+def devices_of(schema):
+    """Return where an operator can be placed, and where it then runs."""
+    placements = " or ".join(f'"{name}"' for name in schema.devices if name != "cpu")
+    if not placements:
+        return "Runs on the CPU."
+    if form_of_operator(schema):
+        return f"Runs on the CPU, or on a GPU with {placements}."
+    return f"Runs on the CPU, even with {placements}."
+
+
 def section(schema, other_names):
     text, _, parameters = documentation(schema).partition("\nParameters\n----------\n")
     lines = [f"## {schema.name}", "", f"`fn.{schema.name}({', '.join(inputs(schema))})`"]
     lines[-1] += f", `ops.{schema.class_name}`" + "".join(f", `fn.{n}`" for n in other_names)
-    lines += ["", text.strip(), "", *example_of(schema.name)]
+    lines += ["", text.strip(), "", f"*{devices_of(schema)}*", "", *example_of(schema.name)]
     rows, described = [], set()
     for names, meaning in re.findall(r"((?:^\S.*\n)+)((?:^ .*\n?)+)", parameters, re.MULTILINE):
         names = re.findall(r"\w+", names)
@@ -78,6 +89,7 @@ def reference():
         "Every operator also takes `device`, `name`, `preserve`, `seed` and the hint\n"
         "`bytes_per_sample_hint`. An argument marked † may be a node with a value per sample,\n"
         "and one marked ‡ may also be a `fn.per_frame` node with a value for each frame.\n"
+        "Each entry says on which devices it runs; [GPUs](../gpu.md) has the details.\n"
         "`fn.external_source` is in [Data from Python](../python.md), and `fn.readers.mix` in\n"
         "[Epochs and sampling](../epochs.md#several-datasets).\n\n"
         "The examples belong in a pipeline function. There, `files` are encoded images,\n"

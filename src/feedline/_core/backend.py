@@ -1,5 +1,6 @@
 """What the engine asks of the code that drives a GPU. `_cuda/backend.py` is the one there is."""
 
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 from feedline._core.data.batch import Batch
@@ -22,6 +23,12 @@ class Backend(Protocol):
 
     def finish(self) -> Work:
         """Return the work that the iteration has queued."""
+
+    def room(self) -> float:
+        """Return how many times the memory that the iteration took a pass may take."""
+
+    def copies(self, parts: Sequence[tuple[Any, int, int]]) -> tuple[list[Any], Work]:
+        """Return a new buffer for each buffer, start and size, and the work that fills them."""
 
     def copy_in(self, data: Any, stream: Any) -> Batch | None:
         """Return a copy of a user's arrays, or None unless they are all on this GPU."""

@@ -1,12 +1,15 @@
 """The `Backend` for NVIDIA GPUs: what the engine drives, and what device forms queue work on."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from feedline._core.backend import Backend
 from feedline._core.data.batch import Batch
 from feedline._cuda.inputs import copy_in
-from feedline._cuda.submissions import Gpu, Pending
+from feedline._cuda.submissions import Buffer, Gpu, Pending
 from feedline._runtime.threads import ThreadPool
+
+_OF_ALL_MEMORY, _OF_SPARE_MEMORY = 0.04, 1 / 8
 
 
 class _Completion:
@@ -34,11 +37,31 @@ class CudaBackend:
         return backend
 
     def begin(self, is_repeat: bool = False) -> None:
-        self.gpu.iteration.checks = ()
+        self.gpu.iteration.checks, self.gpu.iteration.lent = (), 0
 
     def finish(self) -> _Completion:
         gpu = self.gpu
         return _Completion(gpu, Pending(gpu.driver.mark(gpu.compute.ptr), gpu.iteration.checks))
+
+    def room(self) -> float:
+        """The model comes first, so a pass gets only a little of what that leaves."""
+        gpu, (free, total) = self.gpu, self.gpu.driver.free_and_total_memory()
+        budget = min(total * _OF_ALL_MEMORY, (free + gpu.memory.size) * _OF_SPARE_MEMORY)
+        if gpu.limit:
+            budget = min(budget, gpu.limit * _OF_SPARE_MEMORY)
+        return budget / max(gpu.iteration.lent, 1)
+
+    def copies(self, parts: Sequence[tuple[Buffer, int, int]]) -> tuple[list[Buffer], _Completion]:
+        """On a stream of their own, as the next pass may be in the compute stream by now."""
+        gpu, driver, stream = self.gpu, self.gpu.driver, self.gpu.hand_outs.ptr
+        with driver.selected():
+            copies = [Buffer(gpu, size) for _, _, size in parts]
+            for copy, (whole, start, size) in zip(copies, parts, strict=True):
+                if whole.written:
+                    driver.follow(stream, whole.written.event)
+                driver.copy(copy.address, whole.address + start, size, stream)
+            gpu.hold([parts, copies], done := driver.mark(stream))
+        return copies, _Completion(gpu, Pending(done, ()))
 
     def copy_in(self, data: Any, stream: Any) -> Batch | None:
         return copy_in(data, stream, self.gpu)

@@ -190,6 +190,11 @@ class Driver:
     def allocate(self, size: int, pinned: bool) -> Allocation:
         return Allocation(self.number, size, pinned)
 
+    def free_and_total_memory(self) -> tuple[int, int]:
+        with self.selected():
+            free, total = _runtime.memGetInfo()
+        return free, total
+
     def free_temporaries(self) -> None:
         with self.selected():
             self._temporaries.free_all_blocks()

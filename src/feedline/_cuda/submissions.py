@@ -58,19 +58,22 @@ class Pending(NamedTuple):
 
 class _Iteration(threading.local):
     checks: tuple[Check, ...] = ()
+    lent = 0  # bytes on the device
 
 
 class Gpu:
     def __init__(self, number: int) -> None:
-        limit = int(float(os.environ.get("FEEDLINE_CUDA_MEMORY_MB", 0)) * 2**20)
+        self.limit = limit = int(float(os.environ.get("FEEDLINE_CUDA_MEMORY_MB", 0)) * 2**20)
         self.driver = driver = Driver(number, limit)
-        self.uploads, self.compute, self.downloads, self.inputs = (
-            driver.new_stream() for _ in range(4)
+        self.uploads, self.compute, self.downloads, self.inputs, self.hand_outs = (
+            driver.new_stream() for _ in range(5)
         )
         self.memory, self.pinned = Pool(driver, False, limit), Pool(driver, True)
         self._in_flight: collections.deque[tuple[Event, list[Any]]] = collections.deque()
         self._lock = threading.RLock()  # the collector may close the pipeline from inside it
         self.iteration = _Iteration()
+        self.on_host: collections.Counter[str] = collections.Counter()
+        """The samples that each kind of producer has made on the CPU, and the "downloads"."""
         self.spans: list[tuple[str, int, Event, Event]] | None = None
         """If it is a list, it gets the name, bytes copied, start and end of each stage."""
 
@@ -85,6 +88,7 @@ class Gpu:
 
     def lend(self, size: int, pinned: bool = False) -> Loan:
         pool = self.pinned if pinned else self.memory
+        self.iteration.lent += 0 if pinned else size
         try:
             return pool.lend(size)
         except MemoryError:
@@ -120,6 +124,7 @@ class Buffer(DeviceBuffer):
         self.written: Pending | None = None
 
     def download(self, start: int, size: int) -> np.ndarray:
+        self._gpu.on_host["downloads"] += 1
         copy, stream = buffers.allocate(size), self._gpu.downloads.ptr
         if self.written is not None:
             self.written.wait()  # on the host, so that the stream stays free for others

@@ -37,7 +37,7 @@ from feedline._engine.planning.plan import Plan
 from feedline._engine.profiling.timeline import Timeline
 from feedline._engine.running.iteration import Iteration
 from feedline._engine.running.lookahead import Lookahead
-from feedline._engine.running.passes import Outputs
+from feedline._engine.running.passes import DeviceOutputs, Outputs
 from feedline._engine.running.resources import Resources, derived_seed
 from feedline._engine.running.step import Step
 from feedline._engine.running.transfers import open_backend
@@ -106,7 +106,7 @@ class _Pass:
         self.numbers, self.route, self.next = numbers, route, numbers.start
         self.attempts = [Attempts() for _ in numbers] if skips else [_NO_ATTEMPTS] * len(numbers)
         self.is_wanted = True
-        self.outputs: Outputs | None = None  # it stays None if the planning fails
+        self.outputs: Outputs | DeviceOutputs | None = None  # None if the planning fails
         self.waiting: list[Pending] | None = []  # None once the planning has ended
         self.lock = threading.Lock()
 
@@ -133,9 +133,8 @@ class Executor:
         for step in self._steps:
             step.context.backend = self.backend if step.node in plan.on_gpu else None
         # Whether working further ahead changes nothing that the user can see.
-        self.runs_unseen = in_background and not (
-            self.backend or any(n.schema.has_effects for n in plan.nodes)
-        )
+        is_pure = in_background and not any(n.schema.has_effects for n in plan.nodes)
+        self.runs_unseen = is_pure and not self.backend  # whose memory the user's model wants too
         self.timeline: Timeline | None = None  # set while a profile is taken
         readers = [step for step in self._steps if isinstance(step.source, Reader)]
         self.all_readers = {step.node: step.source for step in readers}  # a mix's parts too
@@ -153,9 +152,9 @@ class Executor:
         self.runs_to_yield, self._idle_since = 0, 0.0
         sources = [step for step in self._steps if step.source is not None]
         has_only_readers = len(sources) == len(self.readers)
-        self._joins = looks_ahead and self.runs_unseen and has_only_readers and plan.joins_batches
+        self._joins = looks_ahead and is_pure and has_only_readers and plan.joins_batches
         self._lookahead, self._in_flight = Lookahead(batch_size, threads), 2
-        self._unread = plan.unread
+        self._unread = frozenset() if self.backend else plan.unread
         self._passes: collections.deque[_Pass] = collections.deque()  # this one, and the next
 
     def stand_by(self) -> None:
@@ -265,6 +264,17 @@ class Executor:
             if node in self._plan.constants:
                 constants[node] = {port: iteration.batch(port) for port in ports}
 
+    def _finished(self, iteration: Iteration) -> list[Batch]:
+        lasting: list[Batch] = []
+        for ports in self._constants.values():
+            lasting += ports.values()
+        return iteration.outputs(lasting, self._for_outputs)
+
+    def _note(self, batches: int, held: int, output_size: int, seconds: float) -> None:
+        self._lookahead.note(batches, held, output_size, seconds)
+        if self.backend:
+            self._lookahead.limit(batches * self.backend.room())
+
     def _plan_alone(self, pending: Pending) -> None:
         began, asked_for = time.perf_counter(), tally.size
         route, feeds = pending.route or self.own_route, pending.feeds
@@ -275,10 +285,7 @@ class Executor:
             self.backend.begin()
         iteration = Iteration(self._plan)
         self._run_steps(iteration, pending.number, route, choice)
-        lasting: list[Batch] = []
-        for ports in self._constants.values():
-            lasting += ports.values()
-        pending.outputs = iteration.outputs(lasting, self._for_outputs)
+        pending.outputs = self._finished(iteration)
         self._has_run = True
         pending.work += iteration.unfinished.values()
         if self.backend:
@@ -289,14 +296,14 @@ class Executor:
                 reader.source.may_read_ahead and not reader.source.remote
                 for reader in self.readers.values()
             )
-            made = sum(batch.buffer.nbytes for batch in pending.outputs)
+            made = 0 if self.backend else sum(len(batch.buffer) for batch in pending.outputs)
             if self._joins:
-                self._lookahead.note(1, tally.size - asked_for - made, made, seconds)
+                self._note(1, tally.size - asked_for - made, made, seconds)
         elif self._cannot_stall:
             quick = self._quick_runs
             self._quick_runs = min(quick + 1, 2 * _QUICK_RUNS) if seconds < _QUICK else quick // 2
 
-    def _outputs_of(self, ahead: _Pass) -> Outputs:
+    def _outputs_of(self, ahead: _Pass) -> Outputs | DeviceOutputs:
         began, asked_for = time.perf_counter(), tally.size
         route = ahead.route or self.own_route
         numbers = ahead.numbers
@@ -310,14 +317,20 @@ class Executor:
                 samples[node], keys = map(list, zip(*map(course.turn, numbers), strict=True))
         counts, positions = np.array([*map(len, keys), 0]), np.concatenate(keys)
         chosen = {node: np.concatenate(each) for node, each in samples.items()}
-        iteration, batches = Iteration(self._plan, defers=True), counting(len(counts))
+        if self.backend:
+            self.backend.begin()
+        iteration, batches = Iteration(self._plan, defers=not self.backend), counting(len(counts))
         choice: Any = positions, chosen, {}
         self._run_steps(iteration, numbers.start, route, choice, batches.repeat(counts))
         for port in list(iteration.unfinished):
             iteration.value(port)
-        outputs = Outputs(self._plan, iteration, starts_of(counts), self._for_outputs)
+        outputs: Outputs | DeviceOutputs
+        if self.backend:
+            outputs = DeviceOutputs(self._finished(iteration), starts_of(counts), self.backend)
+        else:
+            outputs = Outputs(self._plan, iteration, starts_of(counts), self._for_outputs)
         seconds = time.perf_counter() - began
-        self._lookahead.note(len(numbers), tally.size - asked_for, outputs.size, seconds)
+        self._note(len(numbers), tally.size - asked_for, outputs.size, seconds)
         return outputs
 
     def _plan_pass(self, ahead: _Pass) -> None:
@@ -344,7 +357,7 @@ class Executor:
         try:
             pending.outputs, runs = ahead.outputs.start(pending.number - ahead.numbers.start, timed)
             pending.work += runs
-        except MemoryError:
+        except (MemoryError, PipelineError):  # the second is a GPU's lack of memory
             pending.work.append(_Failed(RunAgain()))
 
     def _coordinate(self, plan: Callable[[Any], None], subject: Any) -> SharedWork:

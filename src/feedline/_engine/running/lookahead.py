@@ -50,6 +50,11 @@ class Lookahead:
         self._full_size = min(batches * self._budget / max(held, 1), self._most)
         self._affordable = min(batches * min(earned / max(held, 1), 2), by_time)
 
+    def limit(self, batches: float) -> None:
+        """Keep the next pass within another memory than the host's."""
+        self._affordable = min(self._affordable, batches)
+        self._full_size = min(self._full_size, batches)
+
     def shorten(self) -> None:
         """Have the next batch come soon, as after a jump to another place."""
         self._affordable = min(self._affordable, 1)

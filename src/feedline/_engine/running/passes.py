@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from feedline._compiler.kernel import BYTE, round_up
+from feedline._core.backend import Backend, Work
 from feedline._core.data import buffers
-from feedline._core.data.batch import Batch, volumes_of
+from feedline._core.data.batch import Batch, starts_of, volumes_of
+from feedline._core.data.device import DeviceBuffer
 from feedline._core.graph.node import Node, Port
 from feedline._engine.planning.plan import Plan
 from feedline._engine.running.iteration import Iteration
@@ -106,3 +108,37 @@ class Outputs:
             if run:
                 runs.append(run)
         return outputs, runs
+
+
+class DeviceOutputs:
+    """The outputs of a pass on a GPU, which makes them all at once.
+
+    Each batch is copied out when it is due, so that it is aligned, and keeps no other's memory.
+    """
+
+    size = 0  # of the host's memory that a batch takes when it is due
+
+    def __init__(self, wholes: Sequence[Batch], edges: np.ndarray, backend: Backend) -> None:
+        self._backend, self._work = backend, backend.finish()
+        self._is_empty = (edges[1:] == edges[:-1]).tolist()
+        self._columns: list[list[Any]] = []
+        self._on_gpu: dict[int, list[tuple[DeviceBuffer, int, int]]] = {}
+        for place, whole in enumerate(wholes):
+            if not isinstance(whole.buffer, DeviceBuffer):
+                self._columns.append(_copies(whole, edges))
+                continue
+            cuts = Cuts(whole, edges)
+            self._columns.append(cuts.batches)
+            spans = zip(starts_of(np.array(cuts.sizes)).tolist(), cuts.sizes, strict=True)
+            self._on_gpu[place] = [(whole.buffer, *span) for span in spans]
+
+    def start(self, number: int, timed: Timer | None) -> tuple[list[Batch], list[Work]]:
+        if self._is_empty[number]:
+            return [], []
+        outputs = [column[number] for column in self._columns]
+        for column in self._columns:
+            column[number] = None
+        copies, work = self._backend.copies([parts[number] for parts in self._on_gpu.values()])
+        for place, copy in zip(self._on_gpu, copies, strict=True):
+            outputs[place].buffer = copy
+        return outputs, [self._work, work]

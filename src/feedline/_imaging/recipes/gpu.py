@@ -106,6 +106,7 @@ def make_on_host(producer: Producer, tasks: DeviceTasks, box: Box, chosen: np.nd
     staged, address = tasks.submission.stage(int(sizes.sum()))
     extents = np.column_stack([starts_of(sizes), sizes])
     if len(samples := np.flatnonzero(sizes)):
+        tasks.backend.gpu.on_host[type(producer).__name__] += len(samples)
         on_host = Tasks(producer.costs(volumes_of(box.shape))[samples], samples=samples)
         memory = Memory(extents[samples] + [address_of(staged), 0])
         target = View.of_arrays(memory, box.shape[samples], producer.dtype)

@@ -84,3 +84,12 @@ def from_dlpack(value):
     if not isinstance(value, _Capsule):
         value = value.__dlpack__(stream=cuda.get_current_stream().ptr or 1)
     return value.array
+
+
+def asarray(values):
+    return values if isinstance(values, Foreign) else Native(values)
+
+
+def copyto(target, source):
+    size, stream = math.prod(source.shape) * source.dtype.itemsize, cuda.get_current_stream()
+    cuda.runtime.memcpyAsync(target.data.ptr, source.data.ptr, size, 4, stream.ptr)

@@ -351,6 +351,7 @@ runtime = types.SimpleNamespace(
     hostAlloc=_allocate_pinned,
     hostAllocPortable=1,
     malloc=_allocate,
+    memGetInfo=lambda: (LIMITS["bytes"] - bytes_in_use(), LIMITS["bytes"]),
     memcpyAsync=_copy,
     memcpyDefault=4,
     memsetAsync=_set,

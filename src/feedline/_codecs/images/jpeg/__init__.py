@@ -13,7 +13,7 @@ each block is a run of Huffman codes of no fixed length. In the order of the wor
 - `colour` upsamples the chroma and converts to RGB.
 - `window` joins the last two for the MCUs that a window needs.
 - `decode` is the kernel for a baseline file, and `seeking` keeps its index between epochs.
-- `gpu` and `gpu_kernels` decode the window on a GPU, and `packets` is the CPU's part of that.
+- `gpu`, `gpu_huffman` and `gpu_kernels` decode it on a GPU, and `packets` is the CPU's part.
 
 A progressive file has several scans, each with some bits of some coefficients of every block, and
 `progressive` has its kernel. Any other file, and one that breaks a rule, goes to the library:

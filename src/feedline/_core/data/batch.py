@@ -235,10 +235,12 @@ class Batch(Traceable):
         """Return every element, sample after sample. It is a view if the batch is packed."""
         if self.is_packed:
             return self.buffer.view(self.dtype)
-        if not self.ndim:  # as in every branch's arguments. Element `n` here starts at byte `n`
-            count = max(len(self.buffer) - self.dtype.itemsize + 1, 0)
-            return np.ndarray(count, self.dtype, self.buffer, strides=(1,))[self.offsets]
-        return self.copy().buffer.view(self.dtype)
+        volume, size = self.volumes.item(0) if len(self) else 0, self.dtype.itemsize
+        if not (0 < volume * size <= _GATHER_LIMIT and self.is_uniform):
+            return self.copy().buffer.view(self.dtype)
+        # As a branch's arguments are. Row `n` here is the sample that would start at byte `n`.
+        shape = len(self.buffer) - volume * size + 1, volume
+        return np.ndarray(shape, self.dtype, self.buffer, strides=(1, size))[self.offsets].ravel()
 
     @property
     def dense_shape(self) -> tuple[int, ...]:

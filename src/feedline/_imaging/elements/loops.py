@@ -29,6 +29,7 @@ class Loop(NamedTuple):
     data: int
     takes: np.dtype
     gives: np.dtype
+    function: np.ufunc  # whose loop it is
 
 
 @functools.cache
@@ -42,4 +43,5 @@ def loop_of(function: np.ufunc, takes: np.dtype, gives: np.dtype) -> Loop | None
     number = function.types.index(wanted)
     if not (head.functions and head.functions[number]):
         return None
-    return Loop(head.functions[number], head.data[number] if head.data else 0, takes, gives)
+    data = head.data[number] if head.data else 0
+    return Loop(head.functions[number], data, takes, gives, function)

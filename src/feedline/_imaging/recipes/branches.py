@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from feedline._core.data.batch import Batch, Origins
-from feedline._core.data.tables import counting
 from feedline._core.graph.device_forms import device_form
 from feedline._imaging.epilogue.operations import Epilogue
 from feedline._imaging.recipes.drafts import Draft, shared
@@ -80,14 +79,22 @@ class Merged(Producer):
         if epilogue or target.dtype != self.dtype:
             super().write(tasks, box, epilogue, target)
             return
+        draft = Draft.of(tasks)
+        for (branch, _), (chosen, samples) in zip(self.branches, self._shares(draft), strict=True):
+            if len(chosen):
+                own = draft.some(chosen, samples)
+                own.write(branch, box.of_tasks(chosen), target.of_tasks(chosen))
+
+    def _shares(self, tasks: Tasks) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Return the tasks of each branch, and which of its samples they have."""
+        if tasks.are_samples and len(tasks) == len(self.shapes):
+            return [(side, np.arange(len(side))) for _, side in self.branches]
         which, places = np.empty((2, len(self.shapes)), np.int64)
         for number, (_, side) in enumerate(self.branches):
-            which[side], places[side] = number, counting(len(side))
+            which[side], places[side] = number, np.arange(len(side))
         which, places = tasks.rows(which), tasks.rows(places)
-        for number, (branch, _) in enumerate(self.branches):
-            if len(chosen := (which == number).nonzero()[0]):
-                own = Draft.of(tasks).some(chosen, places[chosen])
-                own.write(branch, box.of_tasks(chosen), target.of_tasks(chosen))
+        shares = [(which == number).nonzero()[0] for number in range(len(self.branches))]
+        return [(chosen, places[chosen]) for chosen in shares]
 
 
 def order_of(sides: Sequence[np.ndarray]) -> np.ndarray:

@@ -39,12 +39,12 @@ class Tasks(Chain):
         """`samples` has each task's sample. Without it, the tasks are all the samples, whole."""
         super().__init__(costs)
         self.costs = costs  # which grow as the stages of shared values are added
-        self.are_samples = self._has_every_row = samples is None
+        self.are_samples = samples is None
         self.samples = counting(len(costs)) if samples is None else samples
 
     def rows(self, table: np.ndarray) -> np.ndarray:
         """Return each task's row of a table that has one for each sample. It may be no copy."""
-        if self._has_every_row:
+        if self.are_samples and len(table) == len(self.samples):  # as they ascend
             return np.ascontiguousarray(table)
         return table.take(self.samples, axis=0)
 

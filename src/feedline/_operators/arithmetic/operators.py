@@ -232,12 +232,13 @@ def computed(
     return output
 
 
-def _loops(function: Function, operands: Sequence[Any], dtype: np.dtype) -> list[Loop]:
+@functools.cache
+def _loops(name: str, dtype: np.dtype, *operands: np.dtype) -> list[Loop]:
     """Return the inner loops that give the function's result, or none if a chain cannot."""
-    takes = dtype
+    function, takes = FUNCTIONS[name], dtype
     if function.result == "bool":
-        takes = np.dtype(np.promote_types(*[operand.dtype for operand in operands]).name)
-        if takes.kind == "f" and all(operand.dtype.kind != "f" for operand in operands):
+        takes = np.dtype(np.promote_types(*operands).name)
+        if takes.kind == "f" and all(operand.kind != "f" for operand in operands):
             return []  # no type holds both
     steps = function.steps or (function.compute,)
     # A power rounds by whether its exponent repeats, so it must always be given in one way.
@@ -247,19 +248,19 @@ def _loops(function: Function, operands: Sequence[Any], dtype: np.dtype) -> list
     return [] if None in loops else [loop for loop in loops if loop]
 
 
-def _staged(function: str, operands: Sequence[Any], dtype: np.dtype) -> Recipe | None:
+def _staged(
+    function: str, operands: Sequence[Any], shapes: np.ndarray, dtype: np.dtype, layout: str
+) -> Recipe | None:
     """Return the result as stages of a chain, if it can be."""
     if FUNCTIONS[function].result == "bool":
         operands = [_narrowed(*operands), _narrowed(*reversed(operands))]
     result, rest = operands[0], list(operands[1:])
-    loops = _loops(FUNCTIONS[function], operands, dtype)
+    loops = _loops(function, dtype, *[operand.dtype for operand in operands])
     for loop in loops:
         taken = [result, *rest[:1]]
         del rest[:1]
-        if not (inputs := [each for each in taken if isinstance(each, Recipe)]):
+        if not any(isinstance(each, Recipe) for each in taken):
             return None
-        shapes = _broadcast_shapes(inputs)
-        layout = _broadcast_layout(inputs, shapes.shape[1])
         result = tabulated(loop, taken, layout)
         if result is None and dtype == FLOAT32:
             result = folded(function, taken)
@@ -285,10 +286,11 @@ def arithmetic(*inputs: Recipe, function: str, operands: Any, context: Context) 
     if len(inputs) > 1:
         shapes = _broadcast_shapes(inputs)
         layout = _broadcast_layout(inputs, shapes.shape[1])
+    recipe = None
     if context.backend:
         recipe = folded(function, described) if dtype == FLOAT32 else None
-    else:
-        recipe = _staged(function, described, dtype) if any(map(is_worth_a_stage, inputs)) else None
+    elif any(map(is_worth_a_stage, inputs)):
+        recipe = _staged(function, described, shapes, dtype, layout)
     if recipe is not None:
         return recipe
     batches = list(map(context.stored, inputs))

@@ -216,7 +216,8 @@ def test_what_cannot_be_collated_raises_pytorchs_error(folder, steps):
 
 def test_five_crops(folder):
     steps = v2.Compose([v2.PILToTensor(), v2.FiveCrop(20)])
-    assert is_all_fused(assert_loads_alike(ImageFolder(folder, steps)))
+    loader = assert_loads_alike(ImageFolder(folder, steps))
+    assert is_all_fused(loader) and THREADED not in loader.explain()
 
 
 @pytest.mark.parametrize("workers", [0, 1])
@@ -282,3 +283,27 @@ def test_a_timeout_ends_the_wait_for_a_file_that_never_comes(folder, monkeypatch
     with pytest.raises(RuntimeError, match="timed out"):
         next(batches)
     released.set()
+
+
+def test_a_pinned_batch_is_made_in_pytorchs_pinned_memory(folder, monkeypatch):
+    pinned, empty = [], torch.empty
+
+    def pretend(*arguments, pin_memory=False, **options):
+        tensor = empty(*arguments, **options)
+        pinned.extend([tensor] * pin_memory)
+        return tensor
+
+    monkeypatch.setattr(torch, "empty", pretend)
+    monkeypatch.setattr(torch.accelerator, "is_available", lambda: True)
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda: torch.device("cuda"))
+    monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: tensor)
+    dataset = ImageFolder(folder, SMALL)
+    batches = list(DataLoader(dataset, 5, num_workers=1, pin_memory=True))
+    assert_equal(batches, list(data.DataLoader(dataset, 5)))
+    for (images, _), memory in zip(batches, pinned, strict=True):
+        assert images.untyped_storage() is memory.untyped_storage()
+
+
+def test_explain_takes_nothing_from_a_sampler(folder):
+    loader = DataLoader(ImageFolder(folder, SMALL), 5, sampler=iter(range(COUNT)))
+    assert is_all_fused(loader) and sum(len(labels) for _, labels in loader) == COUNT

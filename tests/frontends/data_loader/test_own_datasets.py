@@ -416,6 +416,11 @@ def test_explain_leaves_the_generators_as_they_were(paths):
     assert_equal((torch.get_rng_state(), generator.get_state()), before)
 
 
+def test_indices_that_are_not_numbers(paths):
+    by_name = {path.name: path for path in paths}
+    assert is_all_fused(assert_loads_alike(transformed(by_name, SMALL), sampler=list(by_name)))
+
+
 def test_an_unknown_torchvision_is_left_to_itself(paths, monkeypatch, pillow_decodes):
     monkeypatch.setattr(torchvision, "__version__", "9.0.0")
     for dataset in (

@@ -4,6 +4,7 @@ That is a guess. A sample in which anything fails is made again in the plain way
 dataset's own `try` sees the error that it would see under PyTorch's loader.
 """
 
+import functools
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,6 +12,9 @@ from typing import Any
 import torch
 from torch.utils.data import Subset, default_collate, get_worker_info
 
+from feedline._codecs.images.registry import codecs
+from feedline._compiler.loader import cache_folder, sources_of
+from feedline._frontends.torch import pixels
 from feedline._frontends.torch.deferring.calls import Call
 from feedline._frontends.torch.deferring.fetch_state import current
 from feedline._frontends.torch.deferring.filling import Filler
@@ -139,6 +143,14 @@ def _make_real(images: list[tuple[int, weakref.ref[Any]]]) -> set[int]:
 
 def as_it_is(batch: Any) -> Any:
     return batch
+
+
+@functools.cache
+def prepare_to_fork() -> None:
+    """Do once what each worker of each epoch would otherwise do, before it can load a kernel."""
+    codecs()
+    cache_folder()
+    sources_of(pixels.decode.__module__)
 
 
 def start_worker(channel: str, users_function: Callable[[int], None] | None, number: int) -> None:

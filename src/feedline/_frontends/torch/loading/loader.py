@@ -17,7 +17,12 @@ from feedline._engine.running.lookahead import Lookahead
 from feedline._frontends.torch import devices
 from feedline._frontends.torch.loading import known, parcels, report, threaded
 from feedline._frontends.torch.loading.accelerate import keep_through_prepare
-from feedline._frontends.torch.loading.fetcher import Fetcher, as_it_is, start_worker
+from feedline._frontends.torch.loading.fetcher import (
+    Fetcher,
+    as_it_is,
+    prepare_to_fork,
+    start_worker,
+)
 from feedline._frontends.torch.workshop import Workshop
 from feedline._runtime.cores import usable_cores
 
@@ -99,7 +104,10 @@ class DataLoader(data.DataLoader):
         """
         if obstacle := self._obstacle_to_fusing():
             return f"Nothing is fused, as {obstacle}. The loader works just as PyTorch's does."
-        return report.explain(self, self._obstacle_to_threads())
+        obstacle = self._obstacle_to_threads()
+        if not (obstacle or threaded.can_serve(self.dataset, Workshop(1))):
+            obstacle = "its transform does not give one fused tensor"
+        return report.explain(self, obstacle)
 
     def _obstacle_to_fusing(self) -> str | None:
         if isinstance(self.dataset, data.IterableDataset | data.MapDataPipe):
@@ -137,7 +145,8 @@ class DataLoader(data.DataLoader):
             iterator = self._fetching_iterator() if iterator is None else iterator
         if self.device is not None:
             iterator.__class__, iterator._device = _delivering(iterator.__class__), self.device
-            iterator._pin_memory &= isinstance(iterator, stock._MultiProcessingDataLoaderIter)
+            if isinstance(iterator, stock._SingleProcessDataLoaderIter):
+                iterator._pin_memory = False  # its images may be on the GPU already
         return iterator
 
     def _threaded_iterator(self) -> Any:
@@ -156,6 +165,7 @@ class DataLoader(data.DataLoader):
             iterator = data.DataLoader._get_iterator(stand_in)
             fetcher.start(threaded.seed_of(iterator), self._workshop_maker())
             return iterator
+        prepare_to_fork()
         channel = parcels.open_channel()
         stand_in.worker_init_fn = functools.partial(start_worker, channel, self.worker_init_fn)
         iterator = data.DataLoader._get_iterator(stand_in)

@@ -87,7 +87,7 @@ class Post:
             each for each in self._segments if size <= each.size <= 2 * size and each.is_idle
         )
         if not (segment := next(fitting, None)):
-            segment = _Segment(next(self._numbers), buffers.block_size(size))
+            segment = _Segment(next(self._numbers), size + size // 16)  # for ragged batches
             self._segments.append(segment)
         view = _View(segment.memory)
         segment.view, segment.last_batch = weakref.ref(view), self._batch

@@ -1,7 +1,6 @@
 """Says what a loader fuses, from a trial on a few samples."""
 
 import contextlib
-import itertools
 import random
 from collections.abc import Iterator
 from typing import Any
@@ -15,6 +14,7 @@ from feedline._frontends.torch.loading.fetcher import Fetcher, as_it_is
 from feedline._frontends.torch.workshop import Workshop
 
 _TRIED = 8  # samples, in each of two batches: the first shows what the transforms return
+_USUAL_BATCH = 32
 _ALONE = ", but for one sample at a time: the dataset looks at its result, or computes on it"
 
 
@@ -30,23 +30,22 @@ def _generators_kept() -> Iterator[None]:
 
 
 def _trial(loader: Any) -> tuple[Fetcher, list[Call]]:
-    fetcher, calls = Fetcher(loader.dataset, as_it_is), list[Call]()
+    """The sampler is left alone if it can be, as asking it may move it on."""
+    size = getattr(loader.batch_sampler, "batch_size", None) or _USUAL_BATCH
+    with _generators_kept():
+        try:
+            return _fetched(loader.dataset, list(range(min(len(loader.dataset), _TRIED))), size)
+        except (TypeError, KeyError):  # its indices are not numbers
+            indices = list(next(iter(loader.batch_sampler)))
+            return _fetched(loader.dataset, indices[:_TRIED], len(indices))
+
+
+def _fetched(dataset: Any, indices: list[Any], size: int) -> tuple[Fetcher, list[Call]]:
+    fetcher, calls = Fetcher(dataset, as_it_is), list[Call]()
     fetcher.start([0], lambda: Workshop(1))
-    with _generators_kept(), _generator_kept(loader.generator):
-        indices = list(itertools.chain(*itertools.islice(loader.batch_sampler, 1)))
-        for _ in range(2 if indices else 0):
-            _, calls = fetcher.samples((indices * _TRIED)[:_TRIED], len(indices))
+    for _ in range(2 if indices else 0):
+        _, calls = fetcher.samples((indices * _TRIED)[:_TRIED], size)
     return fetcher, calls
-
-
-@contextlib.contextmanager
-def _generator_kept(generator: torch.Generator | None) -> Iterator[None]:
-    state = generator and generator.get_state()
-    try:
-        yield
-    finally:
-        if generator:
-            generator.set_state(state)
 
 
 def _name(step: object) -> str:

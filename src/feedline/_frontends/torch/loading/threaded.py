@@ -20,7 +20,8 @@ from torch.utils.data._utils.pin_memory import pin_memory
 from torch.utils.data.dataloader import _BaseDataLoaderIter
 
 from feedline._core.backend import Work
-from feedline._core.data.batch import Batch
+from feedline._core.data.batch import Allocator, Batch
+from feedline._core.data.buffers import OVERREAD
 from feedline._engine.running.lookahead import Lookahead
 from feedline._frontends.torch import transforms
 from feedline._frontends.torch.loading.fetcher import Fetcher
@@ -84,11 +85,18 @@ class _Order:
     planning: SharedWork  # of its pass, which sets the next three
     labels: Any
     shape: tuple[int, ...] | None = None
-    start: Callable[[], tuple[list[Batch], Work | None]] | None = None
+    start: Callable[[Allocator], tuple[list[Batch], Work | None]] | None = None
     started: tuple[list[Batch], Work | None] | None = None
+    _pinned: torch.Tensor | None = None
 
     def __init__(self, number: int, indices: Sequence[Any]) -> None:
         self.number, self.indices = number, indices
+
+    def allocate_pinned(self, size: int) -> np.ndarray:
+        """The batch must be a view of PyTorch's own tensor, which it keeps while a GPU reads it."""
+        pinned = torch.empty(size + OVERREAD, dtype=torch.uint8, pin_memory=True)
+        self._pinned = pinned[:size]
+        return self._pinned.numpy()
 
     def finished(self) -> list[Any] | None:
         """Return the batch, or None if it must be made in the other way."""
@@ -100,13 +108,19 @@ class _Order:
                 work.wait()
         except Exception:
             return None
-        return [tensor_of(batch, 0, self.shape), self.labels]
+        images = tensor_of(batch, 0, self.shape)
+        if self._pinned is not None:
+            images = self._pinned.view(images.dtype).view(self.shape)
+        return [images, self.labels]
 
 
 class _Line:
     """Plans an epoch's passes, and starts their batches. Both threads use it."""
 
-    def __init__(self, listing: Listing, workshop: Workshop, lookahead: Lookahead) -> None:
+    def __init__(
+        self, listing: Listing, workshop: Workshop, lookahead: Lookahead, pins: bool
+    ) -> None:
+        self._pins = pins
         self._listing, self._workshop, self._lookahead = listing, workshop, lookahead
         self._planned: deque[_Order] = deque()
         self._due, self._lock = 0, threading.Lock()
@@ -124,7 +138,7 @@ class _Line:
         else:
             chain = Recorded([images.output()], np.array(edges), threads, workshop.allocate)
             for number, order in enumerate(orders):
-                order.start = functools.partial(chain.start, number, workshop.allocate)
+                order.start = functools.partial(chain.start, number)
             if is_typical:
                 held, size = self._listing.bytes_read, sum(chain.cuts[0].sizes)
                 self._lookahead.note(len(orders), held, size, time.perf_counter() - began)
@@ -141,7 +155,9 @@ class _Line:
             self._due = max(self._due, number)
             while self._planned and self._planned[0].number < self._due:
                 if start := (order := self._planned.popleft()).start:
-                    order.started = start()
+                    order.started = start(
+                        order.allocate_pinned if self._pins else self._workshop.allocate
+                    )
 
 
 class ThreadedIterator(_BaseDataLoaderIter):
@@ -155,6 +171,7 @@ class ThreadedIterator(_BaseDataLoaderIter):
         lookahead: Lookahead,
     ) -> None:
         super().__init__(loader)
+        self._pin_memory: bool = self._pin_memory and not workshop.has_gpu
         self._workshop, self._open_another, self._lookahead = workshop, open_another, lookahead
         self._generator = np.random.default_rng(seed_of(self))
         self._prefetch_factor = loader.prefetch_factor or 0
@@ -165,7 +182,9 @@ class ThreadedIterator(_BaseDataLoaderIter):
             self._start_epoch()
 
     def _start_epoch(self) -> None:
-        self._line = _Line(Listing(self._dataset), self._workshop, self._lookahead)
+        self._line = _Line(
+            Listing(self._dataset), self._workshop, self._lookahead, self._pin_memory
+        )
         self._fetcher = Fetcher(self._dataset, self._collate_fn)
         self._fetcher.start([int(self._generator.integers(1 << 63))], self._open_another)
         self._keys = np.random.default_rng(self._generator.integers(1 << 63))

@@ -1,12 +1,16 @@
 """`readers.numpy`, `decoders.numpy` and `io.file.read`."""
 
 import io
+import os
+import sys
 
 import numpy as np
 import pytest
 from support import assert_same, pipeline, run, samples
 
 from feedline import fn, types
+
+IN_STEP = {"exec_async": False, "exec_pipelined": False}
 
 
 def saved(array, version=None):
@@ -88,6 +92,97 @@ def test_regions_are_those_of_dali(tmp_path, region):
     theirs = dali.pipeline_def(lambda: dali.fn.readers.numpy(**options))
     (wanted,) = theirs(batch_size=4, num_threads=1, device_id=None).run()
     assert_same(run(lambda: fn.readers.numpy(**options), batch_size=4), samples(wanted))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
+@pytest.mark.parametrize("shape", [(2, 30, 90, 80), (3, 2, 6, 9000), (1, 1, 1, 300000)])
+def test_windows_that_follow_the_reader(tmp_path, shape, dtype):
+    arrays = random_arrays(shape, dtype)
+    options = write(tmp_path, storages(arrays))
+    size = [shape[1], shape[2] // 2 + 1, shape[3] // 3]
+
+    def graph():
+        def read():
+            return fn.readers.numpy(**options)
+
+        corner = dict.fromkeys(["crop_pos_x", "crop_pos_y", "crop_pos_z"], 0.0)
+        shared, sticking_out = read(), {"start": [-1, 5], "shape": [3, 70], "axes": [0, 3]}
+        return (
+            fn.flip(fn.crop(fn.reshape(read(), layout="CDHW"), crop=size, **corner), vertical=1),
+            fn.slice(read(), out_of_bounds_policy="pad", fill_values=7, **sticking_out),
+            fn.reshape(read(), layout="CDHW")[:1, :, :, 7:-9] * np.float32(2),
+            fn.transpose(shared[:, :, :, 1:30], perm=[3, 0, 2, 1]),
+            shared[0, :, :, 20:40],
+            fn.reshape(read(), shape=[-1])[5:99],
+        )
+
+    def padded(array):
+        return np.pad(array, [(1, 2), (0, 0), (0, 0), (0, 0)], constant_values=7)[:3, ..., 5:75]
+
+    references = [
+        lambda array: array[:, : size[0], : size[1], : size[2]][:, :, ::-1, ::-1],
+        padded,
+        lambda array: array[:1, :, :, 7:-9] * np.float32(2),
+        lambda array: array[..., 1:30].transpose(3, 0, 2, 1),
+        lambda array: array[0, ..., 20:40],
+        lambda array: array.ravel()[5:99],
+    ]
+    for got, reference in zip(run(graph, batch_size=4), references, strict=True):
+        assert_same(got, list(map(reference, arrays)))
+
+
+def test_large_arrays_of_many_axes(tmp_path):
+    arrays = [np.arange(4**9, dtype="i4").reshape([4] * 9)] * 2
+    assert_same(run(lambda: fn.readers.numpy(**write(tmp_path, arrays))), arrays)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's count of bytes")
+@pytest.mark.parametrize("layout", [None, "CDHW"])
+def test_only_the_window_is_read(tmp_path, layout):
+    def bytes_read():
+        with open("/proc/self/io") as file:
+            return int(file.readline().split()[1])
+
+    def graph():
+        volume = fn.readers.numpy(file_root=tmp_path)
+        return (fn.reshape(volume, layout=layout) if layout else volume)[:, 9:25, 9:25, 9:25]
+
+    np.lib.format.open_memmap(tmp_path / "a.npy", "w+", np.float32, (1, 256, 256, 256))
+    pipe = pipeline(graph, 1, **IN_STEP)
+    pipe.run()  # which loads the kernels
+    before = bytes_read()
+    pipe.run()
+    assert bytes_read() - before < 1 << 19
+
+
+CHANGES = {
+    "shrinks": lambda path: os.truncate(path, 200),
+    "loses its end": lambda path: os.truncate(path, path.stat().st_size - 1),
+    "goes": lambda path: path.unlink(),
+    "gets another shape": lambda path: np.save(path, np.ones((400, 100))),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("on_error", ["raise", "skip"])
+def test_a_file_that_changes_once_its_header_is_read(tmp_path, change, on_error):
+    options = write(tmp_path, [np.zeros((100, 400))] * 2)
+
+    def start_after_the_change():
+        if (tmp_path / "1.npy").exists():
+            CHANGES[change](tmp_path / "1.npy")
+        return np.int32([1])
+
+    def graph():
+        array = fn.readers.numpy(**options)
+        return fn.slice(array, start=fn.python_function(function=start_after_the_change), axes=[1])
+
+    if on_error == "skip":
+        got = run(graph, on_error="skip", **IN_STEP)
+        assert_same(got, [np.zeros((100, 399))] * 2)
+    else:
+        with pytest.raises(RuntimeError, match=r"(?s)test_npy\.py.*1\.npy: the file has gone"):
+            run(graph, **IN_STEP)
 
 
 def test_a_region_outside_names_its_file(tmp_path):

@@ -1,4 +1,4 @@
-"""The reader of .npy files. Of a large file, it reads little more than the region asked for."""
+"""The reader of .npy files. Of a large file, it reads little more than what is used."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -7,17 +7,20 @@ from typing import Any, Literal
 import numpy as np
 
 from feedline._codecs.npy import header as npy
-from feedline._core.data.batch import Batch, Origins, starts_of
+from feedline._core.data.batch import Batch, Origins, starts_of, volumes_of
 from feedline._core.data.buffers import address_of
 from feedline._core.data.encoded import require_alike
 from feedline._core.data.rows import owners_of, places_of
 from feedline._core.data.sizes import LARGEST_SAMPLE, TOO_LARGE
+from feedline._core.data.tables import largest
 from feedline._core.graph.arguments import Element, Hint, PerSample
 from feedline._core.graph.schema import Arguments, Role, operator, require_one_of
 from feedline._datasets.files.unlabelled import Listing, UnlabelledFiles
+from feedline._datasets.npy.box_kernel import BYTES_WORTH_A_READ
+from feedline._datasets.npy.in_files import InFiles
 from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.reader import Reader
-from feedline._datasets.records.files import READ_FAULT, read_ranges
+from feedline._imaging.copying.region import MAX_AXES
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box
 from feedline._operators.context import Context
@@ -28,7 +31,7 @@ from feedline._operators.unpacking.npy import arranged, elements_of, reversed_wh
 from feedline._storage import file_kernels as kernels
 
 _SMALL_FILE = 1 << 16  # it is read along with its header
-_BYTES_WORTH_A_READ = 1 << 13
+_CHANGED = "the file has gone, has shrunk, has been rewritten or has a read error"
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,7 @@ def _widened(box: Box, shapes: np.ndarray, item_size: int) -> tuple[Box, int]:
     volumes = shapes.astype(float)
     costs = [
         box.shape[:, :axis].prod(axis=1)
-        @ (_BYTES_WORTH_A_READ + box.shape[:, axis] * volumes[:, axis + 1 :].prod(1) * item_size)
+        @ (BYTES_WORTH_A_READ + box.shape[:, axis] * volumes[:, axis + 1 :].prod(1) * item_size)
         for axis in range(shapes.shape[1])
     ]
     axis = int(np.argmin(costs))
@@ -96,10 +99,10 @@ def _widened(box: Box, shapes: np.ndarray, item_size: int) -> tuple[Box, int]:
 class Arrays(UnlabelledFiles):
     region: Region  # this batch's
 
-    def _read_runs(
+    def _fetch_runs(
         self, stored: Batch, box: Box, axis: int, numbers: np.ndarray, context: Context
     ) -> Batch:
-        """Read boxes that span the axes after `axis`. `stored` has offsets in the files."""
+        """Fetch boxes that span the axes after `axis`. `stored` has offsets in the files."""
         sizes = box.shape.prod(axis=1) * stored.dtype.itemsize
         if sizes.max() > LARGEST_SAMPLE:
             raise self.unreadable(numbers[sizes.argmax()], TOO_LARGE)
@@ -115,41 +118,65 @@ class Arrays(UnlabelledFiles):
             ranges["offset"] += index * view.strides[owners, outer]
         ranges["size"] = (sizes // np.maximum(counts, 1))[owners]
         ranges["address"] = address_of(output.buffer) + starts_of(ranges["size"])
-        if self.remote:
-            self.remote.read_ranges(numbers[owners], ranges, output.buffer, self.unreadable)
-            return output
-        _alive, paths = self._paths.take(numbers)
-        if (failed := read_ranges(ranges, owners, paths, context)) is not None:
-            raise self.unreadable(numbers[owners[failed]], READ_FAULT)
+        assert self.remote
+        self.remote.read_ranges(numbers[owners], ranges, output.buffer, self.unreadable)
         return output
+
+    def _fetch_around(
+        self, box: Box, stored: Batch, headers: npy.Headers, numbers: np.ndarray, context: Context
+    ) -> tuple[Batch, Box]:
+        """Return parts of arrays at URLs, as they are stored, and where the box is in those."""
+        is_fortran = headers.is_fortran
+        shapes = reversed_where(is_fortran, stored.shapes)
+        first, last = np.clip([box.start, box.start + box.shape], 0, stored.shapes)
+        part = Box(*(reversed_where(is_fortran, table) for table in (first, last - first)))
+        part, axis = _widened(part, shapes, stored.dtype.itemsize)
+        in_files = replace(stored, offsets=headers.starts, shapes=shapes)
+        parts = self._fetch_runs(in_files, part, axis, numbers, context)
+        start, shapes = (reversed_where(is_fortran, table) for table in part)
+        return replace(parts, shapes=shapes), Box(box.start - start, box.shape)
+
+    def _left_in_files(
+        self, files: Batch, headers: npy.Headers, numbers: np.ndarray, label: str
+    ) -> Recipe:
+        def fault(index: int) -> Exception:
+            error = self.unreadable(numbers[index], _CHANGED)
+            error.operator = label
+            return error
+
+        return Recipe.of(InFiles(files, headers, self._paths.take(numbers), fault))
 
     def read(self, numbers: np.ndarray, context: Context) -> Any:
         def fault(index: int, cause: object) -> Exception:
             return self.unreadable(numbers[index], cause)
 
+        def headers_of(files: Batch) -> npy.Headers:
+            headers = npy.read_headers(files, fault)
+            require_alike(headers.dtypes, fault)
+            return headers
+
         files = self.read_starts(numbers, _SMALL_FILE, npy.LONGEST_HEADER, context)
-        headers = npy.read_headers(files, fault)
-        require_alike(headers.dtypes, fault)
-        stored, is_fortran = elements_of(files, headers), headers.is_fortran
+        headers, is_large = headers_of(files), largest(files.volumes) > _SMALL_FILE
+        if is_large and not self.remote and not 0 < headers.shapes.shape[1] <= MAX_AXES:
+            files, is_large = self.read_files(numbers, context), False
+            headers = headers_of(files)
+        stored = elements_of(files, headers)
         box = self.region.box(replace(stored, origins=Origins(self, numbers)))
-        if files.volumes.max() > _SMALL_FILE and not (self.remote and box is None):
-            shapes = reversed_where(is_fortran, stored.shapes)
-            part, axis = Box(0 * shapes, shapes), 0
-            if box is not None:
-                first, last = np.clip([box.start, box.start + box.shape], 0, stored.shapes)
-                part = Box(*(reversed_where(is_fortran, table) for table in (first, last - first)))
-                part, axis = _widened(part, shapes, stored.dtype.itemsize)
-                box = Box(box.start - reversed_where(is_fortran, part.start), box.shape)
-            in_files = replace(stored, offsets=headers.starts, shapes=shapes)
-            stored = self._read_runs(in_files, part, axis, numbers, context)
-            stored = replace(stored, shapes=reversed_where(is_fortran, part.shape))
-        arrays = arranged(stored, is_fortran, headers.is_swapped, context)
-        if box is None:
-            return (arrays,)
+        if is_large and not self.remote:
+            sizes = volumes_of(box.shape if box else stored.shapes) * stored.dtype.itemsize
+            if largest(sizes) > LARGEST_SAMPLE:
+                raise fault(int(sizes.argmax()), TOO_LARGE)
+            arrays = self._left_in_files(files, headers, numbers, context.label)
+        else:
+            if is_large and box:
+                stored, box = self._fetch_around(box, stored, headers, numbers, context)
+            whole = arranged(stored, headers.is_fortran, headers.is_swapped, context)
+            if box is None:
+                return (whole,)
+            arrays = Recipe.of(whole)
         is_padded = self.region.out_of_bounds_policy in FILLING
         fill = np.array([[self.region.fill_value]]) if is_padded else None
-        kept = windowed(Recipe.of(arrays), box, fill, context)
-        return (kept if isinstance(kept, Batch) else context.render(kept),)
+        return (windowed(arrays, box, fill, context) if box else arrays,)
 
 
 class _RegionReader(Reader):
@@ -165,7 +192,7 @@ class _RegionReader(Reader):
         return super().__call__(context)
 
 
-@operator("readers.numpy", Role.SOURCE)
+@operator("readers.numpy", Role.SOURCE, makes_recipe=True)
 def numpy(
     *,
     listing: Listing,
@@ -180,6 +207,7 @@ def numpy(
     """Read .npy files, or a region of each, in either order of axes and of bytes.
 
     The arrays of a batch must have one type and one number of axes. Pickled objects are refused.
+    If a crop or a slice comes next, only its window is read from a large local file.
 
     Parameters
     ----------

@@ -36,6 +36,7 @@ class Shared(Producer):
     def __init__(self, source: Recipe) -> None:
         self.source, self.serial = source, next(_SERIALS)
         self.shapes, self.dtype, self.layout = source.shapes, source.dtype, source.layout
+        self.makes_any_box = source.makes_any_box
         self.stored: Stored | None = None
 
     def costs(self, volumes: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ class Producer(abc.ABC):
     dtype: np.dtype
     layout: str
     is_held = False  # whether reading it adds no stage, so that any number of readers may
+    makes_any_box = False  # whether a box may cut any axis, and so leave out channels
 
     @abc.abstractmethod
     def costs(self, volumes: np.ndarray) -> np.ndarray:

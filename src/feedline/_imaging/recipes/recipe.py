@@ -87,6 +87,10 @@ class Recipe(Producer, Traceable):
         return self.producer.is_held and self.only_crops
 
     @property
+    def makes_any_box(self) -> bool:  # type: ignore[override]
+        return self.producer.makes_any_box and self.epilogue is NOTHING and self.border is None
+
+    @property
     def unwrapped(self) -> Producer:
         """Its producer, if it adds nothing to that, or else itself."""
         producer = self.producer
@@ -97,7 +101,7 @@ class Recipe(Producer, Traceable):
         return Recipe.of(self, self.origins)
 
     def with_layout(self, layout: str) -> "Recipe":
-        """Name the axes of samples that have no layout."""
+        """Name the axes of samples that have no layout, or of which any box can be made."""
         if (batch := self.stored_batch) is not None:
             return Recipe.of(replace(batch, layout=layout))
         # The producer does not know these names, so later steps must not fold into its store.

@@ -206,6 +206,12 @@ def windowed(input: Recipe, box: Box, fill: np.ndarray | None, context: Context)
     if _is_unmade_signal(input, context) and (fill is None or fill.shape[1] == 1):
         fill = None if fill is None else as_fill(fill, input.dtype)
         return input.cropped(axes, box.start[:, axes], box.shape[:, axes], fill)
+    if input.makes_any_box:
+        first, last = np.clip([box.start, box.start + box.shape], 0, input.shapes)
+        input = input.cropped(axes, first[:, axes], (last - first)[:, axes])
+        if not any_of(input.shapes != box.shape):
+            return input
+        box = Box(box.start - first, box.shape)
     batch = context.stored(input) if input.stored_batch is None else input.stored_batch
     return _window_of(batch, box, axes, fill, context)
 

@@ -14,7 +14,9 @@ from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import PerSample
 from feedline._core.graph.device_forms import SAME_CODE, device_form
-from feedline._core.graph.schema import Arguments, operator, require_one_of
+from feedline._core.graph.schema import Arguments, Role, operator, require_one_of
+from feedline._imaging.recipes.recipe import Recipe
+from feedline._operators.context import Context
 from feedline._operators.tensors.axes import layout_with, named, numbered
 
 
@@ -33,11 +35,11 @@ def shapes(input: Shaped, /, *, dtype: DALIDataType = DALIDataType.INT64) -> Bat
     )
 
 
-def _picked_axes(input: Batch, axes: np.ndarray) -> np.ndarray:
-    """Return the input's extents along `axes`, where axis -1 is a new one of extent 1."""
-    if ((axes < -1) | (axes >= input.ndim)).any():
-        raise PipelineError(f"{input.ndim}-D samples have no axes {axes[0].tolist()}.")
-    extents = np.hstack([input.shapes, np.ones((len(input), 1), np.int64)])
+def _picked_axes(shapes: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """Return the extents along `axes`, where axis -1 is a new one of extent 1."""
+    if ((axes < -1) | (axes >= shapes.shape[1])).any():
+        raise PipelineError(f"{shapes.shape[1]}-D samples have no axes {axes[0].tolist()}.")
+    extents = np.hstack([shapes, np.ones((len(shapes), 1), np.int64)])
     return np.take_along_axis(extents, axes, axis=1)
 
 
@@ -72,23 +74,23 @@ class NewShape:
         if arguments["src_dims"] != ():
             require_one_of(arguments, "shape", "src_dims", or_none=True)
 
-    def wanted(self, input: Batch, shape_input: Batch | None) -> np.ndarray | None:
+    def wanted(self, shapes: np.ndarray, shape_input: Batch | None) -> np.ndarray | None:
         """Return the shapes that were asked for, if any were. They may hold a wildcard."""
         factors, axes = self.rel_shape, self.src_dims
         if shape_input is not None:
             if not (self.shape is None and factors is None and axes is None):
                 raise PipelineError("give the shape either as an input or as an argument.")
-            return as_whole("the shape", shape_input.dense().reshape(len(input), -1))
+            return as_whole("the shape", shape_input.dense().reshape(len(shapes), -1))
         if factors is None:
             return (
-                self.shape if axes is None or self.shape is not None else _picked_axes(input, axes)
+                self.shape if axes is None or self.shape is not None else _picked_axes(shapes, axes)
             )
         if axes is None:
             axes = np.arange(factors.shape[1])
-            axes = np.where((axes < input.ndim) | (factors >= 0), axes, -1)
+            axes = np.where((axes < shapes.shape[1]) | (factors >= 0), axes, -1)
         if axes.shape != factors.shape:
             raise PipelineError("`rel_shape` and `src_dims` must be of the same length.")
-        scaled = np.floor(_picked_axes(input, axes) * factors + 0.5)
+        scaled = np.floor(_picked_axes(shapes, axes) * factors + 0.5)
         return as_whole("the shape", np.where(factors < 0, -1, scaled))
 
     def view(self, input: Batch, wanted: np.ndarray | None, dtype: np.dtype) -> Batch:
@@ -113,14 +115,27 @@ class NewShape:
         return input.viewed(wanted, layout, dtype)
 
 
-@operator("reshape")
-@device_form(SAME_CODE)
-def reshape(input: Batch, shape_input: Batch | None = None, /, *, new: NewShape) -> Batch:
+def _only_names_axes(arguments: Arguments) -> bool:
+    return all(arguments[name] is None for name in ("shape", "rel_shape", "src_dims"))
+
+
+@operator("reshape", Role.STORE, folds=_only_names_axes)
+def reshape(
+    input: Recipe, shape_input: Batch | None = None, /, *, new: NewShape, context: Context
+) -> Recipe | Batch:
     """View the same elements with another shape or layout, without copying them."""
-    wanted = new.wanted(input, shape_input)
-    if wanted is None and new.layout is None:
-        raise PipelineError("give one of a shape input, `shape` and `rel_shape`, or a `layout`.")
-    return new.view(input, wanted, input.dtype)
+    wanted = new.wanted(input.shapes, shape_input)
+    if wanted is None:
+        if new.layout is None:
+            raise PipelineError(
+                "give one of a shape input, `shape` and `rel_shape`, or a `layout`."
+            )
+        if new.layout == input.layout and input.stored_batch is None:
+            return input
+        if input.makes_any_box:
+            check_layout(new.layout, input.shapes.shape[1])
+            return input.with_layout(new.layout)
+    return new.view(context.stored(input), wanted, input.dtype)
 
 
 @operator("reinterpret")
@@ -140,7 +155,8 @@ def reinterpret(
     dtype
         The output's type. Unless a shape is given, the last axis changes to fit it.
     """
-    wanted, element = new.wanted(input, shape_input), dtype.numpy if dtype else input.dtype
+    wanted = new.wanted(input.shapes, shape_input)
+    element = dtype.numpy if dtype else input.dtype
     if wanted is None and new.layout is None and dtype is None:
         raise PipelineError("give a shape, a `layout` or a `dtype`.")
     if wanted is None and element.itemsize != input.dtype.itemsize:

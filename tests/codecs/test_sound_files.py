@@ -12,6 +12,7 @@ from support import assert_same, pipeline, run, samples
 
 from feedline import PipelineError, fn, types
 from feedline._codecs import ffmpeg
+from feedline._codecs.audio.libraries import opus
 
 soundfile = pytest.importorskip("soundfile")
 av = pytest.importorskip("av")
@@ -249,6 +250,43 @@ def test_ogg_with_no_last_page_flag(tmp_path, caplog, subtype):
     assert caplog.text.count("open.ogg") == 1
     assert_refused(tmp_path, unmarked[:-1])
     assert_refused(tmp_path, file[: file.index(b"OggS", file.index(b"OggS", 4) + 4)])
+
+
+@pytest.fixture
+def opus_decodes(monkeypatch):
+    """Whether PyAV's libopus gave each stream that it was offered."""
+    if not opus._calls():
+        pytest.skip("PyAV's libopus cannot be reached")
+    outcomes, original = [], opus.decode
+
+    def noting(*arguments):
+        outcomes.append((values := original(*arguments)) is not None)
+        return values
+
+    monkeypatch.setattr(opus, "decode", noting)
+    return outcomes
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+@pytest.mark.parametrize("rate", [8000, 12000, 16000, 24000, 48000])
+def test_opus_equals_libsndfiles(tmp_path, opus_decodes, rate, channels):
+    values = tone(48000, rate, channels)
+    files = [by_libsndfile(values[:-7], "OGG", "OPUS", rate)]
+    for bits, length in (8000, "60"), (256000, "120"):  # speech's coding, and packets over pages
+        settings = {"bit_rate": bits, "options": {"frame_duration": length}}
+        files.append(by_ffmpeg(values, "ogg", "libopus", rate, **settings))
+    for file in files:
+        assert_near(decode(file), reference(file))
+    assert_near(excerpt(tmp_path, files[0], duration=0.5), reference(files[0])[: rate // 2])
+    assert set(opus_decodes) == {True}
+
+
+def test_opus_that_is_left_to_libsndfile(tmp_path, opus_decodes):
+    file = by_libsndfile(tone(channels=6), "OGG", "OPUS")
+    assert_near(decode(file), reference(file))
+    pages = by_libsndfile(tone(80000), "OGG", "OPUS").split(b"OggS")
+    assert_refused(tmp_path, b"OggS".join(pages[:4] + pages[5:]), "cut short|damaged|malformed")
+    assert set(opus_decodes) == {False}
 
 
 # What only FFmpeg decodes

@@ -84,7 +84,7 @@ class Utterances(Files):
             part = Excerpt(self._offsets[number], self._durations[number])
             try:
                 with open(self.describe(number), "rb") as file:
-                    return choice.decode(file, self._decoder.dtype, part)
+                    return choice.decode(file, self._decoder.dtype, context.buffers.lend, part)
             except OSError as error:
                 raise self.unreadable(number, error.strerror) from None
 

@@ -65,6 +65,9 @@ def decode_audio(
     if input.dtype.itemsize != 1 or input.ndim != 1:
         raise PipelineError(f"it takes the bytes of files; got {input.ndim}-D {input.dtype}.")
     decoder = decoder_for(sample_rate, downmix, dtype, Filter(quality, antialias), context)
-    return decoder.decode(
-        input, lambda index: choice.decode(io.BytesIO(input.sample(index).data), dtype.numpy)
-    )
+
+    def by_library(index: int) -> choice.Contents:
+        file = io.BytesIO(input.sample(index).data)
+        return choice.decode(file, dtype.numpy, context.buffers.lend)
+
+    return decoder.decode(input, by_library)

@@ -12,6 +12,7 @@ import numpy as np
 from feedline._codecs.audio.libraries import ffmpeg, libsndfile, mp3, ogg, wav
 from feedline._codecs.audio.libraries.sound import WHOLE, Excerpt, Sound, SoundError, gathered
 from feedline._codecs.audio.libraries.streams import read_at, without_tags
+from feedline._core.data.batch import Allocator
 
 _HEAD_SIZE = 64
 _FLAC_START = re.compile(rb"(?=fLaC[\0\x80]\0\0\x22)")
@@ -27,7 +28,7 @@ class _Stream(NamedTuple):
     file: BinaryIO
     frames: int | None = None  # if we had to count them
 
-    def pieces(self, dtype: np.dtype, excerpt: Excerpt) -> Iterator[Sound]:
+    def pieces(self, dtype: np.dtype, excerpt: Excerpt, allocate: Allocator) -> Iterator[Sound]:
         head = read_at(self.file, 0, _HEAD_SIZE)
         is_flac = head.startswith(b"fLaC") and (int.from_bytes(head[20:22]) >> 4 & 31) in (
             7,
@@ -36,7 +37,7 @@ class _Stream(NamedTuple):
         )
         if ffmpeg.format_of(head) and not is_flac and not ogg.FOR_LIBSNDFILE.match(head):
             return excerpt.of(ffmpeg.decode(self.file))
-        return libsndfile.decode(self.file, dtype, excerpt, self.frames)
+        return libsndfile.decode(self.file, dtype, excerpt, allocate, self.frames)
 
 
 def _mp3_streams(file: BinaryIO) -> list[_Stream]:
@@ -63,22 +64,27 @@ def _split(file: BinaryIO, excerpt: Excerpt) -> tuple[list[_Stream], str]:
     return [_Stream(file)], ""
 
 
-def _pieces(streams: list[_Stream], dtype: np.dtype, excerpt: Excerpt) -> Iterator[Sound]:
+def _pieces(
+    streams: list[_Stream], dtype: np.dtype, excerpt: Excerpt, allocate: Allocator
+) -> Iterator[Sound]:
     if len(streams) == 1:
-        return streams[0].pieces(dtype, excerpt)
-    return excerpt.of(itertools.chain.from_iterable(one.pieces(dtype, WHOLE) for one in streams))
+        return streams[0].pieces(dtype, excerpt, allocate)
+    each = (one.pieces(dtype, WHOLE, allocate) for one in streams)
+    return excerpt.of(itertools.chain.from_iterable(each))
 
 
-def decode(file: BinaryIO, dtype: np.dtype, excerpt: Excerpt = WHOLE) -> Contents:
+def decode(
+    file: BinaryIO, dtype: np.dtype, allocate: Allocator, excerpt: Excerpt = WHOLE
+) -> Contents:
     """Decode a file. Integers may come as `dtype`, if the library can convert them on the way."""
     if not (size := file.seek(0, os.SEEK_END)):
         raise SoundError("it is empty")
     file = without_tags(file)
     streams, doubt = _split(file, excerpt)
     try:
-        return Contents(gathered(_pieces(streams, dtype, excerpt), size), doubt)
+        return Contents(gathered(_pieces(streams, dtype, excerpt, allocate), size, allocate), doubt)
     except libsndfile.Unrecognized:
         # An MP3 has no mark at its start, which may be the middle of a frame or a tag's overflow.
         if not (streams := _mp3_streams(file)):
             raise SoundError("it is not a sound file of any format that we know") from None
-        return Contents(gathered(_pieces(streams, dtype, excerpt), size), doubt)
+        return Contents(gathered(_pieces(streams, dtype, excerpt, allocate), size, allocate), doubt)

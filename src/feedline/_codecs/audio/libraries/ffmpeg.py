@@ -1,5 +1,7 @@
 """Decodes with FFmpeg what libsndfile cannot: AAC, MP4, WebM, 32-bit FLAC and the like."""
 
+import itertools
+import operator
 import os
 import re
 from collections.abc import Iterator
@@ -21,6 +23,8 @@ _STARTS = {
     "flac": rb"fLaC",
 }
 _START = re.compile(b"|".join(b"(%s)" % start for start in _STARTS.values()), re.S)
+_KIND = operator.attrgetter("sample_rate", "format.name", "layout.name")
+_PIECE = 1 << 13  # frames of sound
 
 
 def format_of(head: bytes) -> str | None:
@@ -29,13 +33,26 @@ def format_of(head: bytes) -> str | None:
     return list(_STARTS)[match.lastindex - 1] if match and match.lastindex else None
 
 
-def _values(frame: Any) -> np.ndarray:
+def _sound(frame: Any) -> Sound:
     values = frame.to_ndarray()
     values = values.T if frame.format.is_planar else values.reshape(frame.samples, -1)
-    return values.astype(np.float32) if values.dtype.itemsize == 8 else values
+    return Sound(values.astype(np.float32) if values.dtype.itemsize == 8 else values, frame.rate)
 
 
-def _pieces(container: Any) -> Iterator[Sound]:
+def _joined(frames: Iterator[Any]) -> Iterator[Sound]:
+    """Frames are short, and making an array of each would take a sixth of the time."""
+    for _, alike in itertools.groupby(frames, _KIND):
+        waiting = ffmpeg().AudioFifo()
+        for frame in alike:
+            frame.pts = None  # or a gap in the times would be refused
+            waiting.write(frame)
+            if waiting.samples >= _PIECE:
+                yield _sound(waiting.read())
+        if waiting.samples:
+            yield _sound(waiting.read())
+
+
+def _frames(container: Any) -> Iterator[Any]:
     stream = next(iter(container.streams.audio), None)
     if stream is None or stream.codec_context is None:
         raise SoundError("it has no sound that FFmpeg can decode")
@@ -50,7 +67,7 @@ def _pieces(container: Any) -> Iterator[Sound]:
         packets += packet.size > 0
         for frame in codec.decode(packet):
             frames += frame.samples
-            yield Sound(_values(frame), frame.sample_rate)
+            yield frame
     if fault := missing_packets(stream, packets):
         raise SoundError(fault)
     if container.format.name == "flac" and frames < (stream.duration or 0):
@@ -69,7 +86,7 @@ def decode(stream: BinaryIO) -> Iterator[Sound]:
     options = confined_to(",".join(_STARTS)) | {"codec_whitelist": "none"}
     try:
         with av.open(stream, "r", format_of(head), container_options=options) as container:
-            yield from _pieces(container)
+            yield from _joined(_frames(container))
     except (av.FFmpegError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise SoundError(f"it is cut short or damaged ({cause})") from None

@@ -1,6 +1,8 @@
 """Decodes a stream with libsndfile, and notices the damage that it passes over."""
 
+import contextlib
 import functools
+import io
 import os
 import re
 from collections.abc import Iterator
@@ -8,10 +10,12 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from feedline._codecs.audio.libraries.sound import Excerpt, Sound, SoundError
+from feedline._codecs.audio.libraries import mp3, opus
+from feedline._codecs.audio.libraries.sound import Excerpt, Sound, SoundError, room_for
 from feedline._codecs.audio.libraries.streams import read_at
 from feedline._codecs.audio.libraries.wav import shortfall
 from feedline._codecs.claims import excess
+from feedline._core.data.batch import Allocator
 from feedline._core.extras import import_extra
 
 _UNKNOWN_LENGTH = 2**63 - 1
@@ -40,6 +44,20 @@ def _file_type() -> Any:
     return Stream
 
 
+@contextlib.contextmanager
+def _opened(stream: BinaryIO, is_read_in_crumbs: bool) -> Iterator[Any]:
+    """Each read of a Python file takes the GIL, so many small ones go to the system instead."""
+    with contextlib.ExitStack() as stack:
+        source: BinaryIO | int = stream
+        if is_read_in_crumbs and isinstance(stream, io.BytesIO):
+            with contextlib.suppress(AttributeError, OSError):  # only Linux has such files
+                copy = stack.enter_context(open(os.memfd_create("sound"), "w+b"))
+                copy.write(stream.getvalue())
+                copy.seek(0)
+                source = copy.fileno()
+        yield stack.enter_context(_file_type()(source, closefd=False))
+
+
 def _stated_frames(file: Any, head: bytes) -> int:
     """Return how many frames a file says that it has, or zero if it does not say."""
     if file.format not in _CHECKED_ALREADY:
@@ -54,7 +72,11 @@ def _stated_frames(file: Any, head: bytes) -> int:
 
 
 def decode(
-    stream: BinaryIO, dtype: np.dtype, excerpt: Excerpt, frames: int | None = None
+    stream: BinaryIO,
+    dtype: np.dtype,
+    excerpt: Excerpt,
+    allocate: Allocator,
+    frames: int | None = None,
 ) -> Iterator[Sound]:
     """Yield pieces, as `dtype` if the stream holds integers, and otherwise as float32.
 
@@ -64,7 +86,7 @@ def decode(
     stream.seek(0)
     library_error = import_extra("soundfile", "audio").LibsndfileError
     try:
-        with _file_type()(stream) as file:
+        with _opened(stream, bool(mp3.START.match(head))) as file:
             stated = frames or _stated_frames(file, head)
             place, count = excerpt.frames(file.samplerate)
             if place > (length := frames or file.frames):
@@ -77,9 +99,15 @@ def decode(
                 file.seek(place - lead)
                 file.read(lead, held.name)
             end, least = min(place + count, length), min(place + count, stated)
+            if file.subtype == "OPUS" and end == least and not excerpt.offset:
+                assert isinstance(stream, io.BytesIO)  # of pages that have been checked
+                values = opus.decode(stream.getvalue(), file.samplerate, end, allocate)
+                if values is not None:
+                    yield Sound(values, file.samplerate)
+                    return
             while True:
                 wanted = min(end - place, _PIECE // file.channels)
-                values = file.read(wanted, held.name, always_2d=True)
+                values = file.read(out=room_for(wanted, file.channels, held, allocate))
                 yield Sound(values, file.samplerate)
                 if (place := place + len(values)) == end or len(values) < wanted:
                     break

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from feedline._codecs.claims import excess
+from feedline._core.data.batch import Allocator
 
 
 class SoundError(Exception):
@@ -16,6 +17,10 @@ class SoundError(Exception):
 class Sound(NamedTuple):
     values: np.ndarray  # a row for each frame
     rate: int
+
+
+def room_for(frames: int, channels: int, dtype: np.dtype, allocate: Allocator) -> np.ndarray:
+    return allocate(frames * channels * dtype.itemsize).view(dtype).reshape(frames, channels)
 
 
 class Excerpt(NamedTuple):
@@ -52,10 +57,10 @@ class Excerpt(NamedTuple):
 WHOLE = Excerpt()
 
 
-def gathered(pieces: Iterable[Sound], file_size: int) -> list[Sound]:
+def gathered(pieces: Iterable[Sound], file_size: int, allocate: Allocator) -> list[Sound]:
     """Join neighbours of one rate and layout. Most files have only one."""
     sounds, size = [], 0
-    for (rate, *_), run in itertools.groupby(
+    for (rate, channels, dtype), run in itertools.groupby(
         pieces, lambda piece: (piece.rate, piece.values.shape[1], piece.values.dtype)
     ):
         arrays = []
@@ -63,8 +68,15 @@ def gathered(pieces: Iterable[Sound], file_size: int) -> list[Sound]:
             if fault := excess(size := size + piece.values.nbytes, file_size):
                 raise SoundError(fault)
             arrays.append(piece.values)
-        values = np.concatenate(arrays) if len(arrays) > 1 else arrays[0]
-        sounds.append(Sound(np.ascontiguousarray(values), rate))
+        values = arrays[0]
+        if len(arrays) > 1 or not values.flags.c_contiguous:
+            values = room_for(sum(map(len, arrays)), channels, dtype, allocate)
+            if arrays[0].flags.c_contiguous:
+                np.concatenate(arrays, out=values)
+            else:  # NumPy would take planes a frame at a time
+                for channel in range(channels):
+                    np.concatenate([each[:, channel] for each in arrays], out=values[:, channel])
+        sounds.append(Sound(values, rate))
     if not sounds:
         raise SoundError("it has no sound")
     return sounds

@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 from PIL import Image
 from support import pipeline, run, samples
-from videos import RATE, assert_shows, av, epoch, reference, remux, scenes, write
+from videos import RATE, assert_shows, av, epoch, noting_packets, reference, remux, scenes, write
 
 from feedline import fn, types
-from feedline._codecs.video import container, decoder
+from feedline._codecs.video import container
 
 read = fn.experimental.readers.video
 
@@ -170,9 +170,7 @@ def test_frames_are_scaled_when_the_resolution_changes(tmp_path):
 
 @pytest.fixture
 def packets_decoded(monkeypatch):
-    counted, feed = [], decoder.Decoder._feed
-    monkeypatch.setattr(decoder.Decoder, "_feed", lambda *given: counted.append(1) or feed(*given))
-    return counted
+    return noting_packets(monkeypatch)
 
 
 IN_STEP = {"exec_async": False, "exec_pipelined": False}

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from support import assert_same, pipeline, samples
-from videos import write
+from videos import noting_packets, write
 
 from feedline import fn, types
-from feedline._codecs.video import clips, decoder
+from feedline._codecs.video import clips
 
 IN_STEP = {"exec_async": False, "exec_pipelined": False}
 
@@ -19,9 +19,7 @@ def path(tmp_path_factory):
 @pytest.fixture
 def decoded(monkeypatch):
     """A list with an item for each packet that is decoded."""
-    counted, feed = [], decoder.Decoder._feed
-    monkeypatch.setattr(decoder.Decoder, "_feed", lambda *given: counted.append(1) or feed(*given))
-    return counted
+    return noting_packets(monkeypatch)
 
 
 def file_of(path):

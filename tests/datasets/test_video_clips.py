@@ -234,3 +234,13 @@ def test_serializing_keeps_clips_from_dali_which_would_ignore_it(paths):
 def test_faults_show_where_the_graph_is_defined(arguments, fault):
     with pytest.raises(RuntimeError, match=rf"test_video_clips\.py.*{fault}"):
         read(filenames="a", sequence_length=1, **arguments)
+
+
+@pytest.mark.parametrize("clips", ["all", "random"])
+def test_planning_many_batches_at_once_changes_no_clip(paths, clips):
+    options = {"filenames": paths[2:], "sequence_length": 3, "step": 1, "clips": clips, **NUMBERED}
+    ahead, in_step = (
+        pipeline(lambda: tuple(read(random_shuffle=True, **options)), 3, **settings)
+        for settings in ({}, {"exec_async": False, "exec_pipelined": False})
+    )
+    assert steps(ahead, 60) == steps(in_step, 60)

@@ -7,6 +7,8 @@ import pytest
 from scipy import ndimage
 from support import photo, pipeline, samples
 
+from feedline._codecs.video.decoder import Decoder
+
 av = pytest.importorskip("av")
 
 RATE = 10
@@ -82,3 +84,16 @@ def epoch(reader, batch_size=1, settings=None, **arguments):
     size = pipe.epoch_size("reader")
     steps = [list(map(samples, pipe.run())) for _ in range(0, size, batch_size)]
     return [[one for part in parts for one in part][:size] for parts in zip(*steps, strict=True)]
+
+
+def noting_packets(monkeypatch):
+    """Return a list that gets the number of each packet that is decoded."""
+    numbers, feed = [], Decoder._feed
+
+    def noting(decoder, wish):
+        first = decoder._next_packet
+        feed(decoder, wish)
+        numbers.extend(range(first, min(decoder._next_packet, wish.end)))
+
+    monkeypatch.setattr(Decoder, "_feed", noting)
+    return numbers

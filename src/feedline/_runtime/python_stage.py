@@ -27,17 +27,16 @@ def add_python_stage(
     def run_task(job: int, _source: int, _source_size: int, *spans: int) -> int:
         task = ctypes.c_int64.from_address(job).value
         try:
-            if not errors:
-                function(task, *spans)
-                return DONE
+            function(task, *spans)
         except BaseException as error:  # it cannot pass through the native frames
             errors[task] = error
-        return _FAILED
+            return _FAILED
+        return DONE
 
     entry = KernelFunction(run_task)
 
-    def fail(_tasks: np.ndarray, _kept_alive: object = entry) -> None:
-        raise errors[min(errors)]
+    def fail(tasks: np.ndarray, _kept_alive: object = entry) -> None:
+        raise errors[int(tasks[0])]  # the chain's other errors may be of other batches
 
     address = ctypes.c_size_t.from_address(ctypes.addressof(entry)).value
     chain.add(address, np.arange(len(chain), dtype=np.int64), target, target, work_size, fail)

@@ -1,7 +1,8 @@
 """Clips of video as a producer of pixels."""
 
-import collections
 import ctypes
+import functools
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -28,6 +29,9 @@ PADDING = -1
 _DECODING_COST = 3  # for a pixel
 _HANDOVER_COST = 30_000  # of the GIL, for a frame. Threads only slow down those that cost less
 
+_FRAME = interleave.FRAME_FIELDS
+_FrameFields = ctypes.c_char * _FRAME.size
+
 
 class Clip(NamedTuple):
     video: Video
@@ -40,6 +44,14 @@ class Clip(NamedTuple):
         keys = self.video.keys["frame"][self.video.key_before(frames)].tolist()
         steps = zip(keys, [-1, *frames], frames, strict=False)
         return sum(frame - max(key - 1, previous) for key, previous, frame in steps)
+
+
+def _places(clip: Clip, start: int, stride: int) -> dict[int, list[int]]:
+    """Return where in the target each of a clip's distinct frames goes."""
+    places: dict[int, list[int]] = {}
+    for number, frame in enumerate(clip.frames.tolist()):
+        places.setdefault(frame, []).append(start + number * stride)
+    return places
 
 
 class Clips(Producer):
@@ -58,16 +70,18 @@ class Clips(Producer):
         as_ycbcr: bool = False,
         are_fixed: bool = True,
         must_fit: bool = True,
+        batches: np.ndarray | None = None,
     ) -> None:
         """`blame` makes the error for a sample and a cause, and `label` names the operator.
 
         Unless the samples' frames `are_fixed`, damage to one clip says nothing of a later one.
-        Clips that are only asked for their shapes need not fit in memory.
+        Clips that are only asked for their shapes need not fit in memory. If the clips are of
+        several `batches`, only those of one share their decoding, so that few frames are held.
         """
         self._clips, self._decoders, self._label, self._blame = clips, decoders, label, blame
         self._fill, self._as_ycbcr = np.array(fill, np.uint8), as_ycbcr
         self._convert = KernelFunction(interleave.convert_window.address())
-        self._display, self._are_fixed = display, are_fixed
+        self._display, self._are_fixed, self._batches = display, are_fixed, batches
         shapes = [(len(frames), video.height, video.width, 3) for video, frames in clips]
         for sample, (count, height, width, _) in enumerate(shapes if must_fit else ()):
             if 3 * count * height * width > LARGEST_SAMPLE:
@@ -79,34 +93,52 @@ class Clips(Producer):
             self._orientations = np.array(orientations)
             turn_shapes(self.shapes[:, 1:], self._orientations)
 
-    def costs(self, volumes: np.ndarray) -> np.ndarray:
+    @functools.cached_property
+    def _decoding_costs(self) -> np.ndarray:
         each = self.shapes[:, 1] * self.shapes[:, 2] * _DECODING_COST - _HANDOVER_COST
-        return np.maximum(volumes // 8 + each * [clip.frames_to_decode for clip in self._clips], 0)
+        return each * [clip.frames_to_decode for clip in self._clips]
+
+    def costs(self, volumes: np.ndarray) -> np.ndarray:
+        return np.maximum(volumes // 8 + self._decoding_costs, 0)
+
+    def _planned(self, parts: list[Clip], samples: np.ndarray) -> list[Iterator[tuple[int, Any]]]:
+        batches = 0 * samples if self._batches is None else self._batches[samples]
+        edges = [0, *(np.diff(batches).nonzero()[0] + 1).tolist(), len(parts)]
+        plans = [self._decoders.plan(parts[first:end]) for first, end in itertools.pairwise(edges)]
+        return list(itertools.chain.from_iterable(plans))
 
     def _store(
         self,
         video: Video,
         pictures: Iterator[tuple[int, Any]],
         starts: Mapping[int, list[int]],
-        job: np.ndarray,
+        job: int,
         spans: tuple[int, ...],
     ) -> None:
-        """Convert each picture to each of its places in the target."""
-        address, display, as_ycbcr = address_of(job), self._display, self._as_ycbcr
-        addresses, pitches, weights = job["addresses"], job["pitches"], job["matrix"]
+        """Convert each picture to each of its places in the target. `job` is an address."""
+        fields, known = _FrameFields.from_address(job), None
         for frame, picture in pictures:
-            (first, second, third), halved, matrix = as_planes(picture, video, display, as_ycbcr)
-            addresses[:] = first.buffer_ptr, second.buffer_ptr, third.buffer_ptr
-            pitches[:] = first.line_size, second.line_size, third.line_size
-            job["halved_down"], job["halved_across"], weights[:] = *halved, matrix.ravel()
-            for job["target_start"] in starts[frame]:
-                self._convert(address, 0, 0, *spans)
+            kind = picture.format.name, picture.height, picture.width
+            kind += picture.colorspace, picture.color_range
+            if kind == known:
+                planes = picture.planes
+            else:
+                planes, halved, matrix, is_as_decoded = as_planes(
+                    picture, video, self._display, self._as_ycbcr
+                )
+                known = kind if is_as_decoded else None
+            first, second, third = planes
+            addresses = first.buffer_ptr, second.buffer_ptr, third.buffer_ptr
+            pitches = first.line_size, second.line_size, third.line_size
+            for start in starts[frame]:
+                _FRAME.pack_into(fields, 0, *addresses, *pitches, *halved, start, matrix)
+                self._convert(job, 0, 0, *spans)
 
-    def _pad(self, job: np.ndarray, address: int, size: int) -> None:
+    def _pad(self, job: np.ndarray, start: int, address: int, size: int) -> None:
         memory = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(address))
         shape = job["height"], job["width"], 3
         strides = job["row_stride"], job["column_stride"], 1
-        pixels = np.ndarray(shape, np.uint8, memory, int(job["target_start"]), strides)
+        pixels = np.ndarray(shape, np.uint8, memory, start, strides)
         pixels[:] = np.resize(self._fill, shape[1:])
 
     def write(self, tasks: Tasks, box: Box, epilogue: Epilogue, target: View) -> None:
@@ -116,13 +148,14 @@ class Clips(Producer):
         if epilogue or target.dtype != self.dtype or not is_packed:
             super().write(tasks, box, epilogue, target)
             return
+        firsts, counts = box.start[:, 0], box.shape[:, 0] * filled
         parts = [
             Clip(self._clips[sample].video, self._clips[sample].frames[first : first + count])
             for sample, first, count in zip(
-                samples, box.start[:, 0], box.shape[:, 0] * filled, strict=True
+                samples.tolist(), firsts.tolist(), counts.tolist(), strict=True
             )
         ]
-        planned = dict(enumerate(self._decoders.plan(parts)))
+        planned = dict(enumerate(self._planned(parts, samples)))
         window = Box(box.start[:, 1:], box.shape[:, 1:])
         first_frames = target._replace(strides=target.strides[:, 1:])
         if self._orientations is not None:
@@ -141,23 +174,25 @@ class Clips(Producer):
             column_stride=first_frames.strides[:, 1],
         )
 
+        first_job, job_size = address_of(jobs), jobs.itemsize
+        places = list(
+            map(_places, parts, first_frames.start.tolist(), target.strides[:, 0].tolist())
+        )
+
         def run_task(task: int, *spans: int) -> None:
-            job, starts = jobs[task, ...], collections.defaultdict(list)
-            start, stride = first_frames.start.item(task), target.strides.item(task, 0)
-            for place, frame in enumerate(parts[task].frames.tolist()):
-                starts[frame].append(start + place * stride)
             # A task runs again if a later stage has to be mended.
             pictures = planned.pop(task, None) or Decoders(1).plan([parts[task]])[0]
             try:
                 with as_video_errors():
-                    self._store(parts[task].video, pictures, starts, job, spans)
+                    job = first_job + task * job_size
+                    self._store(parts[task].video, pictures, places[task], job, spans)
             except VideoError as cause:
                 error = self._blame(int(samples[task]), cause)
                 error.operator = self._label
                 error.is_lasting = self._are_fixed and cause.__cause__ is None
                 raise error from cause.__cause__
-            for job["target_start"] in starts[PADDING]:
-                self._pad(job, *spans[:2])
+            for start in places[task].get(PADDING, ()):
+                self._pad(jobs[task], start, *spans[:2])
 
         work_size = interleave.work_size(int(window.shape[:, 1].max()))
         add_python_stage(tasks, run_task, target.memory, work_size)

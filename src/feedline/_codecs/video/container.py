@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import operator
 import os
 import stat
 import weakref
@@ -27,13 +28,15 @@ class VideoError(Exception):
     """Why a video cannot be read. Whoever catches it knows the video's name."""
 
 
-@contextlib.contextmanager
-def as_video_errors() -> Iterator[None]:
-    library_error = ffmpeg().FFmpegError
-    try:
-        yield
-    except (library_error, OSError, ValueError) as error:
-        raise VideoError(getattr(error, "strerror", None) or str(error)) from error
+class as_video_errors:
+    """Turns FFmpeg's errors, and the system's, into ours."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: Any, error: BaseException | None, _traceback: Any) -> None:
+        if error is not None and isinstance(error, ffmpeg().FFmpegError | OSError | ValueError):
+            raise VideoError(getattr(error, "strerror", None) or str(error)) from error
 
 
 def _open(encoded: Encoded) -> BinaryIO:
@@ -90,7 +93,7 @@ class Container:
 
     def packets(self) -> Iterator[Any]:
         """Return the stream's packets, from the start or from the latest seek."""
-        return (packet for packet in self._input.demux(self.stream) if packet.size)
+        return filter(operator.attrgetter("size"), self._input.demux(self.stream))
 
     def seek(self, timestamp: int) -> None:
         """Go to a key frame at or before a time. Some formats only come near."""

@@ -1,10 +1,11 @@
 """Decodes frames by number, seeking only when going on would take longer."""
 
+import bisect
 import collections
-import contextlib
+import itertools
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from feedline._codecs.ffmpeg import ffmpeg
 from feedline._codecs.video.container import Container, VideoError
@@ -12,6 +13,15 @@ from feedline._codecs.video.index import Video
 
 _CHANGED = "it has changed since it was indexed"
 _INTRA = 1  # FFmpeg's type of picture
+_PACKETS_AT_ONCE = 32
+_PIXELS_AT_ONCE = 1 << 21  # of wanted frames, which wait in memory until they are taken
+
+
+class _Wish(NamedTuple):
+    frames: set[int]
+    last: int  # of those
+    aim: int  # the packet up to which to decode without a pause
+    end: int  # the first packet that is not to be decoded
 
 
 class Decoder:
@@ -19,6 +29,12 @@ class Decoder:
 
     def __init__(self, video: Video) -> None:
         self.video = video
+        # Decoding drives Python out of the processor's caches, and NumPy would add much to reload.
+        self._sizes, self._horizons = video.packet_sizes.data, video.horizons.data
+        self._frame_of, self._packet_of = video.frame_of_packet.data, video.packet_of_frame.data
+        self._key_packets, self._key_frames, self._key_times, self._key_positions = (
+            video.keys[name].data for name in ("packet", "frame", "timestamp", "position")
+        )
         self.next_frame = 0
         self._ready: collections.deque[tuple[int, Any]] = collections.deque()
         self._newest_frame, self._first_bad_packet = -1, 0
@@ -39,61 +55,72 @@ class Decoder:
         container.codec.reorder_depth = self.video.reorder_depth
         self._container, self._next_packet = container, next_packet
         self._packets = container.packets()
-        self._upcoming: Any = None
+        self._upcoming: list[Any] = []
         self._has_started = False
+
+    def _key_before(self, frame: int) -> int:
+        return bisect.bisect(self._key_frames, frame) - 1
 
     def is_on_the_way_to(self, frame: int) -> bool:
         if not self._has_started or frame <= self.next_frame:
             return self._has_started and frame == self.next_frame
-        return self.video.keys["packet"][self.video.key_before(frame)] <= self._next_packet
+        return self._key_packets[self._key_before(frame)] <= self._next_packet
 
-    def _take_packet(self) -> Any:
-        packet, self._upcoming = self._upcoming or next(self._packets, None), None
-        if packet is None or packet.size != self.video.packet_sizes.item(self._next_packet):
+    def _take_packets(self, end: int) -> list[Any]:
+        """Return the packets before this one, each with its number for a time."""
+        first = self._next_packet
+        packets, self._upcoming = self._upcoming[: end - first], self._upcoming[end - first :]
+        packets += itertools.islice(self._packets, end - first - len(packets))
+        if [packet.size for packet in packets] != self._sizes[first:end].tolist():
             raise VideoError(_CHANGED)
-        self._next_packet += 1
-        return packet
+        for number, packet in enumerate(packets, first):
+            packet.pts = packet.dts = number  # the decoder hands this on to the frame
+        self._next_packet = end
+        return packets
 
-    def _seek(self, key: Any, timestamp: int) -> bool:
+    def _seek(self, key: int, timestamp: int) -> bool:
         """Seek to a time, and read on to the key's packet. Return whether it turned up."""
-        with contextlib.suppress(ffmpeg().FFmpegError):
+        number, position = self._key_packets[key], self._key_positions[key]
+        try:
             self._container.seek(timestamp)
             self._packets = self._container.packets()
-            size = self.video.packet_sizes[key["packet"]]
             for packet in self._packets:
-                if packet.pos == key["position"] and packet.size == size:
-                    self._upcoming, self._next_packet = packet, int(key["packet"])
+                if packet.pos == position and packet.size == self._sizes[number]:
+                    self._upcoming, self._next_packet = [packet], number
                     return True
-                if (packet.pos or 0) > key["position"]:
+                if (packet.pos or 0) > position:
                     break
+        except ffmpeg().FFmpegError:
+            pass
         return False
 
-    def _start_at(self, number: int) -> None:
-        keys = self.video.keys
-        key, is_there = keys[number], number == self._next_packet == 0
-        aims = keys["timestamp"][max(number - 2, 0) : number + 1][::-1].tolist()
-        if not is_there and (key["position"] < 0 or not any(self._seek(key, aim) for aim in aims)):
-            self._open()  # counting packets from the start is slow, but always right
-        while self._next_packet < key["packet"]:
-            self._take_packet()
+    def _start_at(self, key: int) -> None:
+        if not key == self._next_packet == 0:
+            aims = self._key_times[max(key - 2, 0) : key + 1].tolist()
+            for aim in reversed(aims if self._key_positions[key] >= 0 else ()):
+                if self._seek(key, aim):
+                    break
+            else:
+                self._open()  # counting packets from the start is slow, but always right
+        while self._next_packet < self._key_packets[key]:
+            self._take_packets(min(self._key_packets[key], self._next_packet + _PACKETS_AT_ONCE))
         self._container.codec.flush_buffers()
         self._ready.clear()
-        self.next_frame = self._first_frame = int(key["frame"])
+        self.next_frame = self._first_frame = self._key_frames[key]
         self._newest_frame, self._first_bad_packet = self.next_frame - 1, sys.maxsize
         self._has_started = True
 
     @property
     def _has_ended(self) -> bool:
-        return self._next_packet > len(self.video.packet_sizes)
+        return self._next_packet > len(self._sizes)
 
     def _note_damage(self, packet: int) -> None:
         """Any later packet may depend on it, unless it only lacks frames that the seek passed."""
-        if not 0 <= self.video.frame_of_packet[packet] < self._first_frame:
+        if not 0 <= self._frame_of[packet] < self._first_frame:
             self._first_bad_packet = min(self._first_bad_packet, packet)
 
-    def _inspect(self, picture: Any, packet: int) -> int:
-        """Note what a picture reveals of damage, and return its frame's number."""
-        frame = self.video.frame_of_packet.item(packet)
+    def _inspect(self, picture: Any, packet: int, frame: int) -> None:
+        """Note what a picture reveals of damage."""
         if picture.is_corrupt:
             self._note_damage(packet)
         is_first = self._newest_frame < self._first_frame <= frame and self._first_frame > 0
@@ -101,40 +128,47 @@ class Decoder:
             self._first_bad_packet = 0  # the key frame is not a whole picture
         if not self._may_skip and self._newest_frame >= self._first_frame:
             for missing in range(self._newest_frame + 1, frame):
-                self._note_damage(int(self.video.packet_of_frame[missing]))
-        return frame
+                self._note_damage(self._packet_of[missing])
 
-    def _feed(self, wanted: set[int], last: int) -> None:
-        """Decode another packet, or what the decoder holds back at the end."""
-        number, codec, packet = self._next_packet, self._container.codec, None
-        if number == len(self.video.packet_sizes):
-            number, self._next_packet = number - 1, number + 1
+    def _feed(self, wish: _Wish) -> None:
+        """Decode some more packets, or what the decoder holds back at the end."""
+        first, codec, (wanted, last, aim, end) = self._next_packet, self._container.codec, wish
+        packets: list[Any] = [None]
+        if first >= end:
+            first, self._next_packet = first - 1, len(self._sizes) + 1
         else:
-            packet, frame = self._take_packet(), self.video.frame_of_packet.item(number)
-            packet.pts = packet.dts = number  # the decoder hands this on to the frame
-            if self._may_skip:
-                is_unused = 0 <= frame < last and frame not in wanted
+            packets = self._take_packets(min(max(aim, first) + 1, first + _PACKETS_AT_ONCE))
+        frame_of, decode = self._frame_of, codec.decode
+        for number, packet in enumerate(packets, first):
+            if self._may_skip and packet is not None:
+                is_unused = 0 <= frame_of[number] < last and frame_of[number] not in wanted
                 codec.skip_frame = "NONREF" if is_unused else "DEFAULT"
-        try:
-            pictures = codec.decode(packet)
-        except ffmpeg().FFmpegError:
-            self._note_damage(number)
-            return
-        for picture in pictures:
-            frame = self._inspect(picture, number if picture.pts is None else picture.pts)
-            if frame > self._newest_frame:
-                self._newest_frame = frame
-                if frame in wanted or frame > last:
-                    self._ready.append((frame, picture))
+            try:
+                pictures = decode(packet)
+            except ffmpeg().FFmpegError:
+                self._note_damage(number)
+                pictures = ()
+            for picture in pictures:
+                source = picture.pts
+                frame = frame_of[source := number if source is None else source]
+                if picture.is_corrupt or not self._first_frame <= self._newest_frame == frame - 1:
+                    self._inspect(picture, source, frame)
+                if frame > self._newest_frame:
+                    self._newest_frame = frame
+                    if frame in wanted or frame > last:
+                        self._ready.append((frame, picture))
+            if self._first_bad_packet <= number and packet is not None:  # the rest may be in vain
+                self._upcoming[:0], self._next_packet = packets[number + 1 - first :], number + 1
+                return
 
-    def _go_on_to(self, target: int, wanted: set[int], last: int) -> Any:
+    def _go_on_to(self, target: int, wish: _Wish) -> Any:
         """Return a frame's picture, or None if it is missing or unsound."""
         # A frame may lean on some that are shown later. Damage to those shows only when they are.
-        packet, horizon = self.video.packet_of_frame.item(target), self.video.horizons.item(target)
+        packet, horizon = self._packet_of[target], self._horizons[target]
         while self._newest_frame < horizon and packet < self._first_bad_packet:
             if self._has_ended:
                 break
-            self._feed(wanted, last)
+            self._feed(wish)
         self.next_frame = target + 1
         while self._ready and self._ready[0][0] <= target and packet < self._first_bad_packet:
             frame, picture = self._ready.popleft()
@@ -144,7 +178,7 @@ class Decoder:
 
     def _starts(self, frame: int) -> Iterator[int]:
         """Yield the keys from which a frame might be reached, the nearest first."""
-        key = int(self.video.key_before(frame))
+        key = self._key_before(frame)
         yield key
         if self._may_skip and key:
             # After a seek into an open group, H.264 may tell the decoder to forget frames that it
@@ -155,17 +189,29 @@ class Decoder:
         # A key frame may only begin a gradual refresh, and some files mark every frame as one.
         yield from sorted({max(key - 1, 0), 0} - {key}, reverse=True)
 
-    def _find(self, frame: int, wanted: set[int], last: int) -> Any:
-        if self.is_on_the_way_to(frame) and (picture := self._go_on_to(frame, wanted, last)):
+    def _find(self, frame: int, wish: _Wish) -> Any:
+        if self.is_on_the_way_to(frame) and (picture := self._go_on_to(frame, wish)):
             return picture
         for key in self._starts(frame):
             self._start_at(key)
-            if picture := self._go_on_to(frame, wanted, last):
+            if picture := self._go_on_to(frame, wish):
                 return picture
         raise VideoError(f"frame {frame}, or one that it depends on, is damaged")
 
-    def pictures(self, frames: Sequence[int]) -> Iterator[Any]:
-        """Yield PyAV's frame for each of some ascending numbers."""
-        wanted = set(frames)
-        for frame in frames:
-            yield self._find(frame, wanted, frames[-1])
+    def pictures(self, frames: Sequence[int], may_go_on: bool = True) -> Iterator[tuple[int, Any]]:
+        """Yield each of some ascending numbers, with PyAV's frame.
+
+        A decoder that reorders frames holds the last ones until it gets further packets. Telling it
+        that the video has ended saves decoding those, but it then cannot go on without a seek.
+        """
+        wanted, video, end = set(frames), self.video, len(self._sizes)
+        stops_early = not may_go_on and video.reorder_depth > 0 and len(video) == end
+        if stops_early:
+            end = max(map(self._packet_of.__getitem__, frames)) + 1
+        at_once = max(_PIXELS_AT_ONCE // (video.height * video.width), 1)
+        for start in range(0, len(frames), at_once):
+            some = frames[start : start + at_once]
+            wish = _Wish(wanted, frames[-1], self._packet_of[some[-1]], end)
+            for frame in some:
+                yield frame, self._find(frame, wish)
+        self._has_started = not stops_early

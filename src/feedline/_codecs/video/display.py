@@ -1,6 +1,5 @@
 """What a player does to the frames that a video stores: it turns them, and gives them colour."""
 
-import functools
 import struct
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -65,7 +64,6 @@ def _orientation(matrix: bytes) -> int:
     return ((5, 8), (6, 7))[c < 0][b < 0]
 
 
-@functools.cache
 def to_rgb(code: int, is_full_range: bool) -> np.ndarray:
     """Return a row for each of red, green and blue: weights for Y, Cb and Cr, and an offset."""
     red, blue = _SHARES.get(code, _SHARES[_BT601])

@@ -1,5 +1,7 @@
 """Makes a window of interleaved pixels, in any orientation, from three planes of a frame."""
 
+import struct
+
 import numpy as np
 
 from feedline._compiler.kernel import DONE, carve, kernel, record, round_up
@@ -28,19 +30,22 @@ from feedline._compiler.routines.pair_shuffles import alternate
 JOB = record(
     addresses=(np.int64, 3),
     pitches=(np.int64, 3),
-    matrix=(np.float32, 12),  # for each output channel, a weight for each plane and an offset
     halved_down=np.int64,  # 1 if the last two planes have half the rows, or else 0
     halved_across=np.int64,
+    target_start=np.int64,
+    matrix=(np.float32, 12),  # for each output channel, a weight for each plane and an offset
     picture_height=np.int64,
     picture_width=np.int64,
     top=np.int64,
     left=np.int64,
     height=np.int64,
     width=np.int64,
-    target_start=np.int64,
     row_stride=np.int64,  # from one stored row to the next; either stride may be negative
     column_stride=np.int64,
 )
+
+FRAME_FIELDS = struct.Struct("9q48s")
+"""The fields at the start of a job, which are set anew for each frame."""
 
 _STRIP = 16  # rows that are turned together, so that each line of the target is visited once
 _drop_fourth_bytes = shuffler(byte for byte in range(4 * LANES) if byte % 4 < 3)

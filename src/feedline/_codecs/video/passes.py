@@ -19,7 +19,8 @@ _LEAST_KEPT_OPEN = 8
 
 
 class _IdleDecoders:
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, may_go_on: bool) -> None:
+        self.may_go_on = may_go_on
         self._idle: collections.deque[Decoder] = collections.deque(maxlen=limit)
         self._lock = threading.Lock()
 
@@ -93,7 +94,7 @@ class _Pass:
 def _decode(video: Video, frames: list[int], idle: _IdleDecoders) -> Iterator[tuple[int, Any]]:
     with as_video_errors():
         decoder = idle.take(video, frames[0])
-        yield from zip(frames, decoder.pictures(frames), strict=True)
+        yield from decoder.pictures(frames, idle.may_go_on)
     idle.put(decoder)
 
 
@@ -103,8 +104,9 @@ def _in_turn(parts: list[tuple[_Pass, list[int]]]) -> Iterator[tuple[int, Any]]:
 
 
 class Decoders:
-    def __init__(self, threads: int) -> None:
-        self._idle = _IdleDecoders(max(threads, _LEAST_KEPT_OPEN))
+    def __init__(self, threads: int, in_order: bool = False) -> None:
+        """If clips come `in_order`, a batch is likely to start where the last one stopped."""
+        self._idle = _IdleDecoders(max(threads, _LEAST_KEPT_OPEN), in_order)
         self._latest: dict[tuple[Video, int], _Pass] = {}
 
     def plan(self, clips: Sequence[tuple[Video, np.ndarray]]) -> list[Iterator[tuple[int, Any]]]:

@@ -17,6 +17,7 @@ from feedline._core.data.batch import Batch, starts_of
 from feedline._core.enums import DALIImageType
 from feedline._core.errors import PipelineError
 from feedline._datasets.files.labels import numbered
+from feedline._datasets.order.sampler import Sampling
 from feedline._datasets.reader import RecordSource
 from feedline._datasets.video.cutting import Cutting, spaced, spread
 from feedline._datasets.video.options import ClipOptions
@@ -26,10 +27,16 @@ from feedline._operators.random import drawing
 
 
 class VideoClips(RecordSource):
+    may_read_ahead = True
     _are_fixed = True  # whether a number stands for the same frames in every epoch
 
     def __init__(
-        self, options: ClipOptions, cutting: Cutting, display: Display, context: Context
+        self,
+        options: ClipOptions,
+        cutting: Cutting,
+        display: Display,
+        sampling: Sampling,
+        context: Context,
     ) -> None:
         ffmpeg()  # so that a missing extra fails the build
         self._options, self._cutting, self._display = options, cutting, display
@@ -37,7 +44,8 @@ class VideoClips(RecordSource):
         if not self._entries:
             raise PipelineError(f"there are no videos in {options.file_root or options.file_list}.")
         self._labels = numbered([entry.label for entry in self._entries])[0][:, None]
-        self._decoders = Decoders(context.threads.size)
+        is_shuffled = sampling.random_shuffle or sampling.shuffle_after_epoch
+        self._decoders = Decoders(context.threads.size, options.clips == "all" and not is_shuffled)
 
     @abc.abstractmethod
     def _entry_of(self, numbers: np.ndarray | int) -> np.ndarray: ...
@@ -68,6 +76,7 @@ class VideoClips(RecordSource):
             options.image_type is DALIImageType.YCbCr,
             are_fixed=self._are_fixed,
             must_fit=not context.is_only_described,
+            batches=context.batches,
         )
         frames = np.array([clip.frames for clip in clips], np.int32)
         others = [self._labels[entries]] if options.has_labels else []
@@ -93,9 +102,14 @@ class AllClips(VideoClips):
     """To count them, every video is indexed at the start."""
 
     def __init__(
-        self, options: ClipOptions, cutting: Cutting, display: Display, context: Context
+        self,
+        options: ClipOptions,
+        cutting: Cutting,
+        display: Display,
+        sampling: Sampling,
+        context: Context,
     ) -> None:
-        super().__init__(options, cutting, display, context)
+        super().__init__(options, cutting, display, sampling, context)
         entries = self._entries
         paths = list(dict.fromkeys(entry.path for entry in entries))
         videos = context.threads.map(lambda path: _index(path, context.skips_errors), paths)
@@ -139,10 +153,15 @@ class OneClipOfEach(VideoClips):
     """The listing gives their count, so a video is indexed only when it is read."""
 
     def __init__(
-        self, options: ClipOptions, cutting: Cutting, display: Display, context: Context, seed: int
+        self,
+        options: ClipOptions,
+        cutting: Cutting,
+        display: Display,
+        sampling: Sampling,
+        context: Context,
     ) -> None:
-        super().__init__(options, cutting, display, context)
-        self._indexes, self._seed = RecentIndexes(), seed
+        super().__init__(options, cutting, display, sampling, context)
+        self._indexes, self._seed = RecentIndexes(), sampling.seed
         self._are_fixed = options.clips != "random"
 
     def __len__(self) -> int:
@@ -178,8 +197,8 @@ class OneClipOfEach(VideoClips):
 
 
 def clips_of(
-    options: ClipOptions, cutting: Cutting, display: Display, context: Context, seed: int
+    options: ClipOptions, cutting: Cutting, display: Display, sampling: Sampling, context: Context
 ) -> VideoClips:
     if options.clips == "all":
-        return AllClips(options, cutting, display, context)
-    return OneClipOfEach(options, cutting, display, context, seed)
+        return AllClips(options, cutting, display, sampling, context)
+    return OneClipOfEach(options, cutting, display, sampling, context)

@@ -87,7 +87,7 @@ def experimental_video(
     are_frames = file_list_format == "frames"
     limits = Limits(are_frames, *ROUNDINGS[file_list_rounding], file_list_include_end)
     cutting = Cutting(limits, count_clips, np.float64, pad_mode, fill_value, uniform_sample)
-    return Reader(clips_of(options, cutting, display, context, sampling.seed), sampling, context)
+    return Reader(clips_of(options, cutting, display, sampling, context), sampling, context)
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ class ClassicOptions:
             np.float32,
             "constant" if self.pad_sequences else "none",
         )
-        return clips_of(options, cutting, display, context, sampling.seed)
+        return clips_of(options, cutting, display, sampling, context)
 
     def converted(self, clip: Recipe, dtype: DALIDataType) -> Recipe:
         if self.normalized:

@@ -190,7 +190,7 @@ def stream_video(
     blocking
         Whether a run waits for another thread to feed a video, instead of failing without one.
     """
-    decoders = Decoders(context.threads.size)
+    decoders = Decoders(context.threads.size, in_order=True)
 
     def next_clips(context: Context) -> tuple[Recipe]:
         (starts,) = context.fed

@@ -8,6 +8,8 @@ import numpy as np
 from operator_cases import files
 
 NEEDS_GPU = "DALI runs it only on a GPU"
+ONLY_OURS = """cutmix mixup _mix bbox_crop bbox_warp keypoint_crop keypoint_flip keypoint_warp
+    decoders.number decoders.text readers.dataset readers.parquet readers.yolo"""
 NOT_TIMED = {
     "decoders.inflate": NEEDS_GPU,
     "experimental.dilate": NEEDS_GPU,
@@ -20,8 +22,7 @@ NOT_TIMED = {
     "readers.video_resize": NEEDS_GPU,
     "experimental.inputs.video": "it must be fed as it runs; decoders.video has the same decoder",
     "experimental.readers.fits": "DALI's needs a GPU driver, even on the CPU",
-    "cutmix": "DALI has no such operator",
-    "mixup": "DALI has no such operator",
+    **dict.fromkeys(ONLY_OURS.split(), "DALI has no such operator"),
     "dump_image": "it writes files for debugging, and DALI's are text",
     "_conditional.merge": "timed with _conditional.split",
     "_conditional.validate_logical": "timed with _conditional.not_",

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import itertools
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -29,6 +30,7 @@ PADDING = -1
 _DECODING_COST = 3  # for a pixel
 _HANDOVER_COST = 30_000  # of the GIL, for a frame. Threads only slow down those that cost less
 
+_KIND_OF_FRAME = operator.attrgetter("format.name", "height", "width", "colorspace", "color_range")
 _FRAME = interleave.FRAME_FIELDS
 _FrameFields = ctypes.c_char * _FRAME.size
 
@@ -118,8 +120,7 @@ class Clips(Producer):
         """Convert each picture to each of its places in the target. `job` is an address."""
         fields, known = _FrameFields.from_address(job), None
         for frame, picture in pictures:
-            kind = picture.format.name, picture.height, picture.width
-            kind += picture.colorspace, picture.color_range
+            kind = _KIND_OF_FRAME(picture)
             if kind == known:
                 planes = picture.planes
             else:

@@ -48,10 +48,10 @@ _swap_2, _swap_4, _swap_8 = (
 
 
 class _Pieces(NamedTuple):
-    """Each has all of the box on the axes after `axis`, and up to `count` steps along that one."""
+    """Each has all of the box on the axes after `axis`, and up to `most` steps along that one."""
 
     axis: int
-    count: int
+    most: int
     step_size: int  # the bytes from the first element of one such step to the end of its last
     is_direct: bool  # whether a piece lies in the target just as it does in the file
 

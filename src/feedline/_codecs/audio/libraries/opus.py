@@ -63,7 +63,7 @@ def _decode_packet(job: Record, state: Span, packet: Span, values: Span) -> bool
         call(job.opus.decode_float, address_of(state), address_of(packet), len(packet), to, room, 0)
     )
     job.made += count
-    return count > 0 and len(packet) > 0
+    return len(packet) > 0 and bool(count > 0)
 
 
 @kernel(_JOB)

@@ -21,9 +21,10 @@ nav:
   - Home: README.md
   - Start here:
       - pytorch.md
-      - first-pipeline.md
-      - dynamic.md
       - coming-from-dali.md
+      - first-pipeline.md
+      - recipes.md
+      - dynamic.md
       - examples.md
   - Data:
       - readers.md
@@ -65,6 +66,7 @@ nav:
           - operators/audio.md
           - operators/random.md
           - operators/tensors.md
+      - transforms.md
       - differences.md
       - CHANGELOG.md
   - Changing feedline:

@@ -1,4 +1,4 @@
-"""The examples and the manual's code run, and its links lead somewhere."""
+"""The examples and the manual's code run, its links lead somewhere, and each page is listed."""
 
 import re
 import subprocess
@@ -6,10 +6,12 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 from support import encode, photo
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+AT_THE_TOP = [ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]
 WITH_CODE = [page for page in PAGES if "```python" in page.read_text("utf-8")]
 
 
@@ -31,6 +33,8 @@ def test_example(tmp_path, example):
 
 @pytest.mark.parametrize("page", WITH_CODE, ids=name_of)
 def test_code(tmp_path, page):
+    if "\nimport nvidia.dali\n" in page.read_text("utf-8") and sys.platform != "linux":
+        pytest.skip("DALI runs only on Linux")
     for number in range(64):
         path = tmp_path / "images" / ("cats", "dogs")[number % 3 == 0] / f"{number}.jpg"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -38,7 +42,29 @@ def test_code(tmp_path, page):
     run(tmp_path, Path(__file__).parent / "run_page.py", page)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=name_of)
+@pytest.mark.parametrize("page", PAGES + AT_THE_TOP, ids=name_of)
 def test_links(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def pages_under(entry):
+    if isinstance(entry, str):
+        return [entry]
+    entries = entry.values() if isinstance(entry, dict) else entry
+    return [page for inner in entries for page in pages_under(inner)]
+
+
+def test_every_page_is_in_the_sites_menu_once():
+    menu = pages_under(yaml.safe_load((ROOT / "mkdocs.yml").read_text("utf-8"))["nav"])
+    menu.remove("examples.md")  # which is made for the site
+    assert sorted(menu) == sorted(map(name_of, [*PAGES, *AT_THE_TOP]))
+
+
+def test_every_page_is_in_the_readmes_table():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    table = "".join(re.findall(r"^\|.*", readme.partition("\n## Manual\n")[2], re.MULTILINE))
+    listed = {ROOT / target for target in re.findall(r"\]\(([^)#]+)", table)}
+    index = ROOT / "docs" / "operators" / "README.md"
+    families = set(index.parent.glob("*.md")) - {index}  # which the index lists
+    assert {*PAGES, *AT_THE_TOP} - families - listed == {ROOT / "README.md"}

@@ -33,14 +33,14 @@ def passes(monkeypatch):
     """Let passes grow at once, however slow the machine, and list those that succeed."""
     monkeypatch.setattr(lookahead.Lookahead, "size", lambda self: min(self.served, 16) or 1)
     monkeypatch.setattr(file_reader, "_QUICK_FILE", 1e9)
-    planned, plan = [], executor.Executor._outputs_of
+    planned, plan = [], executor.Executor.plan_together
 
-    def noting(self, ahead):
-        outputs = plan(self, ahead)
-        planned.append(ahead.numbers)
+    def noting(self, numbers, *others):
+        outputs = plan(self, numbers, *others)
+        planned.append(numbers)
         return outputs
 
-    monkeypatch.setattr(executor.Executor, "_outputs_of", noting)
+    monkeypatch.setattr(executor.Executor, "plan_together", noting)
     return planned
 
 

@@ -13,13 +13,15 @@ _OUTPUTS_HELD = 3  # batches: two in flight, and the consumer's
 _MOST_SAMPLES, _MOST_BATCHES = 1 << 13, 128
 _LONGEST_PASS = 0.5  # seconds. Beside that, Python's cost for each pass is nothing.
 # Passes grow slowly, so that a short run spends little on new memory and on reading in vain.
-_PART_OF_PAST = 2
+_PART_OF_PAST, _MANY_STEPS = 2, 50
 _GROWTH, _HEAD_START = 50e6, 0.02  # bytes for each second; seconds
 _SURPRISE = 3  # a pass that needs this many times its budget is given up
 
 
 class Lookahead:
-    def __init__(self, batch_size: int, threads: int) -> None:
+    def __init__(self, batch_size: int, threads: int, steps: int = 1) -> None:
+        # The more steps, the dearer a pass, and so the sooner long ones repay what they risk.
+        self._eagerness = min(max(steps / _MANY_STEPS, 1), 4)
         self._most = min(_MOST_SAMPLES // batch_size, _MOST_BATCHES) if _MEMORY else 1
         self._least_memory = _MEMORY * threads // _SHARES
         self._budget = 0  # the bytes for a pass
@@ -48,7 +50,7 @@ class Lookahead:
         age = min(now[0] - self._began[0], now[1] - self._began[1])  # an idle run earns nothing
         earned = min(self._budget, _GROWTH * (age + _HEAD_START))
         self._full_size = min(batches * self._budget / max(held, 1), self._most)
-        self._affordable = min(batches * min(earned / max(held, 1), 2), by_time)
+        self._affordable = min(batches * min(earned / max(held, 1), 2 * self._eagerness), by_time)
 
     def limit(self, batches: float) -> None:
         """Keep the next pass within another memory than the host's."""
@@ -61,7 +63,8 @@ class Lookahead:
 
     def size(self) -> int:
         """Return the batches for the next pass. It seldom changes, as tables are kept by size."""
-        wanted = max(min(int(self._affordable), self.served // _PART_OF_PAST, self._most), 1)
+        earned = self.served * self._eagerness / _PART_OF_PAST
+        wanted = max(int(min(self._affordable, earned, self._most)), 1)
         if not 0.9 * self._size <= wanted < 1.2 * self._size:
             self._size = wanted
         return self._size

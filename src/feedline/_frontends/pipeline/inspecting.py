@@ -53,7 +53,7 @@ def profiling(runtime: Runtime, threads: int, lock: SharingLock) -> Iterator[Pro
     report, timeline = Profile(executor._plan, threads), Timeline(readers)
     executor.timeline = timeline
     with lock:
-        executor.forget_passes()  # or their reading would go unrecorded
+        runtime.schedule.scheduler.forget_passes()  # or their reading would go unrecorded
     try:
         yield report
     finally:

@@ -100,9 +100,7 @@ class Runtime:
             batch_size,
             settings.threads,
             self.seed,
-            settings.exec_async,
             skips=settings.on_error == "skip",
-            looks_ahead=settings.exec_pipelined and settings.queue_size > 1,
         )
         for node, workers in item_workers.items():
             self.executor.all_readers[node].source.remote = workers
@@ -119,13 +117,8 @@ class Runtime:
             _warn_of_lost_places(feeds)
         depth = settings.queue_size if settings.exec_pipelined else 1
         self._has_checkpoints = settings.enable_checkpointing
-        self.schedule = Schedule(
-            self.executor,
-            feeds,
-            depth,
-            self.restored.iteration if self.restored else 0,
-            settings.threads,
-        )
+        start = self.restored.iteration if self.restored else 0
+        self.schedule = Schedule(self.executor, feeds, depth, start, settings.exec_async)
         self._paced: tuple[str, Pace] | None = None
         self._old_iterations = self.restored.old_iterations if self.restored else 0
         self._relisted: dict[Node, tuple[Relisted, Any]] = {}

@@ -11,7 +11,8 @@ from feedline._core.callbacks import CallbackError
 from feedline._core.data.batch import Batch
 from feedline._core.errors import PipelineError
 from feedline._engine.profiling.spans import Consumer
-from feedline._engine.running.executor import Executor, Pending, Route
+from feedline._engine.running.executor import Executor, Route
+from feedline._engine.running.scheduler import Pending, Scheduler
 from feedline._frontends.pipeline.feeding import Feed, Place
 from feedline._frontends.pipeline.lock import SharingLock
 
@@ -32,10 +33,16 @@ def _first(count: int, batches: Sequence[Batch]) -> tuple[Batch, ...]:
 
 class Schedule:
     def __init__(
-        self, executor: Executor, feeds: Sequence[Feed], depth: int, iteration: int, threads: int
+        self,
+        executor: Executor,
+        feeds: Sequence[Feed],
+        depth: int,
+        iteration: int,
+        in_background: bool,
     ) -> None:
         self._executor, self.feeds, self.depth = executor, feeds, depth
-        self._room, self._threads = depth, threads
+        self.scheduler = Scheduler(executor, in_background, depth)
+        self._room, self._threads = depth, executor.resources.workers.size
         self._sources = [(feed.node, feed.pull) for feed in feeds]
         self.in_flight: collections.deque[_InFlight] = collections.deque()
         self._failure: Exception | None = None  # of the iteration after those in flight
@@ -74,7 +81,7 @@ class Schedule:
             return False
         if not self.feeds:
             self.in_flight.append(
-                _InFlight(self._executor.submit(number, {}, self._route), False, [])
+                _InFlight(self.scheduler.submit(number, {}, self._route), False, [])
             )
             return True
         for feed in self.feeds:
@@ -96,7 +103,7 @@ class Schedule:
                 f"{node!r} gave {[len(b) for b in batches]}" for node, batches in fed.items()
             )
             raise PipelineError(f"External sources gave batches of different sizes: {sizes}.")
-        pending = self._executor.submit(number, fed, self._route)
+        pending = self.scheduler.submit(number, fed, self._route)
         self.in_flight.append(_InFlight(pending, bool(tails), self._current_places()))
         return True
 
@@ -137,7 +144,7 @@ class Schedule:
         self.consumed = self.consumed if iteration is None else iteration
         kept = self.in_flight if iteration is None else ()
         self.in_flight = collections.deque(
-            replace(started, pending=self._executor.submit(number, started.pending.feeds, route))
+            replace(started, pending=self.scheduler.submit(number, started.pending.feeds, route))
             for number, started in enumerate(kept, self.consumed)
         )
 
@@ -178,14 +185,14 @@ class Schedule:
 
         Where threads outnumber the samples in flight, keep a few more of any size.
         """
-        if self.depth > 1 and self._executor.runs_unseen and outputs:
+        if self.depth > 1 and self.scheduler.runs_unseen and outputs:
             size = sum(batch.buffer.nbytes for batch in outputs)
             is_small, threads = size < _SMALL_BATCH, self._threads
             for_threads = min(
                 -(-2 * threads // len(outputs[0])), threads * _SMALL_BATCH // (size + 1)
             )
             self._room = max(self.depth + 2 * is_small, min(for_threads, self.depth + _MOST_EXTRA))
-            self._executor.expect_many(self._room, is_small)
+            self.scheduler.expect(self._room, is_small)
 
     def take(self, removes: bool = True) -> list[Batch]:
         """Return the oldest iteration's outputs. After an error, the next iteration is intact.

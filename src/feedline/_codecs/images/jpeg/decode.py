@@ -25,7 +25,7 @@ from feedline._codecs.images.jpeg.seeking.index import (
 )
 from feedline._codecs.images.jpeg.strands.rows import NEXT_RUN, RING, Rows, decode_row, start_rows
 from feedline._codecs.images.jpeg.strands.states import STATES
-from feedline._codecs.images.jpeg.strands.steps import STRAND, STRANDS
+from feedline._codecs.images.jpeg.strands.steps import STRAND, SURVEYORS
 from feedline._codecs.images.jpeg.strands.survey import DAMAGED, survey, survey_size
 from feedline._codecs.images.jpeg.tables import TABLE, build_tables, is_built_from
 from feedline._codecs.images.jpeg.window import (
@@ -57,7 +57,7 @@ from feedline._runtime.chain import KEPT_WORK_SIZE
 
 _TABLES_SIZE = 2 * MAX_COMPONENTS * TABLE.itemsize
 _BLOCKS_SIZE, _CURSOR_SIZE = MAX_BLOCKS * BLOCK.itemsize, CURSOR.itemsize
-_STATES_SIZE, _STRANDS_SIZE = STATES.itemsize, STRANDS * STRAND.itemsize
+_STATES_SIZE, _STRANDS_SIZE = STATES.itemsize, SURVEYORS * STRAND.itemsize
 _NEXT_RUN_SIZE = NEXT_RUN.itemsize
 
 

@@ -13,7 +13,7 @@ from feedline._codecs.images.jpeg.scan import NEVER, Scan
 from feedline._codecs.images.jpeg.seeking.index import Index
 from feedline._codecs.images.jpeg.strands.states import tabulate
 from feedline._codecs.images.jpeg.strands.steps import (
-    STRANDS,
+    DECODERS,
     decode_burst,
     is_resting,
     start_strand,
@@ -32,7 +32,7 @@ from feedline._compiler.language import (
     subroutine,
 )
 
-RING = STRANDS + 1
+RING = DECODERS + 1
 """The rows under way. With a spare one, a strand that ends early need not wait for the others."""
 
 NEXT_RUN = record(row=np.int64, mcu=np.int64)
@@ -55,9 +55,9 @@ class Rows(NamedTuple):
 def start_rows(rows: Rows) -> None:
     tabulate(rows.states, rows.scan, 0, 2 * rows.stride)
     rows.next_run.row, rows.next_run.mcu = rows.window.first_row, 0
-    for number in range(STRANDS):
+    for number in range(DECODERS):
         rows.strands[number].row = NEVER
-        start_strand(rows.strands[number], rows.scan, 0, rows.scan.bits, 0)
+        start_strand(rows.strands[number], rows.scan, rows.states, 0, rows.scan.bits, 0)
 
 
 @inline
@@ -77,7 +77,7 @@ def _start_run(rows: Rows, strand: Record) -> None:
     strand.row, strand.mcus = run.row, run.mcu - first
     strand.start = coefficients_of(window, run.row) + (first - left) * rows.stride
     output = window.coefficients[strand.start :]
-    start_strand(strand, scan, max(position, 0), output, 2 * rows.stride * strand.mcus)
+    start_strand(strand, scan, rows.states, max(position, 0), output, 2 * rows.stride * strand.mcus)
     run.row += run.mcu == right
 
 
@@ -119,7 +119,7 @@ def decode_row(rows: Rows, row: int) -> bool:
     end_row, is_whole = min(row + rows.window.ring, rows.window.end_row), False
     while not is_whole:
         highest = rows.next_run.row
-        for number in range(STRANDS):
+        for number in range(DECODERS):
             strand = rows.strands[number]
             if is_resting(strand) and strand.row != NEVER:
                 if strand.output != strand.end_output or strand.position > strand.last_position:
@@ -131,7 +131,7 @@ def decode_row(rows: Rows, row: int) -> bool:
             highest = min(highest, strand.row)
         is_whole = highest > row
         if not is_whole:
-            decode_burst(rows.states, rows.strands)
+            decode_burst(rows.strands)
     if rows.stride > 8:
         _close_gaps(rows, row)
     return True

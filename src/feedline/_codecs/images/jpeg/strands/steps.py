@@ -8,9 +8,9 @@ the loop has no register to spare.
 import numpy as np
 
 from feedline._codecs.images.jpeg.scan import Scan
-from feedline._codecs.images.jpeg.strands.states import OUT_OF_BOUNDS, SPAN
+from feedline._codecs.images.jpeg.strands.states import OUT_OF_BOUNDS, STEP, before_mcu, fields_of
 from feedline._codecs.images.jpeg.stream import PADDING, peek, top_bits
-from feedline._codecs.images.jpeg.symbols import LAST, SIXTEEN_ZEROS, read_value, search_symbol
+from feedline._codecs.images.jpeg.symbols import SIXTEEN_ZEROS, read_value, search_symbol
 from feedline._codecs.images.jpeg.tables import END_OF_BLOCK, LOOKAHEAD, PAIR, TABLE
 from feedline._codecs.images.window_job import MAX_COMPONENTS
 from feedline._compiler.kernel import record
@@ -26,7 +26,8 @@ from feedline._compiler.language import (
     subroutine,
 )
 
-STRANDS = 4
+# More would have to keep their numbers in memory, on x86. Decoding takes more registers.
+DECODERS, SURVEYORS = 3, 4
 
 STRAND = record(
     position=np.int64,  # in bits, from address 0
@@ -52,11 +53,13 @@ Registers = tuple[int, int, int]  # a strand's first three fields
 
 
 @inline
-def start_strand(strand: Record, scan: Scan, position: int, output: Span, size: int) -> None:
+def start_strand(
+    strand: Record, scan: Scan, states: Record, position: int, output: Span, size: int
+) -> None:
     """Put a strand before an MCU, to go on until its output has moved by `size` bytes."""
     origin = 8 * address_of(scan.bits)
     strand.position, strand.last_position = origin + position, origin + scan.bit_count
-    strand.state = (len(scan.blocks) - 1) * SPAN + LAST
+    strand.state = before_mcu(states, scan)
     strand.output, strand.end_output = address_of(output), address_of(output) + size
 
 
@@ -66,8 +69,8 @@ def is_resting(strand: Record) -> bool:
 
 
 @inline
-def _store_coefficient(states: Record, state: int, output: int, value: int) -> None:
-    reinterpret(span_at(output + 2 * span_of(states.places)[state], 2), np.int16)[0] = value
+def _store_coefficient(state: int, output: int, value: int) -> None:
+    reinterpret(span_at(output + 2 * fields_of(state).place, 2), np.int16)[0] = value
 
 
 @inline
@@ -76,43 +79,45 @@ def _store_end(output: int, position: int) -> None:
 
 
 @inline
-def _take_symbol(states: Record, strand: Registers, word: int, decodes: bool) -> Registers:
-    """Take one symbol, whose code is long or whose group would run into the next block."""
-    position, state, output = strand
-    table = reinterpret(span_at(span_of(states.tables)[state], _TABLE_SIZE), TABLE)[0]
-    length, symbol = search_symbol(table.code, word)
-    origin, size = span_of(states.origins)[state], symbol & 15
-    advance = (symbol >> 4) + 1 if size or symbol == SIXTEEN_ZEROS else END_OF_BLOCK
-    state = origin + (advance if origin == state else 0)  # a block starts with its DC
-    position += length + size
-    if length == 0 or span_of(states.moves)[state] == OUT_OF_BOUNDS:
-        if decodes:
-            return position, state, BROKEN
-        _store_end(output, BAD_END)
-        return position + 1, origin + END_OF_BLOCK, output + END_SIZE
-    if decodes:
-        _store_coefficient(states, state, output, read_value(word, length, size))
-    else:
-        _store_end(output, position)
-    return position, state, output + span_of(states.moves)[state]
+def _table_of(state: int) -> Record:
+    return reinterpret(span_at(fields_of(state).table, _TABLE_SIZE), TABLE)[0]
 
 
 @inline
-def _step(states: Record, strand: Registers, decodes: bool) -> Registers:
+def _take_symbol(strand: Registers, word: int, decodes: bool) -> Registers:
+    """Take one symbol, whose code is long or whose group would run into the next block."""
+    position, state, output = strand
+    length, symbol = search_symbol(_table_of(state).code, word)
+    origin, size = fields_of(state).origin, symbol & 15
+    advance = (symbol >> 4) + 1 if size or symbol == SIXTEEN_ZEROS else END_OF_BLOCK
+    state = origin + STEP * (advance if origin == state else 0)  # a block starts with its DC
+    position += length + size
+    if length == 0 or fields_of(state).move == OUT_OF_BOUNDS:
+        if decodes:
+            return position, state, BROKEN
+        _store_end(output, BAD_END)
+        return position + 1, origin + STEP * END_OF_BLOCK, output + END_SIZE
+    if decodes:
+        _store_coefficient(state, output, read_value(word, length, size))
+    else:
+        _store_end(output, position)
+    return position, state, output + fields_of(state).move
+
+
+@inline
+def _step(strand: Registers, decodes: bool) -> Registers:
     position, state, output = strand
     word = peek(span_at(position >> 3, 8), position & 7)
-    table = reinterpret(span_at(span_of(states.tables)[state], _TABLE_SIZE), TABLE)[0]
-    index = top_bits(word, LOOKAHEAD)
-    origin = span_of(states.origins)[state]
-    reached = origin + span_of(table.advances)[index]
-    move = span_of(states.moves)[reached]
+    table, origin, index = _table_of(state), fields_of(state).origin, top_bits(word, LOOKAHEAD)
+    reached = origin + STEP * span_of(table.advances)[index]
+    move = fields_of(reached).move
     if not likely(move >= 0):
-        return _take_symbol(states, strand, word, decodes)
+        return _take_symbol(strand, word, decodes)
     used = span_of(table.bits)[index]
     if decodes:
         pair = reinterpret(span_of(table.pairs), PAIR)[index]
-        _store_coefficient(states, origin + pair.first_advance, output, pair.first_value)
-        _store_coefficient(states, reached, output, top_bits(word, used) + pair.correction)
+        _store_coefficient(origin + STEP * pair.first_advance, output, pair.first_value)
+        _store_coefficient(reached, output, top_bits(word, used) + pair.correction)
     else:
         _store_end(output, position + used)
     return position + used, reached, output + move
@@ -129,31 +134,34 @@ def _put_back(strand: Record, registers: Registers) -> None:
 
 
 @inline
-def _burst(states: Record, strands: Span, steps: int, decodes: bool) -> bool:
+def _or_busy(strands: Span, number: int, busy: int) -> Record:
+    """In the place of a strand that rests, another does its own work twice."""
+    return strands[busy if is_resting(strands[number]) else number]
+
+
+@inline
+def _burst(strands: Span, steps: int, decodes: bool) -> bool:
     """Move all the strands on until one rests, or less far. Return whether any was not resting."""
-    busy = 0
-    while is_resting(strands[busy]):
+    busy, count = 0, DECODERS if decodes else SURVEYORS
+    while busy < count and is_resting(strands[busy]):
         busy += 1
-        if busy == STRANDS:
-            return False
-    # In the place of one that rests, another does its own work twice.
-    first = strands[busy if is_resting(strands[0]) else 0]
-    second = strands[busy if is_resting(strands[1]) else 1]
-    third = strands[busy if is_resting(strands[2]) else 2]
-    fourth = strands[busy if is_resting(strands[3]) else 3]
+    if busy == count:
+        return False
+    first, second = _or_busy(strands, 0, busy), _or_busy(strands, 1, busy)
+    third, fourth = _or_busy(strands, 2, busy), _or_busy(strands, count - 1, busy)
     a, b, c, d = _registers(first), _registers(second), _registers(third), _registers(fourth)
     a_end, b_end = first.end_output, second.end_output
     c_end, d_end = third.end_output, fourth.end_output
     for _ in range(steps):
-        a, b = _step(states, a, decodes), _step(states, b, decodes)
-        c, d = _step(states, c, decodes), _step(states, d, decodes)
+        a, b, c = _step(a, decodes), _step(b, decodes), _step(c, decodes)
+        d = c if decodes else _step(d, decodes)
         if not likely(a[2] < a_end):
             break
         if not likely(b[2] < b_end):
             break
         if not likely(c[2] < c_end):
             break
-        if not likely(d[2] < d_end):
+        if not (decodes or likely(d[2] < d_end)):
             break
     _put_back(first, a)
     _put_back(second, b)
@@ -163,10 +171,10 @@ def _burst(states: Record, strands: Span, steps: int, decodes: bool) -> bool:
 
 
 @subroutine
-def decode_burst(states: Record, strands: Span) -> bool:
-    return _burst(states, strands, LONGEST_BURST, True)
+def decode_burst(strands: Span) -> bool:
+    return _burst(strands, LONGEST_BURST, True)
 
 
 @subroutine
-def survey_burst(states: Record, strands: Span, steps: int) -> bool:
-    return _burst(states, strands, steps, False)
+def survey_burst(strands: Span, steps: int) -> bool:
+    return _burst(strands, steps, False)

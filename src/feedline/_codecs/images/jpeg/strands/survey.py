@@ -14,7 +14,7 @@ from feedline._codecs.images.jpeg.strands.steps import (
     BAD_END,
     END_SIZE,
     LONGEST_BURST,
-    STRANDS,
+    SURVEYORS,
     is_resting,
     start_strand,
     survey_burst,
@@ -43,27 +43,27 @@ _SHORT_BURST = 48
 
 def survey_size(blocks: int) -> int:
     """Return enough work memory. Most of it is touched only if no strands fall into step."""
-    return STRANDS * END_SIZE * blocks
+    return SURVEYORS * END_SIZE * blocks
 
 
 @inline
 def _read_intervals(scan: Scan, states: Record, strands: Span, ends: Span) -> bool:
     """Find the blocks' ends, with a strand for each restart interval in turn."""
     size, started = scan.restart_interval * len(scan.blocks), 0
-    for number in range(STRANDS):
-        start_strand(strands[number], scan, 0, ends, 0)
+    for number in range(SURVEYORS):
+        start_strand(strands[number], scan, states, 0, ends, 0)
     is_busy = True
     while is_busy:
-        for number in range(STRANDS):
+        for number in range(SURVEYORS):
             strand = strands[number]
             if is_resting(strand) and strand.output < strand.end_output:
                 return False
             if is_resting(strand) and started <= len(scan.restarts):
                 own = ends[started * size :][:size]
                 position = 8 * scan.restarts[started - 1] if started else 0
-                start_strand(strand, scan, position, own, END_SIZE * len(own))
+                start_strand(strand, scan, states, position, own, END_SIZE * len(own))
                 started += 1
-        is_busy = survey_burst(states, strands, LONGEST_BURST)
+        is_busy = survey_burst(strands, LONGEST_BURST)
     return True
 
 
@@ -73,9 +73,7 @@ def _count(strand: Record, ends: Span) -> int:
 
 
 @inline
-def _take_over(
-    scan: Scan, states: Record, strands: Span, ends: Span, other: Record, its_ends: Span
-) -> None:
+def _take_over(scan: Scan, strands: Span, ends: Span, other: Record, its_ends: Span) -> None:
     """Move the first strand on until the other is in step with it, and then to where that is."""
     strand, blocks, its_count = strands[0], len(scan.blocks), _count(other, its_ends)
     theirs = blocks  # both count blocks, up to an MCU's end
@@ -92,7 +90,7 @@ def _take_over(
             strand.position, strand.state = other.position, other.state
             strand.output = address_of(ends) + END_SIZE * (ours + taken)
             return
-        if not survey_burst(states, strands, _SHORT_BURST):
+        if not survey_burst(strands, _SHORT_BURST):
             return
 
 
@@ -100,18 +98,18 @@ def _take_over(
 def _read_by_guesses(scan: Scan, states: Record, strands: Span, room: Span, count: int) -> bool:
     """Find the ends of `count` blocks, which go to the start of `room`."""
     overlap = min(_OVERLAP * len(scan.blocks) * scan.bit_count // count, scan.bit_count)
-    part = (scan.bit_count - overlap) // STRANDS
-    for number in range(STRANDS):
+    part = (scan.bit_count - overlap) // SURVEYORS
+    for number in range(SURVEYORS):
         strand = strands[number]
-        start_strand(strand, scan, number * part, room[number * count :], END_SIZE * count)
-        if number < STRANDS - 1:
+        start_strand(strand, scan, states, number * part, room[number * count :], END_SIZE * count)
+        if number < SURVEYORS - 1:
             strand.last_position = strand.position + part + overlap
-    while survey_burst(states, strands, min(_SHORT_BURST + part // 256, LONGEST_BURST)):
+    while survey_burst(strands, min(_SHORT_BURST + part // 256, LONGEST_BURST)):
         pass
-    strands[0].last_position = strands[STRANDS - 1].last_position
-    for number in range(1, STRANDS):
-        _take_over(scan, states, strands, room[:count], strands[number], room[number * count :])
-    while survey_burst(states, strands, LONGEST_BURST):
+    strands[0].last_position = strands[SURVEYORS - 1].last_position
+    for number in range(1, SURVEYORS):
+        _take_over(scan, strands, room[:count], strands[number], room[number * count :])
+    while survey_burst(strands, LONGEST_BURST):
         pass
     return strands[0].output == strands[0].end_output
 

@@ -33,6 +33,7 @@ STEPS = [
     lambda x: fn.gaussian_blur(x, sigma=1.0),
     lambda x: fn.hsv(x, hue=fn.random.uniform(range=(0, 90))),
     lambda x: x[:, :, ::-1],
+    lambda x: fn.stack(*[x[-2::-2, 1:, channel] for channel in (2, 0, 0)], axis=2, axis_name="C"),
     lambda x: as_bytes(x * 0.5 + fn.flip(x) * 0.5),
     lambda x: as_bytes(math.sqrt(x) * 16),
     lambda x: as_bytes(x - fn.reductions.mean(x) + 128),
@@ -129,7 +130,7 @@ def test_features_of_sound_are_one_chain():
         sound = fn.preemphasis_filter(sound + fn.random.normal(sound) * 1e-3)[5:]
         bands = fn.mel_filter_bank(fn.spectrogram(sound, nfft=256, window_length=200), nfilter=20)
         features = fn.normalize(fn.mfcc(fn.to_decibels(bands), n_mfcc=9), axes=[1])
-        return fn.pad(features, axes=[1], align=16, fill_value=7)
+        return fn.transpose(fn.pad(features, axes=[1], align=16, fill_value=7))
 
     fused, apart = (pipeline(graph, 3, optimize=optimize) for optimize in (True, False))
     assert_same(samples(fused.run()[0]), samples(apart.run()[0]))

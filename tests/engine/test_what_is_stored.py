@@ -51,6 +51,7 @@ FOLDED = {
     "cast to float": lambda images: fn.cast(images, dtype=types.FLOAT),
     "given statistics": lambda images: fn.normalize(images, mean=9.0, stddev=3.0),
     "measured statistics": fn.normalize,
+    "reversed channels": lambda images: images[:, :, ::-1],
     "arithmetic": lambda images: (images - 127.5) / 128,
     "colour": lambda images: fn.hsv(images, hue=20),
     "cast to a wide type": lambda images: fn.cast(images, dtype=types.INT64),
@@ -65,7 +66,6 @@ STORED_FOR_THEIR_ARGUMENTS = {
 STORED_FOR_THEIR_INPUT = {
     "a measured deviation": lambda images: fn.normalize(images, mean=9.0),
     "a remainder": lambda images: images % 7,
-    "a step in an index": lambda images: images[:, :, ::-2],
 }
 
 

@@ -125,3 +125,13 @@ def test_stacks_of_unmade_samples(axis):
     values = numbers(np.int32)
     got = run(lambda x: fn.stack(unmade(x), x + 1, axis=axis), values, layout="HWC")
     assert_same(got, [np.stack([sample, sample + 1], axis) for sample in values])
+
+
+@pytest.mark.parametrize(
+    "index",
+    [np.s_[:, :, 1], np.s_[::-3, 1::2, ::-2], np.s_[2, 1, 0], np.s_[1], np.s_[3:3, ::2, :2]],
+)
+def test_any_index_of_an_unmade_image(index):
+    values = numbers(np.float32, shapes=[shape for shape in SHAPES if all(shape)])
+    got = run(lambda x: unmade(x)[index] + 1, values, layout="HWC")
+    assert_same(got, [np.asarray(sample[index] + 1) for sample in values])

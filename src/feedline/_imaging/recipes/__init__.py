@@ -3,6 +3,7 @@
 - `views` has the boxes that stages ask for, and says where their elements lie.
 - `producers` says what can make a box. `gathered` and `collage` take theirs from several batches.
 - `joined` puts samples side by side, `erased` fills boxes, and `by_kernel` wraps a lone kernel.
+- `strided` selects channels, takes steps, and drops or reorders any axes.
 - `extended` makes a box that sticks out, by repeating or reflecting the sample.
 - `summed` adds up the samples of several producers, with `sum_kernel`.
 - `recipe` adds crops, borders, flips, an order of axes and an epilogue to a producer.

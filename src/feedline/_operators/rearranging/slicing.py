@@ -13,6 +13,7 @@ from feedline._core.graph.arguments import PerSample
 from feedline._core.graph.schema import Role, operator
 from feedline._imaging.copying.region import MAX_AXES
 from feedline._imaging.recipes.recipe import Recipe
+from feedline._imaging.recipes.strided import Strided
 from feedline._imaging.recipes.views import Box
 from feedline._operators.context import Context
 from feedline._operators.image.cropping.crop import FILLING, REPEATING, OutOfBounds
@@ -154,6 +155,11 @@ def tensor_subscript(
                 stepped.append(axis)
 
     selected: Recipe | Batch
+    layout = "".join(input.layout[axis] for axis in kept) if input.layout else ""
+    folds = len(kept) == ndim and is_image(input) and _only_mirrors(input, shapes, steps)
+    is_of_frames = "F" in input.layout and not stepped  # of which `windowed` spares the others
+    if input.stored_batch is None and not (folds or is_of_frames):
+        return Recipe.of(Strided(input, Box(start, shapes), steps, kept, layout), input.origins)
     if not stepped:
         selected = windowed(input, Box(start, shapes), None, context)
     elif is_image(input) and _only_mirrors(input, shapes, steps):
@@ -168,7 +174,6 @@ def tensor_subscript(
         selected = canvas.paste(view._replace(strides=view.strides * steps)).finished()
     if len(kept) == ndim:
         return selected
-    layout = "".join(input.layout[axis] for axis in kept) if input.layout else ""
     stored = selected if isinstance(selected, Batch) else context.stored(selected)
     return stored.viewed(shapes.take(kept, axis=1), layout)
 

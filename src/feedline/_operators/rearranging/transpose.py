@@ -1,9 +1,12 @@
 """Reordering the axes of samples."""
 
 from feedline._core.data.batch import Batch, check_layout
+from feedline._core.data.tables import filled
 from feedline._core.errors import PipelineError
 from feedline._core.graph.schema import Arguments, Role, operator
 from feedline._imaging.recipes.recipe import Recipe
+from feedline._imaging.recipes.strided import Strided
+from feedline._imaging.recipes.views import Box
 from feedline._operators.context import Context
 from feedline._operators.tensors.regions import is_image, transposed
 
@@ -44,4 +47,9 @@ def transpose(
     check_layout(layout, ndim)
     if is_image(input) and layout == moved:
         return input.transposed(order)
-    return transposed(context.stored(input), order, layout, context)
+    if input.stored_batch is None:
+        steps = filled(input.shapes.shape, 1)
+        return Recipe.of(
+            Strided(input, Box.whole(input.shapes), steps, order, layout), input.origins
+        )
+    return transposed(input.stored_batch, order, layout, context)

@@ -129,7 +129,6 @@ class Draft(Tasks):
         chain = outline.chain
         self._outline, self._places, self.samples = outline, places, samples
         self.are_samples = chain.are_samples
-        self._has_every_row = chain.are_samples and samples is chain.samples
         self._rows: np.ndarray | None = None
 
     @staticmethod

@@ -28,14 +28,16 @@ class Strided(Producer):
         return self.source.costs(spanned) + volumes // 2
 
     def _needed(self, kept: Box, steps: np.ndarray, sizes: np.ndarray) -> Box:
-        """Return the source's box for a selection. It is whole, but for an image's window."""
-        if self.source.layout not in IMAGE_LAYOUTS + VOLUME_LAYOUTS:
-            return Box.whole(sizes)
-        is_spatial = np.array([name in "DHW" for name in self.source.layout])
+        """Return the source's box for a selection. It is whole on axes that cannot be cut."""
+        source, is_cut = self.source, np.ones(sizes.shape[1], bool)
+        if not source.makes_any_box:
+            if source.layout not in IMAGE_LAYOUTS + VOLUME_LAYOUTS:
+                return Box.whole(sizes)
+            is_cut[:] = [name in "DHW" for name in source.layout]
         has_any = (volumes_of(kept.shape) > 0)[:, None]
         reach = (kept.shape - 1) * steps
         low, extents = kept.start + np.minimum(reach, 0), np.abs(reach) + 1
-        return Box(low * (is_spatial & has_any), np.where(is_spatial, extents * has_any, sizes))
+        return Box(low * (is_cut & has_any), np.where(is_cut, extents * has_any, sizes))
 
     def write(self, tasks: Tasks, box: Box, epilogue: Epilogue, target: View) -> None:
         if epilogue or target.dtype != self.dtype:

@@ -15,7 +15,7 @@ from feedline._imaging.recipes.erased import Erased
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._imaging.recipes.views import Box
 from feedline._operators.tensors.axes import named, numbered
-from feedline._operators.tensors.regions import as_fill, per_channel
+from feedline._operators.tensors.regions import as_fill
 
 
 def _check_units(arguments: Arguments) -> None:
@@ -89,8 +89,11 @@ def erase(
     )
 
     pixels = fill_value if fill_value.size else np.zeros((len(input), 1))
-    if pixels.shape[1] > 1:
-        pixels = per_channel("fill_value", pixels, input.channels)
+    if (count := pixels.shape[1]) > 1 and any_of(input.channels != count):
+        raise PipelineError(
+            f"{count} fill values need an axis C of that extent; got the layout "
+            f"{input.layout!r} and shapes such as {input.shapes[0].tolist()}."
+        )
     starts, shapes = np.zeros((len(low), ndim), np.int64), input.shapes.repeat(counts, axis=0)
     starts[:, chosen], shapes[:, chosen] = low, np.maximum(high - low, 0)
     firsts, boxes = starts_of(counts), []

@@ -156,9 +156,12 @@ def tensor_subscript(
 
     selected: Recipe | Batch
     layout = "".join(input.layout[axis] for axis in kept) if input.layout else ""
-    folds = len(kept) == ndim and is_image(input) and _only_mirrors(input, shapes, steps)
-    is_of_frames = "F" in input.layout and not stepped  # of which `windowed` spares the others
-    if input.stored_batch is None and not (folds or is_of_frames):
+    if is_image(input):  # `windowed` makes only the frames that are kept
+        folds = len(kept) == ndim and _only_mirrors(input, shapes, steps)
+        folds = folds or ("F" in input.layout and not stepped)
+    else:
+        folds = len(kept) == ndim and not stepped
+    if input.stored_batch is None and not folds:
         return Recipe.of(Strided(input, Box(start, shapes), steps, kept, layout), input.origins)
     if not stepped:
         selected = windowed(input, Box(start, shapes), None, context)

@@ -120,6 +120,18 @@ def test_results_are_those_of_batches_planned_alone(folder, passes, graph, threa
     assert max(map(len, passes)) >= 4
 
 
+def test_many_samples_share_only_the_arithmetic_that_is_equal(folder, passes):
+    def graph():
+        images = [fn.resize(decoded(folder)[0], size=[20, 20]) for _ in "ab"]
+        means = [1, 2, 3], fn.random.uniform(range=(0, 9), shape=[3])
+        return tuple(
+            fn.crop_mirror_normalize(x, mean=m) for x, m in zip(images, means, strict=True)
+        )
+
+    assert_as_if_alone(graph, 14, batch_size=16)
+    assert max(map(len, passes)) > 4
+
+
 def test_large_samples_are_made_in_bands(tmp_path, passes):
     (tmp_path / "a.jpg").write_bytes(encode(photo(500, 500)))
     graph = lambda: fn.random_resized_crop(decoded(tmp_path)[0], size=600)  # noqa: E731

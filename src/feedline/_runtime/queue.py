@@ -2,7 +2,7 @@
 
 One mutex guards it. A thread takes that once to join a run and once to leave; in between, tasks are
 dealt by the run's own counter. Every result is written before its thread leaves, and read after the
-waiter has had the mutex, so weakly ordered processors need no other fence.
+waiter has had the mutex or been woken, so weakly ordered processors need no other fence.
 
 The locks are CPython's own, which exist on every platform and need no GIL.
 """
@@ -156,10 +156,12 @@ def _work_in(queue: Record, run: Record, bell: Span, scratch: Span, wakes: int) 
     if run.has_failures and not is_stopped:
         run.state = MENDING
         return True
-    waiter = run.waiter  # Python may free the run as soon as it sees the new state
+    waiter, run.waiter = run.waiter, 0  # Python may free the run as soon as it sees the new state
     atomic_replace(word_at(address_of(run) + _STATE), 0, ACTIVE, ABANDONED if is_stopped else ENDED)
-    if waiter:
+    if waiter:  # it is slow to wake, and other threads should not wait for that
+        _unlock(queue, 0)
         call(queue.release, waiter)
+        _lock(queue)
     return False
 
 
@@ -234,16 +236,24 @@ def join(run: Record, _source: Span, _target: Span, scratch: Span) -> int:
 def await_end(run: Record, _source: Span, _target: Span, _work: Span) -> int:
     """Sleep until a run ends, or for a while. Of several that wait, only one is woken."""
     queue = _queue_at(run.queue)
+    _lock(queue)
+    has_ended = run.state >= ENDED
+    _unlock(queue, 0)
+    if has_ended:
+        return DONE
     alarm = call(queue.allocate_lock)
     _take(queue, alarm, 0)
     _lock(queue)
-    if run.state < ENDED:
-        run.waiter = run.waiter if run.waiter else alarm
-        _unlock(queue, 0)
-        _take(queue, alarm, queue.patience)
-        _lock(queue)
-        run.waiter = 0 if run.waiter == alarm else run.waiter
-    result = DONE if run.state >= ENDED else TIMED_OUT
+    has_ended = run.state >= ENDED
+    will_ring = not (has_ended or run.waiter != 0)
+    run.waiter = alarm if will_ring else run.waiter
     _unlock(queue, 0)
+    has_ended = has_ended or _take(queue, alarm, queue.patience)
+    if will_ring and not has_ended:
+        _lock(queue)
+        has_ended, run.waiter = run.waiter != alarm, 0
+        _unlock(queue, 0)
+        if has_ended:  # just now, so the alarm is about to ring, and cannot be freed before
+            _take(queue, alarm, _FOREVER)
     call(queue.free_lock, alarm)
-    return result
+    return DONE if has_ended else TIMED_OUT

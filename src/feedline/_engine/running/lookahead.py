@@ -13,21 +13,21 @@ _OUTPUTS_HELD = 3  # batches: two in flight, and the consumer's
 _MOST_SAMPLES, _MOST_BATCHES = 1 << 13, 128
 _LONGEST_PASS = 0.5  # seconds. Beside that, Python's cost for each pass is nothing.
 # Passes grow slowly, so that a short run spends little on new memory and on reading in vain.
-_PART_OF_PAST, _MANY_STEPS = 2, 50
-_GROWTH, _HEAD_START = 50e6, 0.02  # bytes for each second; seconds
+_PART_OF_PAST, _MANY_STEPS = 4, 25
+_GROWTH, _HEAD_START = 50e6, 0.02  # bytes a second, at first; seconds
 _SURPRISE = 3  # a pass that needs this many times its budget is given up
 
 
 class Lookahead:
     def __init__(self, batch_size: int, threads: int, steps: int = 1) -> None:
         # The more steps, the dearer a pass, and so the sooner long ones repay what they risk.
-        self._eagerness = min(max(steps / _MANY_STEPS, 1), 4)
+        self._eagerness = min(max(steps / _MANY_STEPS, 1), 8)
         self._most = min(_MOST_SAMPLES // batch_size, _MOST_BATCHES) if _MEMORY else 1
         self._least_memory = _MEMORY * threads // _SHARES
         self._budget = 0  # the bytes for a pass
         self._affordable = 1.0  # batches
         self._size, self._by_time = 1, 1.0
-        self._began: tuple[float, float] | None = None
+        self._began = 0.0
         self._full_size = 1.0  # that passes will grow to
         self.served = 0  # batches since planning ahead last came to nothing
 
@@ -45,10 +45,9 @@ class Lookahead:
         self._budget = max(spare, self._least_memory) // _PASSES_HELD
         by_time = batches * _LONGEST_PASS / seconds if seconds else math.inf
         by_time, self._by_time = max(by_time, self._by_time), by_time  # one slow pass is chance
-        now = time.monotonic(), time.process_time()
-        self._began = self._began or now
-        age = min(now[0] - self._began[0], now[1] - self._began[1])  # an idle run earns nothing
-        earned = min(self._budget, _GROWTH * (age + _HEAD_START))
+        self._began = self._began or time.monotonic()
+        age = time.monotonic() - self._began + _HEAD_START
+        earned = min(self._budget, _GROWTH * age * (1 + age * age))
         self._full_size = min(batches * self._budget / max(held, 1), self._most)
         self._affordable = min(batches * min(earned / max(held, 1), 2 * self._eagerness), by_time)
 

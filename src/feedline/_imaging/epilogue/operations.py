@@ -8,7 +8,7 @@ import numpy as np
 
 from feedline._core.data.buffers import address_of
 from feedline._core.data.convert import may_overflow
-from feedline._core.data.tables import all_of, counting, filled
+from feedline._core.data.tables import all_of, counting, filled, has_equal_rows
 from feedline._imaging.epilogue.formula import HALVES_AWAY, OPERATION, TO_FLOAT16, UNROUNDED
 from feedline._imaging.epilogue.kernel import apply_to_pixels
 from feedline._imaging.recipes.views import Tasks
@@ -19,6 +19,7 @@ FLOAT32 = np.dtype(np.float32)
 NARROW_TYPES = frozenset(map(np.dtype, ["uint8", "int8", "uint16", "int16", "float16", "float32"]))
 """The types whose every value is a float32, which is what epilogues compute in."""
 
+_MANY = 64  # tasks, which are worth finding out whether they can share one table
 _FILLS = {"mean": 0, "scale": 0, "shift": 0, "divisor": 1}  # channels that are added stay zero
 
 
@@ -55,6 +56,10 @@ class Operation(NamedTuple):
         return self.matrix is None and all(
             c.shape[1] == 1 or all_of(c == c[:, :1]) for c in self._arrays
         )
+
+    @property
+    def treats_samples_alike(self) -> bool:
+        return self.matrix is None and all(map(has_equal_rows, self._arrays))
 
     @property
     def only_widens(self) -> bool:
@@ -110,8 +115,12 @@ class Epilogue(NamedTuple):
             fields["extra_channels"] = self.added_channels(tasks)
         if not (operations := [each for each in self.operations if not each.only_widens]):
             return
-        table = _table_of(operations, len(fields), channels, tasks.rows)
-        fields["operations"] = tasks.keep(table) + table.strides[0] * counting(len(fields))
+        if len(fields) > _MANY and all(each.treats_samples_alike for each in operations):
+            table = _table_of(operations, 1, channels, lambda values: values[:1])
+            fields["operations"] = tasks.keep(table)
+        else:
+            table = _table_of(operations, len(fields), channels, tasks.rows)
+            fields["operations"] = tasks.keep(table) + table.strides[0] * counting(len(fields))
         fields["steps"] = len(operations)
 
 

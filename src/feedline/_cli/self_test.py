@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from feedline import fn, math, pipeline_def
+from feedline import fn, math, pipeline_def, types
 
 
 def _images(device: str) -> list[tuple[Any, float]]:
@@ -42,6 +42,7 @@ def _arrays(device: str) -> list[tuple[Any, float]]:
     return [
         (math.abs(signal * 3 + 1), 1e-4),
         (math.clamp(signal // 2, -0.1, 0.2), 1e-6),
+        (fn.cast(signal * 99, dtype=types.INT16) // 7 % 5, 0),
         (fn.reductions.max(signal), 0),
         (fn.normalize(levels, axes=[1]), 1e-2),
     ]

@@ -57,7 +57,8 @@ def test_a_known_dataset_is_decoded_and_resized_on_the_gpu(tmp_path, workers, co
 def test_a_dataset_of_the_users_gets_torchvisions_bytes(tmp_path, steps, counts, moved):
     dataset = transformed(write_folder(tmp_path), v1.Compose([*steps, v1.PILToTensor()]))
     assert_equal(loaded(dataset), list(data.DataLoader(dataset, 5)))
-    assert counts["resize_whole_bytes"] == 3
+    resizes = sum(isinstance(step, v1.Resize | v2.Resize) for step in steps)
+    assert counts["resize_whole_bytes"] == 3 * resizes
 
 
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")

@@ -122,9 +122,16 @@ def to_rgb(y: Vector, blue: Vector, red: Vector) -> tuple[Vector, Vector, Vector
     return _to_byte(r), _to_byte(g), _to_byte(b)
 
 
+@inline
+def _within(x: int, width: int) -> int:
+    """Move a row's last step back, so that nothing is written past a row of a step or more."""
+    return min(x, max(width - PIXELS_PER_STEP, 0))
+
+
 @subroutine
 def convert_row(luma: Span, blue: Span, red: Span, as_bgr: bool, row: Span, width: int) -> None:
-    for x in range(0, width, PIXELS_PER_STEP):
+    for step in range(0, width, PIXELS_PER_STEP):
+        x = _within(step, width)
         r, g, b = _unclamped(_load_samples(luma, x), _load_samples(blue, x), _load_samples(red, x))
         if as_bgr:
             r, b = b, r
@@ -137,6 +144,7 @@ def convert_row(luma: Span, blue: Span, red: Span, as_bgr: bool, row: Span, widt
 
 @subroutine
 def spread_grey(luma: Span, row: Span, width: int) -> None:
-    for x in range(0, width, PIXELS_PER_STEP):
+    for step in range(0, width, PIXELS_PER_STEP):
+        x = _within(step, width)
         grey = load(luma, x, PIXELS_PER_STEP)
         _store_pixels(row, x, grey, grey, grey)

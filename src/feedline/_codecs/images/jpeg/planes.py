@@ -79,9 +79,7 @@ def _chroma_row(planes: Planes, job: Record, component: int, y: int, width: int)
 def write_rows(job: Record, planes: Planes, first: int, end: int, target: Span) -> None:
     """Write the window's part of image rows `first` to `end`."""
     header, skipped = job.header, job.left - planes.left
-    row_size = 3 * job.width
-    # Vector stores run past a row's end. That is harmless where a later row will overwrite it.
-    packed = job.pixel_stride == 3 and job.row_stride == row_size
+    in_place = job.pixel_stride == 3 and job.width >= PIXELS_PER_STEP
     if header.blocks_across == 2 and job.reduction == 1:
         _repeat_edges(planes, job, first, end, skipped + job.width)
     for y in range(first, end):
@@ -89,8 +87,7 @@ def write_rows(job: Record, planes: Planes, first: int, end: int, target: Span) 
         if job.pixel_size == 1:
             place_row(job, luma, row, target)
             continue
-        in_place = packed and (job.height - row - 1) * row_size >= 3 * PIXELS_PER_STEP
-        pixels = target[job.target_start + row * row_size :] if in_place else planes.spare
+        pixels = target[job.target_start + row * job.row_stride :] if in_place else planes.spare
         if header.components == 1:
             spread_grey(luma, pixels, job.width)
         else:

@@ -129,6 +129,8 @@ def _libtiff_unpacks(page: Any) -> bool:
     is_plain = page.compression in (*_DENSEST, *_FAXES) and isinstance(page.bitspersample, int)
     return (
         is_plain
+        # The imagecodecs that runs on NumPy 1 unpacks no bits, so tifffile does.
+        and (page.bitspersample % 8 == 0 or page.compression in _FAXES)
         and _meaning(page) <= _PALETTE
         and page.imagedepth == 1
         and all(page.databytecounts)

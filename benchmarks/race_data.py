@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import struct
+import tarfile
 import tempfile
 from pathlib import Path
 
@@ -20,7 +21,8 @@ def prepare(images, speech=None):
     if len(files) <= 8:
         raise SystemExit(f"{images} has {len(files)} JPEG files; at least 9 are needed.")
     clips = sorted(speech.rglob("*.flac")) if speech else []
-    digest = hashlib.sha256(str([file.resolve() for file in files + clips]).encode()).hexdigest()
+    recipe = str([file.resolve() for file in files + clips]) + Path(__file__).read_text()
+    digest = hashlib.sha256(recipe.encode()).hexdigest()
     root = Path(tempfile.gettempdir(), f"feedline-race-{digest[:8]}")
     if not (root / "done").exists():
         shutil.rmtree(root, ignore_errors=True)
@@ -65,6 +67,9 @@ def write_all(root, files, count, clips):
         small = [encode(p.resize((side, side))) for p in pictures]
         write_recordio(root / name, [small[i % len(small)] for i in range(count * repeats)])
 
+    write_masks(root / "masks", photos)
+    write_captioned(root / "captioned.tar", pictures, count)
+    write_volumes(root / "volumes", max(count // 125, 2))
     (root / "speech/0").mkdir(parents=True)
     for i in range(count // 4 if clips else 0):
         shutil.copyfile(clips[i % len(clips)], root / f"speech/0/{i}.flac")
@@ -72,10 +77,45 @@ def write_all(root, files, count, clips):
         write_video(root / f"{i}.mp4", pictures[0], frames=max(count // 2, 64))
 
 
-def encode(picture):
+def encode(picture, kind="JPEG", quality=95):
     buffer = io.BytesIO()
-    picture.save(buffer, "JPEG", quality=95)
+    picture.save(buffer, kind, quality=quality)
     return buffer.getvalue()
+
+
+def write_masks(folder, photos):
+    """For each photograph, a grey PNG of its size with patches of 21 classes."""
+    from PIL import Image
+
+    folder.mkdir()
+    for i, photo in enumerate(photos):
+        patches = np.random.default_rng(i).integers(0, 21, (5, 6), np.uint8)
+        mask = Image.fromarray(patches).resize(Image.open(io.BytesIO(photo)).size, Image.NEAREST)
+        mask.save(folder / f"{i}.png", compress_level=3)
+
+
+def write_captioned(path, pictures, count):
+    """A WebDataset shard as web crawls make them: 256 pixels, mostly JPEG, some WebP."""
+    small = [p.resize([side * 256 // min(p.size) for side in p.size]) for p in pictures]
+    encoded = [encode(p, "WEBP", 80) if i % 10 == 3 else encode(p) for i, p in enumerate(small)]
+    with tarfile.open(path, "w", format=tarfile.USTAR_FORMAT) as archive:
+        for i in range(count * 2):
+            for suffix, data in (
+                ("jpg", encoded[i % len(encoded)]),
+                ("txt", b"a word " * (1 + i % 11)),
+            ):
+                member = tarfile.TarInfo(f"{i:06}.{suffix}")
+                member.size = len(data)
+                archive.addfile(member, io.BytesIO(data))
+
+
+def write_volumes(folder, count):
+    folder.mkdir()
+    for i in range(count):
+        rng = np.random.default_rng(i)
+        waves = np.sin(sum(np.ogrid[:2, :140, :170, :140]) / 9 + i, dtype=np.float32)
+        np.save(folder / f"{i}_x.npy", waves + 0.1 * rng.standard_normal(waves.shape, np.float32))
+        np.save(folder / f"{i}_y.npy", rng.integers(0, 4, (1, 140, 170, 140), np.uint8))
 
 
 def write_recordio(stem, payloads):

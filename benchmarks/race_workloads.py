@@ -194,3 +194,100 @@ def tokens(dali, data):
     feed = [[rng.integers(0, 999, rng.integers(8, 200)) for _ in range(64)] for _ in range(20)]
     ids = fn.external_source(feed, cycle=True)
     return fn.pad(fn.cast(ids + 10, dtype=dali.types.INT32), align=8), fn.shapes(ids)
+
+
+@workload(batch=25, samples=250, options={"enable_conditionals": True})
+def multicrop(dali, data):
+    """Self-supervised training: two large views of each image and six small ones."""
+    fn, types = dali.fn, dali.types
+    jpeg, label = fn.readers.file(file_root=str(data / "photos"), random_shuffle=True)
+    whole = fn.decoders.image(jpeg)
+
+    def view(size, area):
+        image = fn.random_resized_crop(
+            whole, size=size, random_area=area, interp_type=types.INTERP_CUBIC
+        )
+        if fn.random.coin_flip(probability=0.8, dtype=types.BOOL):
+            jitter = {
+                k: fn.random.uniform(range=(0.6, 1.4))
+                for k in ("brightness", "contrast", "saturation")
+            }
+            image = fn.color_twist(image, hue=fn.random.uniform(range=(-36, 36)), **jitter)
+        if fn.random.coin_flip(probability=0.2, dtype=types.BOOL):
+            grey = fn.color_space_conversion(image, image_type=types.RGB, output_type=types.GRAY)
+            image = fn.cat(grey, grey, grey, axis=2)
+        if fn.random.coin_flip(dtype=types.BOOL):
+            image = fn.gaussian_blur(
+                image, window_size=9, sigma=fn.random.uniform(range=(0.1, 2.0))
+            )
+        if fn.random.coin_flip(probability=0.2, dtype=types.BOOL):
+            dark = image < 128
+            image = dark * image + (dark ^ True) * (types.Constant(255, types.UINT8) - image)
+        return fn.crop_mirror_normalize(image, mirror=fn.random.coin_flip(), **IMAGENET)
+
+    views = [view((224, 224), (0.4, 1.0)) for _ in range(2)] + [
+        view((96, 96), (0.05, 0.4)) for _ in range(6)
+    ]
+    return *views, label
+
+
+@workload(batch=10, samples=500)
+def segmentation(dali, data):
+    """A JPEG and its PNG mask, scaled, cropped and mirrored alike."""
+    fn, types = dali.fn, dali.types
+    photos = sorted((data / "photos").rglob("*.jpg"))
+    lists = [str(p) for p in photos], [str(data / f"masks/{p.stem}.png") for p in photos]
+    jpeg, png = (fn.readers.file(files=files, random_shuffle=True, seed=1)[0] for files in lists)
+    side, flip = fn.random.uniform(range=(260, 1040)), fn.random.coin_flip()
+    x, y = (fn.random.uniform(range=(0, 1)) for _ in range(2))
+    crop = {"crop": (480, 480), "crop_pos_x": x, "crop_pos_y": y, "out_of_bounds_policy": "pad"}
+    image = fn.resize(fn.decoders.image(jpeg), resize_shorter=side)
+    mask = fn.decoders.image(png, output_type=types.GRAY)
+    mask = fn.resize(mask, resize_shorter=side, interp_type=types.INTERP_NN, antialias=False)
+    mask = fn.cast(
+        fn.flip(fn.crop(mask, fill_values=255, **crop), horizontal=flip), dtype=types.INT64
+    )
+    return fn.crop_mirror_normalize(image, mirror=flip, **crop, **IMAGENET), mask
+
+
+@workload(batch=100, samples=2000)
+def captions(dali, data):
+    """Image and text pairs from a tar shard."""
+    fn = dali.fn
+    encoded, text = fn.readers.webdataset(
+        paths=[str(data / "captioned.tar")], ext=["jpg", "txt"], random_shuffle=True
+    )
+    image = fn.decoders.image_random_crop(encoded, random_area=[0.9, 1.0])
+    image = fn.resize(image, size=(224, 224), interp_type=dali.types.INTERP_CUBIC)
+    return fn.crop_mirror_normalize(image, dtype=dali.types.FLOAT16, **IMAGENET), fn.pad(
+        text, shape=[77]
+    )
+
+
+@workload(batch=2, samples=24)
+def volumes(dali, data):
+    """3-D medical training: crop, zoom, flip, noise, blur and contrast."""
+    fn, types = dali.fn, dali.types
+    image, label = (
+        fn.reshape(
+            fn.readers.numpy(file_root=str(data / "volumes"), file_filter=f"*_{part}.npy"),
+            layout="CDHW",
+        )
+        for part in "xy"
+    )
+    side = fn.random.uniform(range=(90, 128))
+    places = {f"crop_pos_{axis}": fn.random.uniform(range=(0, 1)) for axis in "xyz"}
+    flips = {name: fn.random.coin_flip() for name in ("horizontal", "vertical", "depthwise")}
+    image, label = (
+        fn.crop(x, crop_d=side, crop_h=side, crop_w=side, **places) for x in (image, label)
+    )
+    image = fn.flip(fn.resize(image, size=(128, 128, 128), interp_type=types.INTERP_CUBIC), **flips)
+    label = fn.flip(
+        fn.resize(label, size=(128, 128, 128), interp_type=types.INTERP_NN, antialias=False),
+        **flips,
+    )
+    image = fn.gaussian_blur(
+        image + fn.random.normal(image, stddev=0.1), sigma=fn.random.uniform(range=(0.5, 1.5))
+    )
+    scaled = image * fn.random.uniform(range=(0.9, 1.1))
+    return dali.math.clamp(scaled, fn.reductions.min(image), fn.reductions.max(image)), label

@@ -4,9 +4,11 @@ import collections
 import ctypes
 import functools
 import math
+import mmap
 import sys
 import threading
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -81,6 +83,19 @@ def _fresh(size: int) -> np.ndarray:
     return block[start : start + size]
 
 
+def in_small_pages(size: int) -> np.ndarray:
+    """Return new bytes, without NumPy's request for huge pages.
+
+    A virtual machine gives its free huge pages back to its host, so they are slow to touch first.
+    """
+    require_memory(size)
+    try:
+        memory = mmap.mmap(-1, size + OVERREAD, access=mmap.ACCESS_COPY)
+    except OSError:
+        raise MemoryError(f"{size} bytes are wanted") from None
+    return np.frombuffer(memory, np.uint8, size)
+
+
 class _Loan(weakref.ref[np.ndarray]):
     """Watches the array that a block is lent as, which dies with the last view of it."""
 
@@ -102,7 +117,8 @@ class BufferPool:
     cost nothing.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, new_block: Callable[[int], np.ndarray] = _fresh) -> None:
+        self._new_block = new_block
         self._lent: dict[int, _Loan] = {}
         self._returned: list[Any] = []  # it takes no lock: the collector may add to it anywhere
         self._idle: dict[int, list[tuple[memoryview, int]]] = collections.defaultdict(list)
@@ -133,7 +149,7 @@ class BufferPool:
             found = blocks.pop()[0] if blocks else None  # the latest is likeliest to be in cache
         if found is None:
             try:
-                found = _fresh(roomy).data
+                found = self._new_block(roomy).data
             except MemoryError:  # it may fit with no room to spare, and no idle blocks
                 with self._lock:
                     self._idle.clear()

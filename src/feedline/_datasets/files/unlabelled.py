@@ -61,13 +61,12 @@ class UnlabelledFiles(Files):
     def __init__(self, paths: list[str]) -> None:
         super().__init__(paths, np.zeros(len(paths), np.int32))
 
-    def read_all(self, context: Context, least_room: int = 0) -> Batch:
-        """Start from the last batch's size. With no guess, every file would be opened twice."""
-        kept: dict[str, int] = context.state(dict)
-        self._mean_size = max(kept.get("mean size", 0), least_room // len(self))
-        contents = self.read_files(np.arange(len(self)), context)
-        kept["mean size"] = self._mean_size
-        return contents
+    def read_all(self, context: Context) -> Batch:
+        """Go on from what the last such files showed. With no guess, each would be opened twice."""
+        kept: dict[str, UnlabelledFiles] = context.state(dict)
+        last, kept["files"] = kept.get("files", self), self
+        self._mean_size, self._largest, self._trust = last._mean_size, last._largest, last._trust
+        return self.read(np.arange(len(self)), context)[0]
 
     def read_starts(
         self, numbers: np.ndarray, largest: int, wanted: int, context: Context

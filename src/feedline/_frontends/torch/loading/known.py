@@ -15,12 +15,10 @@ from feedline._frontends.torch import pixels, transforms
 from feedline._frontends.torch.deferring.images import open_image
 from feedline._imaging.recipes.recipe import Recipe
 from feedline._operators.context import Context
+from feedline._storage.unread import UnreadFiles
 
 _FOLDERS = ("DatasetFolder",)
 _IN_MEMORY = "CIFAR10", "MNIST"
-
-# For the files of a pass. Passes grow, and blocks of one size keep the pages that are touched.
-_LEAST_ROOM = 96 << 20
 
 
 def _is_torchvisions(function: object) -> bool:
@@ -136,7 +134,7 @@ class Listing:
     def __init__(self, dataset: Any) -> None:
         self._dataset, self._first = dataset, next(parts_of(dataset))
         self._has_files = _is_one_of(self._first, _FOLDERS)
-        self.bytes_read = 0  # by the latest `read`
+        self.sample_size = 0  # in bytes, as last seen before decoding
 
     @property
     def steps(self) -> list[Any]:
@@ -159,15 +157,16 @@ class Listing:
         batch = Batch.from_dense(
             joined.reshape(*joined.shape[:3], -1), "HWC", context.buffers.allocate
         )
-        self.bytes_read = joined.nbytes
+        self.sample_size = joined[0].nbytes
         return Recipe.of(batch), _in_order([_labels(part, own) for part, _, own in parts], rows)
 
     def _read_files(self, paths: Sequence[Any], context: Context) -> Batch:
         files, numbers = UnlabelledFiles(list(map(os.fspath, paths))), np.arange(len(paths))
         if files.remote:
             raise transforms.Unfused("lists URLs, which Pillow does not open")
-        contents = files.read_all(context, _LEAST_ROOM)
-        self.bytes_read = int(contents.volumes.sum())
+        contents = files.read_all(context)
+        if not isinstance(contents, UnreadFiles):
+            self.sample_size = int(contents.volumes.mean())
         return contents.with_origins(Origins(files, numbers))
 
 

@@ -12,7 +12,7 @@ import torch
 from torch.utils import data
 from torch.utils.data import dataloader as stock
 
-from feedline._core.data.buffers import BufferPool
+from feedline._core.data.buffers import BufferPool, in_small_pages
 from feedline._engine.running.lookahead import Lookahead
 from feedline._frontends.torch import devices
 from feedline._frontends.torch.loading import known, parcels, report, threaded
@@ -33,7 +33,7 @@ class _Kept:
     """What a loader keeps between epochs. It is held apart, as loaders are copied and pickled."""
 
     def __init__(self, loader: data.DataLoader) -> None:
-        self.buffers = BufferPool()
+        self.buffers = BufferPool(in_small_pages)
         size = getattr(loader.batch_sampler, "batch_size", None)
         self.lookahead = Lookahead(size if isinstance(size, int) else 256, loader.num_workers)
 

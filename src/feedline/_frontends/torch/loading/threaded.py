@@ -98,6 +98,10 @@ class _Order:
         self._pinned = pinned[:size]
         return self._pinned.numpy()
 
+    @property
+    def is_ready(self) -> bool:
+        return self.started is not None and getattr(self.started[1], "has_ended", True)
+
     def finished(self) -> list[Any] | None:
         """Return the batch, or None if it must be made in the other way."""
         if not (self.started and self.shape):
@@ -131,6 +135,7 @@ class _Line:
         threads.offers.lane = queue.AHEAD
         edges += itertools.accumulate([len(order.indices) for order in orders])
         indices = list(itertools.chain(*[order.indices for order in orders]))
+        workshop.context.may_leave_unread = not workshop.has_gpu
         workshop.begin()
         images, labels = _planned(self._listing, indices, keys, workshop)
         if workshop.has_gpu:  # which takes one batch at a time
@@ -140,7 +145,8 @@ class _Line:
             for number, order in enumerate(orders):
                 order.start = functools.partial(chain.start, number)
             if is_typical:
-                held, size = self._listing.bytes_read, sum(chain.cuts[0].sizes)
+                # Files may be left unread, but the next pass may find that storage is slow.
+                held, size = self._listing.sample_size * len(indices), sum(chain.cuts[0].sizes)
                 self._lookahead.note(len(orders), held, size, time.perf_counter() - began)
         shapes = images.output().shapes
         for order, first, end in zip(orders, edges, edges[1:], strict=False):
@@ -174,6 +180,7 @@ class ThreadedIterator(_BaseDataLoaderIter):
         self._pin_memory: bool = self._pin_memory and not workshop.has_gpu
         self._workshop, self._open_another, self._lookahead = workshop, open_another, lookahead
         self._generator = np.random.default_rng(seed_of(self))
+        self._listing, self._is_new = Listing(self._dataset), True
         self._prefetch_factor = loader.prefetch_factor or 0
         self._window = self._num_workers * self._prefetch_factor  # of indices, in PyTorch
         if self._num_workers:
@@ -182,9 +189,7 @@ class ThreadedIterator(_BaseDataLoaderIter):
             self._start_epoch()
 
     def _start_epoch(self) -> None:
-        self._line = _Line(
-            Listing(self._dataset), self._workshop, self._lookahead, self._pin_memory
-        )
+        self._line = _Line(self._listing, self._workshop, self._lookahead, self._pin_memory)
         self._fetcher = Fetcher(self._dataset, self._collate_fn)
         self._fetcher.start([int(self._generator.integers(1 << 63))], self._open_another)
         self._keys = np.random.default_rng(self._generator.integers(1 << 63))
@@ -201,6 +206,7 @@ class ThreadedIterator(_BaseDataLoaderIter):
         if self._waiting:
             tasks, size = _TASKS_FOR_A_THREAD * self._num_workers, len(self._waiting[0].indices)
             self._depth = max(self._prefetch_factor, min(tasks // (size or 1), self._window))
+        self._line.start_before(self._depth)
         self._work_ahead()
 
     def _take(self, up_to: int) -> None:
@@ -214,9 +220,8 @@ class ThreadedIterator(_BaseDataLoaderIter):
     def _next_pass(self, length: int) -> SharedWork:
         orders, self._waiting = self._waiting[:length], self._waiting[length:]
         keys = self._keys.integers(1 << 63, size=sum([len(order.indices) for order in orders]))
-        planning = SharedWork(
-            functools.partial(self._line.plan, orders, keys, len(orders) == length)
-        )
+        is_typical, self._is_new = len(orders) == length and not self._is_new, False
+        planning = SharedWork(functools.partial(self._line.plan, orders, keys, is_typical))
         for order in orders:
             order.planning = planning
         self._orders += orders
@@ -224,10 +229,10 @@ class ThreadedIterator(_BaseDataLoaderIter):
 
     def _work_ahead(self) -> None:
         """Have a pass planned while the one before it is served."""
-        self._line.start_before(self._served + self._depth)
         self._take(self._served + self._window)
-        length = 1 if self._workshop.has_gpu else self._lookahead.size()
-        while len(self._orders) <= self._depth + length // 2:
+        usual = 1 if self._workshop.has_gpu else self._lookahead.size()
+        while len(self._orders) <= self._depth + usual // 2:
+            length = 1 if self._is_new else usual  # the first shows how quick the storage is
             self._take(min(self._served + len(self._orders) + length, self._free))
             # A pass that is cut short costs more, and is worth that only to keep threads busy.
             is_short = len(self._waiting) < length and not self._is_exhausted
@@ -251,7 +256,8 @@ class ThreadedIterator(_BaseDataLoaderIter):
                 self._next_pass(1).run_after(None)
         if not self._orders:
             raise StopIteration
-        planning = self._orders[0].planning
+        self._line.start_before(self._served + self._depth)
+        planning, was_ready = self._orders[0].planning, self._orders[0].is_ready
         while not planning.is_done:
             planning.give_time(self._timeout or LONGEST_WAIT)
             if self._timeout and not planning.is_done:
@@ -261,6 +267,9 @@ class ThreadedIterator(_BaseDataLoaderIter):
         self._served += 1
         self._lookahead.served += 1
         if self._window:
+            # For a caller that is waiting for us, one more batch would only take more memory.
+            if was_ready or self._depth == 1:
+                self._line.start_before(self._served + self._depth)
             self._work_ahead()
         batch = batch or self._fetcher.__getitems__(indices)
         return pin_memory(batch) if self._pin_memory else batch

@@ -76,43 +76,43 @@ class Iteration:
 
     def run(self, step: Step) -> Sequence[Port]:
         """Run a step. Recipes that nothing will add to are started, and not waited for."""
-        node = step.node
+        node, plan, values = step.node, self._plan, self._values
         for port in step.awaited if self.unfinished else ():
             self.value(port)
-        values = self._values
-        inputs = list(map(values.__getitem__, node.inputs))
-        tensors = {}
+        inputs, tensors = [], {}
+        for port in node.inputs:
+            inputs.append(values[port])
         for name, port in node.tensors.items():
             tensors[name] = self.batch(port)
         try:  # `with step.blame` would add two calls to every step
-            if self._plan.gpu is not None:
-                inputs = transfers.where_read(node, inputs, self._plan)
+            if plan.gpu is not None:
+                inputs = transfers.where_read(node, inputs, plan)
                 tensors = {name: downloaded(batch) for name, batch in tensors.items()}
-            if self._plan.unstored:
-                step.context.is_only_described = Port(node, 0) in self._plan.unstored
+            if plan.unstored:
+                step.context.is_only_described = Port(node, 0) in plan.unstored
             for condition, side in step.random_branch:
                 chosen = sides_of(downloaded(self.batch(condition)))[side]
                 step.context.positions = step.context.positions[chosen]
-            for port, value in zip(step.ports, step.run(inputs, tensors), strict=False):
-                if port in self._plan.fused:
+            for port, value in zip(step.ports, step.run(inputs, tensors)):  # noqa: B905  (it is slow)
+                if port in plan.fused:
                     if type(value) is Recipe and value.stored_batch is None:
                         # Here, while it is known who asked for the size.
                         require_possible(value.shapes, value.dtype.itemsize)
-                        value = shared(value) if port in self._plan.shared else value
+                        value = shared(value) if port in plan.shared else value
                     elif step.context.batch_size:
                         step.context.has_stored_output = True
-                elif type(value) is Recipe and port not in self._plan.unstored:
+                elif type(value) is Recipe and port not in plan.unstored:
                     if value.stored_batch is not None:
                         value = value.stored_batch
                     elif port not in self._left_for_last:
                         value = self._started(value, port, step)
                 values[port] = value
-            if self._plan.together and node is self._plan.together[-1].node and not self._defers:
+            if plan.together and node is plan.together[-1].node and not self._defers:
                 self._start_together(step)
         except Exception as error:
-            _blame(self._plan, step, error)
+            _blame(plan, step, error)
             raise
-        for port in self._plan.last_read_by.get(node, ()):
+        for port in plan.last_read_by.get(node, ()):
             del values[port]
         return step.ports
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from feedline._core.data.batch import Batch
+from feedline._core.data.batch import Batch, Origins
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Argument
 from feedline._core.graph.node import SCOPE, Node, Port
@@ -159,14 +159,8 @@ class Step:
         arguments = [self._keywords(tensors, len(chosen))] if self._is_per_sample else []
         return tuple([v.with_origins(chosen.origins) for v in self.source(context, *arguments)])
 
-    def run(self, inputs: list[Value], tensors: Mapping[str, Batch]) -> tuple[Value, ...]:
-        context = self.context
-        if self.source is not None:
-            if self._is_part:
-                return self._read_part(tensors)
-            if self._is_per_sample:
-                return self.source(context, self._keywords(tensors, context.batch_size))
-            return self.source(context)
+    def _count_samples(self, inputs: list[Value], tensors: Mapping[str, Batch]) -> Origins | None:
+        """Set the context's batch size, and return where the samples came from."""
         counts, origins = set(), None
         for value in () if self._merges else inputs:
             counts.add(len(value.shapes))
@@ -176,7 +170,21 @@ class Step:
         if len(counts) > 1:
             raise PipelineError(f"its inputs have different batch sizes: {sorted(counts)}.")
         if counts:
-            context.batch_size = counts.pop()
+            self.context.batch_size = counts.pop()
+        return origins
+
+    def run(self, inputs: list[Value], tensors: Mapping[str, Batch]) -> tuple[Value, ...]:
+        context = self.context
+        if self.source is not None:
+            if self._is_part:
+                return self._read_part(tensors)
+            if self._is_per_sample:
+                return self.source(context, self._keywords(tensors, context.batch_size))
+            return self.source(context)
+        if len(inputs) == 1 and not tensors:
+            context.batch_size, origins = len(inputs[0].shapes), inputs[0].origins
+        else:
+            origins = self._count_samples(inputs, tensors)
         if not context.batch_size:  # a branch that no sample took
             return (_NO_SAMPLES,) * self.node.output_count
         if self._is_random:  # a source may have given a short batch

@@ -108,5 +108,8 @@ class Supply:
         if not source.gives_batches:
             return self._samples(epoch, iteration, places or range(self._batch_size))
         item = self._next(BatchInfo(iteration, epoch) if source.batch_info else iteration)
-        with blamed_on(self._label):
+        try:  # `with blamed_on` would add three calls to every batch
             return Delivery(list(map(copy_as_batch, item, self._allocators)))
+        except Exception as error:
+            blamed_on(self._label).mark(error)
+            raise

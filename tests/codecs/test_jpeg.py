@@ -145,8 +145,8 @@ def test_other_colour_spaces(write, space):
 
 
 WHOLE = encode(photo(64, 80), quality=90)
-LARGER = encode(photo(164, 180), quality=90)
-SPACED = encode(photo(164, 180), quality=90, restart_marker_blocks=9)
+LARGER = encode(photo(240, 260), quality=90)
+SPACED = encode(photo(240, 260), quality=90, restart_marker_blocks=9)
 SCAN = WHOLE.index(b"\xff\xda")
 LAYERED = encode(photo(64, 80), quality=90, progressive=True)
 

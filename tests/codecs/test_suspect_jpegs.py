@@ -12,11 +12,18 @@ from windows import assert_windows, no_library, own_cache, window_reader, write_
 
 from feedline import PipelineError, fn, types
 from feedline._codecs.images.jpeg.repair import repaired
+from feedline._codecs.images.jpeg.seeking.index import SMALLEST_FILE
 
 PIXELS = photo(120, 150)
+LONG_COMMENT = b"\xff\xfe" + (SMALLEST_FILE + 2).to_bytes(2) + bytes(SMALLEST_FILE)
 END = b"\xff\xd9"
 COUNTING = bytes(range(1, 212))
 NOISE = np.random.default_rng(0).bytes(3000)  # with what look like markers
+
+
+def with_an_index(data):
+    """A large file is surveyed first, and then decoded by its seek index."""
+    return data[:2] + LONG_COMMENT + data[2:]
 
 
 def without_codes(data):
@@ -31,6 +38,8 @@ with pytest.MonkeyPatch.context() as patch:
     KINDS = {
         "baseline": encode(PIXELS, quality=90),
         "restarts": encode(PIXELS, **ROWS),
+        "indexed": with_an_index(encode(PIXELS, quality=90)),
+        "indexed-restarts": with_an_index(encode(PIXELS, **ROWS)),
         "grey": encode(PIXELS[..., 0], optimize=True, **ROWS),
         "progressive": encode(PIXELS, quality=90, progressive=True),
         "progressive-restarts": encode(PIXELS, progressive=True, **ROWS),
@@ -104,7 +113,7 @@ def test_the_commonest_kinds_stay_with_the_kernel(tmp_path, name):
 
 @pytest.mark.parametrize("kind", ["baseline", "progressive"])
 def test_a_later_run_logs_it_too_though_it_has_an_index(tmp_path, caplog, kind):
-    paths = write_all(tmp_path, [EDITS["between-segments"](KINDS[kind])] * 2)
+    paths = write_all(tmp_path, [with_an_index(EDITS["between-segments"](KINDS[kind]))] * 2)
     for runs in (1, 2):
         pipe = window_reader(paths, [PIXELS.shape[:2]] * 2)
         pipe.run(), pipe.run()

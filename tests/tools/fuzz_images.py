@@ -49,10 +49,10 @@ def jpegs():
         yield encode(photo(21 + seed, 40 - seed, seed), optimize=seed % 2 == 0, **options)
     yield imagecodecs.jpeg8_encode(photo(30, 20), level=100, subsampling="440")
     yield encode(photo(25, 25)[..., 0])
-    indexed = photo(100, 130)
+    indexed = photo(170, 190)
     yield encode(indexed, quality=97, subsampling=0, restart_marker_blocks=7)
     for seed, (sampling, optimize) in enumerate(np.ndindex(3, 2)):  # large enough for strands
-        yield encode(photo(70, 90, seed), quality=98, subsampling=sampling, optimize=optimize)
+        yield encode(photo(110, 130, seed), quality=98, subsampling=sampling, optimize=optimize)
     yield encode(indexed, quality=95, subsampling=2, restart_marker_rows=1)
     yield encode(indexed[..., 0], quality=95)
 

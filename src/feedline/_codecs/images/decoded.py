@@ -148,7 +148,7 @@ class Decoded(Producer):
             if not any_of(jobs["header"]["decoder"] <= BASELINE):
                 return
         widest = largest(shape[:, 1] * reduction)
-        areas = (headers["height"] + np.int64(15)) * (headers["width"] + 15)
+        areas = (headers["height"].astype(np.int64) + 15) * (headers["width"] + 15)
         area = largest(areas * tasks.rows(self.baseline))
         work = baseline.work_size(largest(files.volumes), widest, area)
         tasks.add(baseline.decode_window.address(), jobs, source, target.memory, work, mend)

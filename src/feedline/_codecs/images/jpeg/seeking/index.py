@@ -18,7 +18,7 @@ MARK = np.dtype([("position", np.int32), ("dc", np.int16, MAX_COMPONENTS)])
 """All that a reader needs to start at an MCU."""
 
 CLOSEST_MARKS, FURTHEST_MARKS = 2, 16  # in MCUs
-SMALLEST_FILE = 4096  # a smaller one is read sooner than its index
+SMALLEST_FILE = 12 << 10  # a smaller one is read in order as soon as by its index
 
 SHARED = record(
     ledger=np.int64,  # addresses: of a LEDGER

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from feedline._core.data.batch import Batch, Shaped, check_layout
+from feedline._core.data.batch import Batch, Shaped, check_layout, volumes_of
 from feedline._core.data.convert import saturate
 from feedline._core.data.sizes import require_possible
+from feedline._core.data.tables import largest
 from feedline._core.enums import DALIDataType
 from feedline._core.errors import PipelineError
 from feedline._core.graph.arguments import Element, PerSample
@@ -15,11 +16,26 @@ from feedline._operators.context import Context
 from feedline._operators.tensors.cast import converted_batch
 from feedline._operators.tensors.regions import broadcast, in_parts
 
+_WORTH_SHARING = 1 << 12  # bytes of a sample
+
+
+def _shares_memory(size: int, context: Context) -> bool:
+    """Return whether equal samples are to be stored once, as there are many batches of them."""
+    return context.batches is not None and size >= _WORTH_SHARING
+
+
+def _views_of(one: Batch, shapes: np.ndarray, layout: str) -> Batch:
+    offsets = np.zeros(len(shapes), np.int64)
+    return Batch(one.buffer, offsets, shapes, one.dtype, layout, is_packed=False)
+
 
 @operator("_array")
 def array(*, value: np.ndarray, layout: str = "", context: Context) -> Batch:
     """Give every sample the same array."""
     check_layout(layout, value.ndim)
+    if _shares_memory(value.nbytes, context):
+        one = Batch.from_dense(value[None])
+        return _views_of(one, one.shapes.repeat(context.batch_size, axis=0), layout)
     return Batch.from_dense(np.broadcast_to(value, (context.batch_size, *value.shape)), layout)
 
 
@@ -102,6 +118,14 @@ def filled(
     return output
 
 
+def _all(value: int, shapes: np.ndarray, layout: str, dtype: np.dtype, context: Context) -> Batch:
+    """As `filled`, for a batch that will not be written to."""
+    volume = largest(volumes_of(require_possible(shapes, dtype.itemsize)))
+    if not _shares_memory(volume * dtype.itemsize, context):
+        return filled(value, shapes, layout, dtype, context)
+    return _views_of(filled(value, np.array([[volume]]), "", dtype, context), shapes, layout)
+
+
 @operator("zeros", devices=("cpu",))
 def zeros(*, dtype: DALIDataType = DALIDataType.INT32, form: Form, context: Context) -> Batch:
     """Make tensors of zeros.
@@ -111,7 +135,7 @@ def zeros(*, dtype: DALIDataType = DALIDataType.INT32, form: Form, context: Cont
     dtype
         The output's type.
     """
-    return filled(0, *form.resolved(context), dtype.numpy, context)
+    return _all(0, *form.resolved(context), dtype.numpy, context)
 
 
 @operator("zeros_like", devices=("cpu",))
@@ -123,7 +147,7 @@ def zeros_like(like: Shaped, /, *, dtype: DALIDataType | None = None, context: C
     dtype
         The output's type. By default it is the input's.
     """
-    return filled(0, like.shapes, like.layout, dtype.numpy if dtype else like.dtype, context)
+    return _all(0, like.shapes, like.layout, dtype.numpy if dtype else like.dtype, context)
 
 
 @operator("ones", devices=("cpu",))
@@ -135,7 +159,7 @@ def ones(*, dtype: DALIDataType = DALIDataType.INT32, form: Form, context: Conte
     dtype
         The output's type.
     """
-    return filled(1, *form.resolved(context), dtype.numpy, context)
+    return _all(1, *form.resolved(context), dtype.numpy, context)
 
 
 @operator("ones_like", devices=("cpu",))
@@ -147,7 +171,7 @@ def ones_like(like: Shaped, /, *, dtype: DALIDataType | None = None, context: Co
     dtype
         The output's type. By default it is the input's.
     """
-    return filled(1, like.shapes, like.layout, dtype.numpy if dtype else like.dtype, context)
+    return _all(1, like.shapes, like.layout, dtype.numpy if dtype else like.dtype, context)
 
 
 def _spread(values: Batch, shapes: np.ndarray, layout: str, context: Context) -> Batch:

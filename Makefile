@@ -14,7 +14,8 @@ demo: $(VENV)/.base
 	$(BIN)/feedline demo $(if $(FOLDER),"$(FOLDER)")
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadfile -m "not frameworks"
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadfile --no-loadscope-reorder \
+		-m "not frameworks"
 
 test-frameworks: $(VENV)/.test-frameworks
 	$(BIN)/python -m pytest -m frameworks

@@ -101,7 +101,11 @@ except PipelineError as error:
 @pytest.mark.parametrize("where", ["output", "scratch"])
 def test_running_out_of_memory_is_an_error_that_names_the_operator(where):
     done = subprocess.run(
-        [sys.executable, "-c", SHORT_OF_MEMORY, where], capture_output=True, text=True, check=True
+        [sys.executable, "-c", SHORT_OF_MEMORY, where],
+        capture_output=True,
+        text=True,
+        check=True,
+        timeout=120,
     )
     assert "fn.crop at <string>:7" in done.stdout
     assert "not enough memory" in done.stdout

@@ -32,8 +32,8 @@ _DEAL_PER_THREAD = 2_500  # so that the counter is asked as often, however many 
 
 _FINE_SHARE = 16  # tasks that are under this part of a thread's work may come in any order
 _LARGE_TABLES = 1 << 14  # bytes, from which a planning kernel is worth releasing the GIL for
-_HAS_FAILURES, _STATE, _QUEUE, _LANE, _SEATS = map(
-    list(RUN.names or ()).index, ("has_failures", "state", "queue", "lane", "seats")
+_DEALT, _HAS_FAILURES, _STATE, _QUEUE, _LANE, _SEATS = map(
+    list(RUN.names or ()).index, ("dealt", "has_failures", "state", "queue", "lane", "seats")
 )
 _CLOSED = "The pipeline has been closed."
 
@@ -232,6 +232,13 @@ class Run:
             self._error = error
         self._row[_HAS_FAILURES], self._row[_STATE] = 0, queue.ACTIVE
         entry_of(queue.join, False)(self.address, 0, 0, 0, 0, 0, 0)  # no task is left, so it ends
+
+    def give_up_if_it_needs(self, scratch_size: int, error: MemoryError) -> None:
+        row, count = self._row, len(self._tasks)
+        if self._chain._scratch_size >= scratch_size and row[_DEALT] < count:
+            self._error, row[_DEALT] = error, count
+            if entry_of(queue.join, False)(self.address, 0, 0, 0, 0, 0, 0):
+                self.mend()
 
     def join_in(self) -> None:
         """Take tasks, until none is left."""

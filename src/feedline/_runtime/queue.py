@@ -204,7 +204,8 @@ def serve(worker: Record, _source: Span, _target: Span, scratch: Span) -> int:
 def push(run: Record, _source: Span, _target: Span, _work: Span) -> int:
     queue = _queue_at(run.queue)
     _lock(queue)
-    _link_to(queue, run.lane, 0)[0] = address_of(run)
+    if run.state == ACTIVE:  # or it has already been given up
+        _link_to(queue, run.lane, 0)[0] = address_of(run)
     span_of(queue.arrivals)[run.lane] += 1
     _unlock(queue, min(run.seats, 2))
     return DONE

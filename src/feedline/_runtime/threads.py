@@ -150,6 +150,9 @@ class Queued(Protocol):
     def mend(self) -> None:
         """Deal with the tasks that failed, and end the run."""
 
+    def give_up_if_it_needs(self, scratch_size: int, error: MemoryError) -> None:
+        """End the run with this error, if it has tasks left and needs that much scratch memory."""
+
 
 class _Offers(threading.local):
     span: Callable[[], Any] | None = None  # if set, it times the work that this thread offers
@@ -184,7 +187,13 @@ class ThreadPool:
         worker = queue.serve.jobs(1, queue=self.queue_address, lane=lane, alarm=alarm)
         address, wanted = buffers.address_of(worker), worker["scratch_size"]
         while True:
-            _held, *scratch = thread_scratch(wanted.item())
+            try:
+                _held, *scratch = thread_scratch(wanted.item())
+            except MemoryError as error:
+                for run in list(self.runs.values()):
+                    run.give_up_if_it_needs(wanted.item(), error)
+                wanted[0] = 0
+                continue
             reason = serve(address, 0, 0, 0, 0, *scratch)
             if reason == queue.CALL:
                 self._calls.popleft()()

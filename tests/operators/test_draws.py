@@ -38,8 +38,8 @@ def test_every_deterministic_operator_that_dali_runs_on_a_cpu_has_a_draw():
 
     entries = [entry for entry in SURFACE["operators"] if entry["fn"] != "external_source"]
     on_cpu = {registered(entry) for entry in entries if "cpu" in entry["backends"]}
-    core = [schema for schema in SCHEMAS.values() if ".plugin." not in schema.body.__module__]
-    private = {schema.name for schema in core if schema.name.startswith("_")}  # not the plugins'
+    core = "feedline._"  # not the plugins' operators, nor those that other tests declare
+    private = {n for n, s in SCHEMAS.items() if n[0] == "_" and s.body.__module__.startswith(core)}
     wanted = {name for name in on_cpu | private if not SCHEMAS[name].is_random}
     assert wanted - {row.name for row in DRAWS} == NOT_DRAWN.keys()
 

@@ -18,6 +18,7 @@ TESTS = [
     *(f"codecs/test_{name}.py" for name in ("jpeg", "suspect_jpegs", "png", "image_formats")),
     *(f"datasets/test_{name}.py" for name in ("file_reader", "record_files", "webdataset", "npy")),
     "codecs/test_seek_index.py",
+    "imaging/test_elements.py",  # which calls NumPy's loops through its structs
     "frontends/test_workers.py",
     "frontends/test_pipeline.py",
 ]

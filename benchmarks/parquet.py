@@ -4,11 +4,11 @@
     python parquet.py PHOTOS --need 0.9 4    exit 1 below 90% of RecordIO, or 4x `datasets`
 
 The same 1,000 photographs are stored in each format, and linked to as 24 shards, so that nothing
-that has been decoded can be used again. A first epoch is timed, and a second, in which JPEGs have
-their seek indexes. "parquet" is what `datasets` writes, and "snappy" what the Hugging Face hub has
-long held: groups of 100 rows, with pyarrow's defaults. `datasets` reads its own Arrow copy, as
-after `load_dataset`, with a DataLoader worker for each thread. Each measurement is a fresh process.
-It needs feedline's `test` extra.
+that has been decoded can be used again. Two epochs are timed. The links share their seek indexes,
+so only the start of the first makes any. "parquet" is what `datasets` writes, and "snappy" what the
+Hugging Face hub has long held: groups of 100 rows, with pyarrow's defaults. `datasets` reads its
+own Arrow copy, as after `load_dataset`, with a DataLoader worker for each thread. Each measurement
+is a fresh process. It needs feedline's `test` extra.
 """
 
 import argparse
@@ -158,7 +158,8 @@ def main():
         write(Path(folder), args.photos)
         for _, side in itertools.product(range(args.rounds), runs):
             command = [sys.executable, __file__, "--child", side, folder, str(args.threads)]
-            runs[side].append(json.loads(subprocess.check_output(command, timeout=600)))
+            fresh = race_data.unseen(Path(folder))
+            runs[side].append(json.loads(subprocess.check_output(command, timeout=600, env=fresh)))
     (share, factor), falls_short = args.need, False
     for epoch in range(2):
         print(f"Epoch {epoch + 1}")

@@ -112,7 +112,10 @@ def measure(root, library="feedline", data="photos", batch=50, through="run", **
 def timed(root, options, args):
     is_torch = options.get("through") in ("torchvision", "spdl", "ffcv")
     command = [args.torchvision_python if is_torch else sys.executable, __file__, "--child", root]
-    child = subprocess.run([*command, json.dumps(options)], capture_output=True, text=True)
+    environment = race_data.unseen(Path(root))
+    child = subprocess.run(
+        [*command, json.dumps(options)], capture_output=True, text=True, env=environment
+    )
     if child.returncode:
         raise RuntimeError(child.stderr.strip().splitlines()[-1])
     return json.loads(child.stdout.splitlines()[-1])

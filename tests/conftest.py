@@ -1,8 +1,11 @@
 """Marks the tests that need TensorFlow, JAX, Paddle or Ray, for `make test-frameworks`."""
 
+import os
 import re
 
 import pytest
+
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or importing it asks the network
 
 NEEDS_A_FRAMEWORK = re.compile(
     r"(?<![a-z])(jax|keras|paddle|ray|tensorflow)(?![a-z])|test_code\[(frameworks|scaling)\."

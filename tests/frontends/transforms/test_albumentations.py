@@ -1,6 +1,5 @@
 """A seeded Compose gives the same samples through both loaders, since it makes its own draws."""
 
-import os
 import warnings
 
 import cv2
@@ -12,7 +11,6 @@ from support import photo
 from feedline._frontends.torch.deferring import recorder
 from feedline.torch import DataLoader
 
-os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or importing it asks the network
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")
     import albumentations as A

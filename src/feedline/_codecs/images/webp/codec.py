@@ -5,6 +5,7 @@ import functools
 import importlib
 import struct
 import sys
+import typing
 from collections.abc import Iterator
 
 import numpy as np
@@ -84,7 +85,8 @@ def add_stages(
     if decoders := _decoders():
         own["decode_into"] = np.take(decoders, np.where(jobs["pixel_size"] == 4, 2, jobs["as_bgr"]))
     else:
-        mend(np.flatnonzero(chosen))
+        for pixels in typing.cast(list[np.ndarray], mend(np.flatnonzero(chosen))):
+            tasks.keep(pixels)
     work = largest(chosen * jobs["pixel_size"] * header["height"] * header["width"])
     tasks.add(decode_webp.address(), own, source, target, work, mend)
 

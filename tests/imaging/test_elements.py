@@ -134,4 +134,4 @@ def test_stacks_of_unmade_samples(axis):
 def test_any_index_of_an_unmade_image(index):
     values = numbers(np.float32, shapes=[shape for shape in SHAPES if all(shape)])
     got = run(lambda x: unmade(x)[index] + 1, values, layout="HWC")
-    assert_same(got, [np.asarray(sample[index] + 1) for sample in values])
+    assert_same(got, [np.asarray(sample[index] + np.float32(1)) for sample in values])

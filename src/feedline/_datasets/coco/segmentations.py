@@ -21,7 +21,7 @@ def expand_lengths(text: str) -> np.ndarray:
     A number is signed, in groups of five bits with the lowest first. From the fourth on, it is
     the difference from the length two before it.
     """
-    codes = np.frombuffer(text.encode(), np.uint8) - np.int64(ord("0"))
+    codes = np.frombuffer(text.encode(), np.uint8).astype(np.int64) - ord("0")
     if not len(codes):
         return codes
     if (codes >> 6).any() or codes[-1] & _MORE:

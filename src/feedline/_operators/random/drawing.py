@@ -10,7 +10,7 @@ from feedline._core.data.batch import starts_of, volumes_of
 from feedline._core.data.buffers import address_of
 from feedline._core.data.rows import owners_of, places_of
 from feedline._core.data.sizes import require_possible
-from feedline._core.data.tables import all_of, counting, filled, largest
+from feedline._core.data.tables import all_of, counting, filled, largest, vecdot
 from feedline._core.graph.device_forms import SAME_CODE, device_form
 from feedline._imaging.copying.stages import add_copy
 from feedline._imaging.recipes.producers import Compact
@@ -83,7 +83,7 @@ class Drawn(Compact):
         """Draw the parts that a box touches, into the array of the whole sample."""
         size, is_wanted = self.dtype.itemsize, volumes_of(box.shape) > 0
         corners = box.start, box.start + box.shape - 1
-        first, last = (np.vecdot(c, whole.strides) // (size * PART) * is_wanted for c in corners)
+        first, last = (vecdot(c, whole.strides) // (size * PART) * is_wanted for c in corners)
         rows, kernel = tasks.rows(self._first_rows), self._kind.kernel
         jobs = kernel.jobs(
             len(tasks),

@@ -169,7 +169,7 @@ def test_warping_tensors(name, dtype, fill):
         np.array([[cosine, sine], [-sine, cosine]]).transpose(2, 0, 1),
         sizes[:, ::-1] / 2,
     )
-    shifts = centres - np.vecdot(linear, (centres + np.array([2.5, -3]))[:, None])
+    shifts = centres - np.einsum("nij,nj->ni", linear, centres + np.array([2.5, -3]))
     levels = (1 if dtype == np.uint8 else 0.02) * (name != "nearest")
     wanted = [
         with_torch(lambda x, a=angle: v2.affine(x, a, [2.5, -3], 1, [0], Mode(name), fill), image)

@@ -218,6 +218,14 @@ def store(span: Span, index: int, vector: Vector) -> None:
     _compiled_only()
 
 
+def store_past_cache(span: Span, index: int, vector: Vector) -> None:
+    """Store at an address that is a multiple of the vector's size, without fetching what was there.
+
+    Other threads may see it late, but not after this one's next atomic operation.
+    """
+    _compiled_only()
+
+
 def store_block(span: Span, index: int, pitch: int, block: Block) -> None:
     _compiled_only()
 

@@ -159,6 +159,13 @@ def _store(emit: Emitter, span: Value, index: Value, vector: Value) -> None:
     emit.builder.store(vector.code, _places(emit, span, index, I64(0), vector.kind)[0], align=1)
 
 
+@primitive(language.store_past_cache, types.none)
+def _store_past_cache(emit: Emitter, span: Value, index: Value, vector: Value) -> None:
+    place, kind = _places(emit, span, index, I64(0), vector.kind)[0], vector.kind
+    store = emit.builder.store(vector.code, place, align=kind.lanes * kind.element.itemsize)
+    store.set_metadata("nontemporal", emit.builder.module.add_metadata([I32(1)]))
+
+
 @primitive(language.store_block, types.none)
 def _store_block(emit: Emitter, span: Value, index: Value, pitch: Value, block: Value) -> None:
     places = _places(emit, span, index, emit.integer(pitch), block.kind)

@@ -16,12 +16,13 @@ from feedline._imaging.copying import strips as rows
 from feedline._imaging.copying.box_strides import BoxTables
 from feedline._imaging.epilogue.operations import FLOAT32, Epilogue
 from feedline._imaging.recipes.views import Box, Tasks, View
+from feedline._runtime.chain import SCRATCH
 from feedline._runtime.launch import Memory
 
 ImageAxes = tuple[int, int, int]
 """The axes of the rows, the columns and the channels. The last is -1 if there are none."""
 
-_SMALL_SAMPLE = 1 << 15  # bytes
+_SMALL_SAMPLE, _STREAMED_SAMPLE = 1 << 15, 1 << 16  # bytes
 _SLACK = np.array([0, OVERREAD])
 
 
@@ -80,22 +81,22 @@ def readable(view: View) -> Memory:
     return Memory(view.memory.extents + _SLACK, view.memory.base)
 
 
-def row_kernels(source: np.dtype, target: np.dtype) -> dict[str, int]:
+def row_kernels(source: np.dtype, target: np.dtype, streams: bool = False) -> dict[str, int]:
     """Return the job fields that say how to load and store rows of these types."""
     loaded = np.dtype(np.uint8) if source.kind == "b" else source
     return {
         "blend_rows": rows.blend_rows.address(loaded, FLOAT32),
-        "store_rows": rows.store_rows.address(FLOAT32, target),
+        "store_rows": (rows.stream_rows if streams else rows.store_rows).address(FLOAT32, target),
     }
 
 
 @functools.cache
 def _shared_fields(
-    ndim: int, axes: ImageAxes, source: np.dtype, target: np.dtype
+    ndim: int, axes: ImageAxes, source: np.dtype, target: np.dtype, streams: bool
 ) -> tuple[Any, ...]:
     """Return the fields of BOXES."""
     inner, outer, *_ = [axis for axis in reversed(range(ndim)) if axis not in axes] + [-1, -1]
-    kernels = row_kernels(source, target).values()
+    kernels = row_kernels(source, target, streams).values()
     return ndim, *axes, inner, outer, source.itemsize, target.itemsize, *kernels
 
 
@@ -111,4 +112,6 @@ def box_tables(
         source_strides=source.strides,
         target_strides=target.strides,
     )
-    return _shared_fields(shape.shape[1], axes, source.dtype, target.dtype), tables
+    extents, base = target.memory
+    streams = base != SCRATCH and largest(extents[:, 1]) >= _STREAMED_SAMPLE
+    return _shared_fields(shape.shape[1], axes, source.dtype, target.dtype, streams), tables

@@ -11,8 +11,10 @@ from feedline._compiler.language import (
     LANES,
     Record,
     Span,
+    address_of,
     convert,
     copy,
+    inline,
     load,
     load_block,
     multiply_add,
@@ -21,6 +23,8 @@ from feedline._compiler.language import (
     span_at,
     store,
     store_block,
+    store_past_cache,
+    trailing_zeros,
 )
 
 STRIP = record(
@@ -37,6 +41,8 @@ STRIP = record(
 
 BLEND_STEP = 4 * LANES
 """`blend_rows` reads and writes whole steps of this many elements."""
+
+_LINE = 64  # bytes
 
 
 @kernel(STRIP)
@@ -57,19 +63,43 @@ def blend_rows(strip: Record, source: Span, target: Span, _work: Span) -> int:
     return DONE
 
 
+@inline
+def _store_row(values: Span, stored: Span, length: int, work: Span) -> None:
+    if length >= LANES:
+        for x in range(0, length - LANES, LANES):
+            store(stored, x, convert(load(values, x, LANES), stored))
+        store(stored, length - LANES, convert(load(values, length - LANES, LANES), stored))
+    elif length:
+        spare = reinterpret(work, stored)
+        store(spare, 0, convert(load(values, 0, LANES), stored))
+        copy(stored, spare, length)
+
+
 @kernel(STRIP)
 def store_rows(strip: Record, source: Span, target: Span, work: Span) -> int:
     """Convert float32 rows, already rounded and in range, and write exactly their elements."""
-    length, stride = strip.length, strip.stride
     for row in range(strip.rows):
-        values, stored = source[row * strip.pitch :], target[strip.start + row * stride :]
-        if length < LANES:
-            spare = reinterpret(work, target)
-            store(spare, 0, convert(load(values, 0, LANES), target))
-            copy(stored, spare, length)
-            continue
-        for x in range(0, length - LANES, LANES):
-            store(stored, x, convert(load(values, x, LANES), target))
-            prefetch(stored, x + LANES * stride)  # for the next strip: batches are never in cache
-        store(stored, length - LANES, convert(load(values, length - LANES, LANES), target))
+        stored = target[strip.start + row * strip.stride :]
+        _store_row(source[row * strip.pitch :], stored, strip.length, work)
+    return DONE
+
+
+@kernel(STRIP)
+def stream_rows(strip: Record, source: Span, target: Span, work: Span) -> int:
+    """As `store_rows`, for a target that is in no cache, and will not be read while it could be.
+
+    Whole lines go straight to memory. That halves the traffic, and evicts nothing.
+    """
+    length, shift = strip.length, trailing_zeros(len(reinterpret(target[:1], np.uint8)))
+    for row in range(strip.rows):
+        values, stored = source[row * strip.pitch :], target[strip.start + row * strip.stride :]
+        first = min((-address_of(stored) & _LINE - 1) >> shift, length)
+        end = first + (((length - first) << shift & -_LINE) >> shift)
+        for x in range(first, end, LANES):
+            store_past_cache(stored, x, convert(load(values, x, LANES), target))
+        if end - first < length:
+            prefetch(stored, LANES * strip.stride)  # the next strip's partial lines
+            prefetch(stored, LANES * strip.stride + end)
+            _store_row(values, stored, first, work)
+            _store_row(values[end:], stored[end:], length - end, work)
     return DONE

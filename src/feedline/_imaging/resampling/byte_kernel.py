@@ -17,10 +17,8 @@ from feedline._compiler.language import (
     inline,
     load,
     load_block,
-    prefetch,
     reinterpret,
     shuffler,
-    span_at,
     store,
     store_block,
     subroutine,
@@ -35,7 +33,6 @@ from feedline._imaging.resampling.whole_taps import (
 )
 
 JOB = record(
-    floats=np.int64,  # where the next stage will store these pixels as float32, or 0
     rows=AXIS,
     columns=AXIS,
     rows_first=np.int64,  # whether the height changes before the width
@@ -103,16 +100,10 @@ def _blend_columns(columns: Span, size: int, taps: WholeTaps, blended: Span) -> 
 def _blend_row(
     job: Record, rows: Span, pitch: int, length: int, taps: WholeTaps, y: int, row: Span
 ) -> None:
-    """Memory is idle meanwhile, so this also fetches where the floats will go."""
     support = min(taps.support, job.rows.source_count - taps.firsts[y])
-    size = 4 * job.columns.count * job.pixel_size * (job.floats != 0)
-    soon = span_at(job.floats + y * size, size)
     taps = WholeTaps(taps.firsts, taps.weights, taps.room, support, taps.bits)
     for x in range(0, length, _STEP):
         _blend(rows[x:], pitch, taps, y, row[x:])
-        if 4 * x < size:
-            for line in range(0, 4 * _STEP, 64):
-                prefetch(soon, 4 * x + line)
 
 
 @inline

@@ -48,7 +48,8 @@ JOB = record(
 UNFIT = -1
 
 _STRIP_SIZE = STRIP.itemsize
-_TILE_ELEMENTS = 12288 // LANES  # small enough to stay in cache, large enough to repay its set-up
+_TILE_ELEMENTS = 6144 // LANES  # small enough to stay in cache, large enough to repay its set-up
+_WHOLE_LINES = 32  # pixels, of float16 or wider
 
 
 @subroutine
@@ -192,7 +193,7 @@ def _choose_tile(job: Record, stored: int) -> None:
     scale, stride = abs(columns.scale), columns.source_stride
     per_pixel = max(stride if job.channels.source_stride < stride else stride * stored, stored, 1)
     fitting = int(_TILE_ELEMENTS / (max(scale, 1.0) * per_pixel))
-    job.tile_width = width = max(fitting // LANES * LANES, LANES)
+    job.tile_width = width = max(fitting // _WHOLE_LINES * _WHOLE_LINES, _WHOLE_LINES // 2)
     reach = min(width * scale + columns.support + 2, columns.source_size)
     job.tile_elements = int(max(reach, width) * per_pixel) + 1
 

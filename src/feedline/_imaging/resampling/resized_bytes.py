@@ -3,18 +3,15 @@
 import numpy as np
 
 from feedline._core.data.batch import volumes_of
-from feedline._core.data.tables import all_of, filled, largest
+from feedline._core.data.tables import all_of
 from feedline._core.graph.device_forms import device_form
 from feedline._imaging.copying.stages import readable
 from feedline._imaging.copying.transfer_stage import add_transfer
-from feedline._imaging.elements.computed import add_second_source
 from feedline._imaging.epilogue.operations import Epilogue
 from feedline._imaging.recipes.producers import Producer
 from feedline._imaging.recipes.views import Box, Tasks, View
 from feedline._imaging.resampling.byte_kernel import plan_resizes, resize_bytes
 from feedline._runtime.launch import run_once
-
-_CACHED = 1 << 20  # bytes of a target that are worth fetching ahead
 
 
 @device_form(".gpu.resized_bytes")
@@ -54,14 +51,12 @@ class ResizedBytes(Producer):
             needed.shape[:, axis] = jobs[name]["source_count"]
         return jobs, needed, work
 
-    def _add_stage(self, tasks: Tasks, box: Box, target: View, floats: View | None = None) -> None:
+    def _add_stage(self, tasks: Tasks, box: Box, target: View) -> None:
         jobs, needed, work = self.planned(tasks, box)
         source = self.source.read_compact(tasks, needed, from_axis=1)
         jobs["source_start"], jobs["source_stride"] = source.start, source.strides[:, 0]
         jobs["target_start"] = target.start
         jobs["target_stride"], jobs["target_step"] = target.strides[:, 0], target.strides[:, 1]
-        if floats:
-            add_second_source(tasks, jobs, floats._replace(start=filled(len(jobs), 0)))
         tasks.add(resize_bytes.address(), jobs, readable(source), target.memory, work)
 
     def write(self, tasks: Tasks, box: Box, epilogue: Epilogue, target: View) -> None:
@@ -73,9 +68,6 @@ class ResizedBytes(Producer):
         ):
             self._add_stage(tasks, box, target)
             return
-        widens = (
-            target.dtype.itemsize == 4 * size and largest(target.memory.extents[:, 1]) < _CACHED
-        )
         view = View.in_scratch(tasks, box.shape, self.dtype)
-        self._add_stage(tasks, box, view, target if widens else None)
+        self._add_stage(tasks, box, view)
         add_transfer(tasks, view, box.shape, self.layout, epilogue, target)

@@ -5,12 +5,24 @@ from typing import NamedTuple
 import numpy as np
 
 from feedline._compiler.kernel import DONE, kernel, record
-from feedline._compiler.language import Record, Span, copy, inline, reinterpret, span_at, span_of
+from feedline._compiler.language import (
+    LANES,
+    Record,
+    Span,
+    copy,
+    inline,
+    reinterpret,
+    span_at,
+    span_of,
+    splat,
+    store,
+)
 
 MAX_AXES = 8
 
 _SHORT_LINE = 8  # items, which do not repay a loop's set-up
 _FILL_BLOCK = 4096  # bytes, which stay in the nearest cache
+_WORDS, _VECTOR = LANES // 2, 4 * LANES  # in a vector; and its bytes
 
 JOB = record(
     axes=np.int64,
@@ -56,9 +68,18 @@ def _copy_items(source: Line, target: Line, count: int, size: int) -> None:
 
 @inline
 def _fill(source: Span, target: Span, count: int, size: int) -> None:
-    """Repeat an item, by copying ever more of what has been written."""
-    copy(target, source, size)
+    """Repeat an item: as words if it fits them evenly, or else by copying what has been written."""
     done, block, total = size, size, count * size
+    if 8 % size == 0 and total >= _VECTOR:
+        word = 0
+        for byte in range(8):
+            word |= source[byte & size - 1] << 8 * byte
+        vector = reinterpret(splat(word, np.int64, _WORDS), np.uint8)
+        for at in range(0, total - _VECTOR, _VECTOR):
+            store(target, at, vector)
+        store(target, total - _VECTOR, vector)
+        return
+    copy(target, source, size)
     while done < total:
         copy(target[done:], target, min(block, total - done))
         done += block

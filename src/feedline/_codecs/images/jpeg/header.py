@@ -4,7 +4,16 @@ import numpy as np
 
 from feedline._codecs.images.window_job import BASELINE, CODE_NUMBERS, HEADER, PROGRESSIVE
 from feedline._compiler.kernel import DONE, kernel
-from feedline._compiler.language import Record, Span, copy, inline, load_word, reinterpret, span_of
+from feedline._compiler.language import (
+    Record,
+    Span,
+    copy,
+    inline,
+    load_word,
+    prefetch,
+    reinterpret,
+    span_of,
+)
 
 _BASELINE, _PROGRESSIVE, _LAST_FRAME_TYPE = 0xC0, 0xC2, 0xCF
 HUFFMAN_TABLES, _RESERVED, _ARITHMETIC_TABLES = 0xC4, 0xC8, 0xCC
@@ -18,6 +27,7 @@ _ORIENTATION_TAG = 0x0112
 _ADOBE_YCBCR, _NO_ADOBE = 1, -1
 _RGB_IDS = int.from_bytes(b"RGB", "big")
 _LARGEST_SIDE = 65500  # libjpeg-turbo's limit
+_USUAL_SIZE = 704  # of all the segments before the scan
 _LARGEST_FILE = 1 << 28  # bit positions must fit in 31 bits
 
 # The positions of the tables that have been defined, by kind and number.
@@ -144,6 +154,8 @@ def read_header(header: Record, data: Span, _target: Span, work: Span) -> int:
     """Fill in `header`, which starts as zeros."""
     if len(data) < 4 or read_short(data, 0) != 0xFF00 | START_OF_IMAGE:
         return DONE
+    for line in range(64, _USUAL_SIZE, 64):  # or each segment would wait for memory in its turn
+        prefetch(data, line)
     slots = reinterpret(work, np.int32)
     for slot in range(SLOT_COUNT):
         slots[slot] = 0

@@ -70,6 +70,14 @@ def can_serve(dataset: Any, workshop: Workshop) -> bool:
         return False
 
 
+def _collated(labels: Sequence[Any], edges: Sequence[int]) -> Sequence[Any]:
+    """Return each batch's labels. The usual kind takes one call for them all."""
+    if set(map(type, labels)) == {int}:
+        whole = torch.from_numpy(np.array(labels, np.int64))
+        return torch.split_with_sizes_copy(whole, np.diff(edges).tolist())
+    return [data.default_collate(labels[first:end]) for first, end in itertools.pairwise(edges)]
+
+
 def _free_to_take(batches: Any) -> int:
     """Return how many of a batch sampler's batches can be taken early, with nothing to tell."""
     sampler: Any = batches.sampler if type(batches) is data.BatchSampler else None
@@ -149,9 +157,13 @@ class _Line:
                 held, size = self._listing.sample_size * len(indices), sum(chain.cuts[0].sizes)
                 self._lookahead.note(len(orders), held, size, time.perf_counter() - began)
         shapes = images.output().shapes
-        for order, first, end in zip(orders, edges, edges[1:], strict=False):
-            order.labels = data.default_collate(labels[first:end])
-            order.shape = stacked_shape(images, shapes[first:end])
+        common = stacked_shape(images, shapes)
+        for order, own, first in zip(orders, _collated(labels, edges), edges, strict=False):
+            order.labels, count = own, len(order.indices)
+            if common:
+                order.shape = count, *common[1:]
+            else:
+                order.shape = stacked_shape(images, shapes[first : first + count])
         self._planned += orders
         self.start_before(0)
 
@@ -190,9 +202,9 @@ class ThreadedIterator(_BaseDataLoaderIter):
 
     def _start_epoch(self) -> None:
         self._line = _Line(self._listing, self._workshop, self._lookahead, self._pin_memory)
-        self._fetcher = Fetcher(self._dataset, self._collate_fn)
-        self._fetcher.start([int(self._generator.integers(1 << 63))], self._open_another)
-        self._keys = np.random.default_rng(self._generator.integers(1 << 63))
+        self._fetcher: Fetcher | None = None
+        self._fetchers_seed, seed = self._generator.integers(1 << 63, size=2).tolist()
+        self._keys = np.random.default_rng(seed)
         self._orders: deque[_Order] = deque()  # those that are in a pass
         self._waiting: list[_Order] = []
         self._taken = self._served = 0
@@ -240,6 +252,12 @@ class ThreadedIterator(_BaseDataLoaderIter):
                 return
             self._workshop.coordinator.offer(self._next_pass(length), 1)
 
+    def _fetched(self, indices: Sequence[Any]) -> Any:
+        if not self._fetcher:
+            self._fetcher = Fetcher(self._dataset, self._collate_fn)
+            self._fetcher.start([self._fetchers_seed], self._open_another)
+        return self._fetcher.__getitems__(indices)
+
     def __next__(self) -> Any:
         """PyTorch's own marks each batch for the profiler, which costs as much as all the rest."""
         if torch.autograd._profiler_enabled():
@@ -271,5 +289,5 @@ class ThreadedIterator(_BaseDataLoaderIter):
             if was_ready or self._depth == 1:
                 self._line.start_before(self._served + self._depth)
             self._work_ahead()
-        batch = batch or self._fetcher.__getitems__(indices)
+        batch = batch or self._fetched(indices)
         return pin_memory(batch) if self._pin_memory else batch

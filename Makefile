@@ -20,7 +20,7 @@ test: $(VENV)/.test
 test-frameworks: $(VENV)/.test-frameworks
 	$(BIN)/python -m pytest -m frameworks
 
-test-platforms: $(VENV)/.base
+test-platforms: $(VENV)/.test
 	$(BIN)/python tools/platforms/check.py $(PLATFORMS)
 
 cuda-check: $(VENV)/.test

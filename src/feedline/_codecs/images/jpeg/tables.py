@@ -42,6 +42,7 @@ PLACES = 320
 """More than any coefficient's number plus any advance, and a multiple of LANES."""
 
 _LARGEST_SIZE = 10  # of an AC value in an 8-bit image
+_LONGEST_GROUP = 19  # in bits, so that three fit in what `peek` returns
 
 PAIR = np.dtype([("first_advance", np.uint8), ("first_value", np.int8), ("correction", np.int16)])
 """What a pair of symbols stores. The second's value is all the pair's bits plus `correction`."""
@@ -82,7 +83,8 @@ def _next_symbols(entries: Vector, used: Vector) -> tuple[Vector, Vector, Vector
     ends_block = (size == 0) & (symbol < SIXTEEN_ZEROS)
     advance = _choose(ends_block, END_OF_BLOCK, (symbol >> 4) + 1)
     seen = used + length + _choose(size == 0, 0, 1) <= LOOKAHEAD
-    return used + length, size, advance, seen & ((length == 0) ^ -1) & (size <= _LARGEST_SIZE)
+    fits = (size <= _LARGEST_SIZE) & (used + length + size <= _LONGEST_GROUP)
+    return used + length, size, advance, seen & fits & ((length == 0) ^ -1)
 
 
 @inline

@@ -47,6 +47,7 @@ LONGEST_BURST = PADDING // 8  # steps, of at most 31 bits, between looks at `las
 END_SIZE, BAD_END = 8, 0  # what a survey stores for a block, and for one that breaks a rule
 BROKEN = 1 << 60  # where a strand that decodes goes if it meets one
 
+_STRIDE = 3  # steps
 _TABLE_SIZE = TABLE.itemsize
 
 Registers = tuple[int, int, int]  # a strand's first three fields
@@ -105,14 +106,20 @@ def _take_symbol(strand: Registers, word: int, decodes: bool) -> Registers:
 
 
 @inline
-def _step(strand: Registers, decodes: bool) -> Registers:
+def _word_at(position: int) -> int:
+    return peek(span_at(position >> 3, 8), position & 7)
+
+
+@inline
+def _step(strand: Registers, word: int, decodes: bool) -> tuple[Registers, int]:
+    """Take a group from the start of `word`, and return what is left of that too."""
     position, state, output = strand
-    word = peek(span_at(position >> 3, 8), position & 7)
     table, origin, index = _table_of(state), fields_of(state).origin, top_bits(word, LOOKAHEAD)
     reached = origin + STEP * span_of(table.advances)[index]
     move = fields_of(reached).move
     if not likely(move >= 0):
-        return _take_symbol(strand, word, decodes)
+        strand = _take_symbol(strand, _word_at(position), decodes)
+        return strand, _word_at(strand[0])
     used = span_of(table.bits)[index]
     if decodes:
         pair = reinterpret(span_of(table.pairs), PAIR)[index]
@@ -120,7 +127,20 @@ def _step(strand: Registers, decodes: bool) -> Registers:
         _store_coefficient(reached, output, top_bits(word, used) + pair.correction)
     else:
         _store_end(output, position + used)
-    return position + used, reached, output + move
+    return (position + used, reached, output + move), word << used
+
+
+@inline
+def _stride(strand: Registers, end: int, decodes: bool) -> tuple[Registers, bool]:
+    """Take the three steps that one word is sure to hold. Return whether the strand may go on."""
+    strand, word = _step(strand, _word_at(strand[0]), decodes)
+    if not likely(strand[2] < end):
+        return strand, False
+    strand, word = _step(strand, word, decodes)
+    if not likely(strand[2] < end):
+        return strand, False
+    strand, word = _step(strand, word, decodes)
+    return strand, likely(strand[2] < end)
 
 
 @inline
@@ -152,21 +172,26 @@ def _burst(strands: Span, steps: int, decodes: bool) -> bool:
     a, b, c, d = _registers(first), _registers(second), _registers(third), _registers(fourth)
     a_end, b_end = first.end_output, second.end_output
     c_end, d_end = third.end_output, fourth.end_output
-    for _ in range(steps):
-        a, b, c = _step(a, decodes), _step(b, decodes), _step(c, decodes)
-        d = c if decodes else _step(d, decodes)
-        if not likely(a[2] < a_end):
+    for _ in range(0, steps, _STRIDE):
+        a, goes_on = _stride(a, a_end, decodes)
+        if not goes_on:
             break
-        if not likely(b[2] < b_end):
+        b, goes_on = _stride(b, b_end, decodes)
+        if not goes_on:
             break
-        if not likely(c[2] < c_end):
+        c, goes_on = _stride(c, c_end, decodes)
+        if not goes_on:
             break
-        if not (decodes or likely(d[2] < d_end)):
-            break
-    _put_back(first, a)
-    _put_back(second, b)
+        if not decodes:
+            d, goes_on = _stride(d, d_end, decodes)
+            if not goes_on:
+                break
+    # Of two that stand for one strand, the earlier is the further on.
+    if not decodes:
+        _put_back(fourth, d)
     _put_back(third, c)
-    _put_back(fourth, d)
+    _put_back(second, b)
+    _put_back(first, a)
     return True
 
 

@@ -14,6 +14,8 @@ from tqdm import tqdm
 
 from feedline import Pipeline, fn, pipeline_def
 from feedline._cli.errors import plain_errors
+from feedline._codecs.images.peeking import peek_at_file
+from feedline._storage.unread import read_known_file
 
 _PICTURES, _CLASSES = 640, 4
 _LEAST_TIMED = 2000  # images, below which a rate is mostly noise
@@ -69,8 +71,10 @@ def demo(folder: Path | None, batch_size: int, threads: int | None) -> None:
         plain_errors(),
         contextlib.nullcontext(folder) if folder else _generated_pictures() as root,
     ):
-        # This compiles the kernels if need be.
+        # Compile outside the timing: a first batch's kernels, and the two that later ones add.
         images, _ = resnet50_training(root, batch_size=1, prefetch_queue_depth=1).run()
+        for kernel in (peek_at_file, read_known_file):
+            kernel.address()
         pipe = resnet50_training(root, batch_size=batch_size, num_threads=threads)
         count = pipe.epoch_size("reader")
         click.echo(

@@ -6,7 +6,8 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # Many tests start a Python, which would compile the whole package each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-PLATFORMS ?= oldest newest arm windows macos
+# The slowest first, as they run side by side.
+PLATFORMS ?= arm windows oldest newest macos
 
 .PHONY: demo test test-frameworks test-platforms cuda-check lint generate docs clean
 

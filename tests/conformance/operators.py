@@ -25,7 +25,7 @@ sys.dont_write_bytecode = True
 
 HERE = Path(__file__).resolve().parent
 REFERENCE = "nvidia.dali"
-CASE_SECONDS = 120
+CASE_SECONDS = 300  # under emulation, compiling one kernel can take a minute
 RANDOM_COPIES = 32  # of each input sample in a random case's batch
 STANDARD_ERRORS = 5.5  # a correct generator exceeds this about once in 10**7 comparisons
 BEYOND_RANGE = 30  # draws that may fall outside the recorded range; chance halves with each one

@@ -22,7 +22,7 @@ TESTS = [
     "frontends/test_workers.py",
     "frontends/test_pipeline.py",
 ]
-LONGEST_RUN = 1500  # seconds
+LONGEST_RUN = 2400  # seconds
 
 
 def commands_for(platform):

@@ -5,8 +5,10 @@ assemble every helper again inside each caller, for the processor settings of th
 Here the pieces are linked first, then optimized and assembled once, for `processor.PROCESSOR`.
 """
 
+import contextlib
 import functools
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -127,6 +129,18 @@ def _link(root: _Draft) -> llvm.ModuleRef:
     return linked
 
 
+@contextlib.contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Numba makes millions of objects, and collecting as usual takes a fifth of its time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(thresholds[0] and 200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@_seldom_collecting()
 def linked_module(
     kernel: Callable[..., Any], entry: Callable[..., int], symbol: str
 ) -> llvm.ModuleRef:

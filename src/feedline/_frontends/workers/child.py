@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import os
 import pickle
 import queue
@@ -156,6 +157,7 @@ def serve(
     """Answer requests in order. The first message is the assignments, unless a fork gave them."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which may carry on
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # not a trainer's handler that was inherited
+    gc.freeze()  # or a full collection would write to, and so copy, every inherited page
     inbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     with contextlib.suppress(ConnectionError):  # the parent has gone

@@ -5,6 +5,7 @@ dataset's own `try` sees the error that it would see under PyTorch's loader.
 """
 
 import functools
+import gc
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -155,6 +156,8 @@ def prepare_to_fork() -> None:
 
 def start_worker(channel: str, users_function: Callable[[int], None] | None, number: int) -> None:
     """Let the user's code find its own dataset in `get_worker_info()`."""
+    # A full collection would write to every object that the fork inherited, and so copy its page.
+    gc.freeze()
     info = get_worker_info()
     fetcher = info.dataset
     object.__setattr__(info, "dataset", fetcher.dataset)

@@ -16,6 +16,7 @@ from conformance.casekit import DATA
 from support import encode, photo, pipeline
 
 from feedline import PipelineError, fn
+from feedline._engine.running.lookahead import Lookahead
 from feedline._frontends.dynamic import programs
 from feedline.experimental import dynamic as ndd
 
@@ -34,14 +35,33 @@ def files(tmp_path_factory):
 @pytest.fixture
 def ahead(monkeypatch):
     """For each job that is started, whether that was in the background."""
-    jobs, start = [], programs.start
+    jobs = []
 
-    def noting(job):
-        jobs.append("lookahead" in threading.current_thread().name)
-        return start(job)
+    def noting(start):
+        def noted(*arguments):
+            jobs.append("lookahead" in threading.current_thread().name)
+            return start(*arguments)
 
-    monkeypatch.setattr(programs, "start", noting)
+        return noted
+
+    monkeypatch.setattr(programs, "start", noting(programs.start))
+    monkeypatch.setattr(programs.Pass, "start_next", noting(programs.Pass.start_next))
     return jobs
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """The number of jobs in each pass that is tried. They are as long as may be from the start."""
+    lengths, plan = [], programs.plan_pass
+
+    def noting(first, given, draws):
+        lengths.append(len(draws))
+        return plan(first, given, draws)
+
+    monkeypatch.setattr(programs, "plan_pass", noting)
+    monkeypatch.setattr(Lookahead, "size", lambda _: 5)
+    monkeypatch.setattr(Lookahead, "byte_limit", 1 << 30)
+    return lengths
 
 
 def labels_of(epoch):
@@ -97,19 +117,19 @@ def test_a_steady_loop_is_run_ahead(files, ahead):
 
 
 @pytest.mark.parametrize("change", ["skips", "swaps", "writes", "mean", "gain"])
-def test_a_step_that_departs_gets_its_own_result(files, change):
+def test_a_step_that_departs_gets_its_own_result(files, change, passes):
     def step_of(step):
         return {change: 5} if step in (6, 7) else {}
 
     found = epochs(files, ndd.EvalMode.eager, step_of)
-    assert found != epochs(files, ndd.EvalMode.eager)
+    assert passes and found != epochs(files, ndd.EvalMode.eager)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("feedline._frontends.dynamic.lookahead._Forecast.fits", lambda *_: False)
         assert found == epochs(files, ndd.EvalMode.eager, step_of)
 
 
 @pytest.mark.parametrize("damage", [os.remove, lambda path: Path(path).write_bytes(b"no image")])
-def test_a_bad_file_fails_its_own_step_and_no_other(files, tmp_path, damage):
+def test_a_bad_file_fails_its_own_step_and_no_other(files, tmp_path, damage, passes):
     (bad := tmp_path / "bad.jpg").write_bytes(encode(photo(9, 9)))
     paths = [*files["files"][:13], str(bad), *files["files"][14:]]
     epoch, seen = ndd.readers.File(files=paths, labels=files["labels"]).next_epoch(2), []
@@ -121,7 +141,50 @@ def test_a_bad_file_fails_its_own_step_and_no_other(files, tmp_path, damage):
             seen += np.ravel(labels).tolist()
         except PipelineError as error:
             assert step == 6 and "bad.jpg" in str(error) and __file__ in str(error)
-    assert seen == [*range(12), *range(14, COUNT)]
+    assert passes and seen == [*range(12), *range(14, COUNT)]
+
+
+@pytest.mark.parametrize("place", range(8, 20, 2))
+def test_damage_that_only_decoding_finds_fails_its_own_step(files, tmp_path, place, passes):
+    (bad := tmp_path / "bad.jpg").write_bytes(encode(photo(64, 64))[:-200])
+    paths, failed = [*files["files"][:place], str(bad), *files["files"][place + 1 :]], []
+    for step, (encoded, _) in enumerate(ndd.readers.File(files=paths).next_epoch(2)):
+        try:
+            ndd.resize(ndd.decoders.image(encoded), size=200).evaluate()
+        except PipelineError as error:
+            assert "bad.jpg" in str(error) and __file__ in str(error)
+            failed.append(step)
+    assert passes and failed == [place // 2]
+
+
+ENDINGS = {
+    "large": lambda images, rng: ndd.rotate(ndd.resize(images, size=150), angle=np.float32(20)),
+    "noise": lambda images, rng: ndd.noise.gaussian(images, stddev=9.0, rng=rng),
+    "padded to the batch's largest": lambda images, rng: ndd.pad(images),
+    "stored, then reduced": lambda images, rng: ndd.reductions.mean(images, axes=[0, 1]),
+    "only a view": lambda images, rng: ndd.reshape(images, shape=[-1]),
+    "across the batch": lambda images, rng: ndd.normalize(images, batch=True, axes=[0, 1]),
+}
+
+
+@pytest.mark.parametrize("name", ENDINGS)
+def test_steps_that_are_planned_together_give_what_each_would_alone(files, name, passes):
+    def results(mode):
+        reader, rng = ndd.readers.File(random_shuffle=True, seed=1, **files), ndd.random.RNG(2)
+        with mode:
+            for _ in range(3):
+                for encoded, labels in reader.next_epoch(3):
+                    images = ndd.decoders.image_random_crop(encoded, rng=rng)
+                    yield ENDINGS[name](images, rng).evaluate(), labels
+
+    def values(steps):
+        return [[np.asarray(each).tolist() for each in batch] for step in steps for batch in step]
+
+    found = list(results(ndd.EvalMode.eager))
+    assert bool(passes) == (name != "across the batch")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Lookahead, "size", lambda _: 1)
+        assert values(found) == values(results(ndd.EvalMode.sync_cpu))
 
 
 def test_a_dropped_reader_leaves_no_thread(files):

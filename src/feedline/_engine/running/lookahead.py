@@ -1,9 +1,14 @@
 """Decides how many batches to plan in one pass. It changes no result, only time and memory."""
 
+import contextlib
 import math
 import time
+from collections.abc import Iterator
 
+from feedline._core.data.buffers import tally
 from feedline._core.environment import number_setting
+from feedline._runtime.queue import AHEAD, DUE
+from feedline._runtime.threads import ThreadPool
 
 _MEMORY = number_setting("FEEDLINE_LOOKAHEAD_MB", 400, least=0, unit=1 << 20)
 _SHARES = 24  # each thread adds this part of it, if that comes to more
@@ -38,6 +43,16 @@ class Lookahead:
     def growth(self, batches: int) -> float:
         """Return how many times as long as this one passes are likely to become."""
         return max(self._full_size / batches, 1)
+
+    @contextlib.contextmanager
+    def planning(self, batches: int, workers: ThreadPool) -> Iterator[None]:
+        """Keep a pass on this thread within its budget, and its chains ahead of the others."""
+        workers.offers.lane, tally.growth = AHEAD, self.growth(batches)
+        tally.limit = tally.size + self.byte_limit
+        try:
+            yield
+        finally:
+            workers.offers.lane, tally.limit, tally.growth = DUE, math.inf, 1
 
     def note(self, batches: int, held: int, output_size: int, seconds: float) -> None:
         """Learn from a pass: the bytes that it holds, those of its outputs, and its time."""

@@ -9,7 +9,6 @@ again alone, so every error is the one, and in the place, that it would be witho
 """
 
 import collections
-import math
 import sys
 import time
 from collections.abc import Callable
@@ -23,7 +22,6 @@ from feedline._datasets.skipping import Attempts, Feeds
 from feedline._engine.running.executor import Executor, Route
 from feedline._engine.running.lookahead import Lookahead
 from feedline._engine.running.passes import DeviceOutputs, Outputs
-from feedline._runtime.queue import AHEAD, DUE
 from feedline._runtime.threads import LONGEST_WAIT, SharedWork
 
 # After so many batches of under so many seconds, the caller's thread plans them itself. Handing
@@ -136,18 +134,18 @@ class Scheduler:
 
     def _plan_pass(self, ahead: _Pass) -> None:
         began, asked_for, count = time.perf_counter(), tally.size, len(ahead.numbers)
-        self._workers.offers.lane, tally.growth = AHEAD, self._lookahead.growth(count)
-        tally.limit = asked_for + self._lookahead.byte_limit
         try:
             if ahead.is_wanted:
-                outputs = self._executor.plan_together(ahead.numbers, ahead.route, ahead.attempts)
+                with self._lookahead.planning(count, self._workers):
+                    outputs = self._executor.plan_together(
+                        ahead.numbers, ahead.route, ahead.attempts
+                    )
                 self._note(count, tally.size - asked_for, outputs.size, time.perf_counter() - began)
                 ahead.outputs = outputs
         except Exception as error:
             detached(error)
             self._lookahead.served = 0
         finally:
-            self._workers.offers.lane, tally.limit, tally.growth = DUE, math.inf, 1
             ahead.is_planned = True
 
     # On the caller's thread

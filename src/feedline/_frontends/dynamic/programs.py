@@ -21,6 +21,7 @@ from feedline._datasets.order.permutation import key_of
 from feedline._engine.planning.placement import placed
 from feedline._engine.planning.plan import make_plan
 from feedline._engine.running.iteration import Iteration
+from feedline._engine.running.passes import Outputs
 from feedline._engine.running.step import Step
 from feedline._engine.running.transfers import open_backend
 from feedline._frontends.dynamic.uses import Use, given_port
@@ -102,6 +103,7 @@ class Run(NamedTuple):
     ports: Sequence[Port]
     batches: list[Batch]
     work: list[Any]
+    is_from_pass: bool = False
 
     def finished(self) -> "Run":
         try:
@@ -109,7 +111,23 @@ class Run(NamedTuple):
                 getattr(work, "finish", work.wait)()
         except RunAgain:
             return start(self.job, is_repeat=True).finished()
-        return self
+        except Exception:
+            if not self.is_from_pass:
+                raise
+        else:
+            return self
+        return start(self.job).finished()  # for an error that names the call and the sample
+
+
+class Pass:
+    """Jobs of one structure that were planned as one long batch, and are started in turn."""
+
+    def __init__(self, outputs: Outputs, ports: Sequence[Port], count: int) -> None:
+        self._outputs, self._ports, self.size = outputs, ports, outputs.size
+        self.waiting = list(range(count))[::-1]
+
+    def start_next(self, job: Job) -> Run:
+        return Run(job, self._ports, *self._outputs.start(self.waiting.pop(), None), True)
 
 
 class _Program:
@@ -147,29 +165,44 @@ class _Program:
         tensors = {name: ports.get(port, port) for name, port in node.tensors.items()}
         return node.remade(tuple([ports.get(port, port) for port in node.inputs]), tensors)
 
-    def start(self, job: Job, is_repeat: bool) -> Run:
+    def _run_steps(self, job: Job, backend: Any, batches: np.ndarray | None = None) -> Iteration:
         plan, threads, buffers = self.plan, job.pool._workers, _Memory.buffers
-        backend = None if plan.gpu is None else _own.backend(plan.gpu, threads)
-        if backend:
-            backend.begin(is_repeat)
-        iteration = Iteration(plan)
-        given = [
-            downloaded(each) if is_on_gpu and not backend else each
-            for each, is_on_gpu in zip(job.given, job.structure.given, strict=True)
-        ]
-        iteration.adopt(dict(zip(self._given, given, strict=True)))
+        iteration = Iteration(plan, defers=batches is not None)
+        iteration.adopt(dict(zip(self._given, job.given, strict=True)))
         for step, number in self._steps:
             context = step.context
-            context.threads, context.buffers, context.batch_size = threads, buffers, job.size
+            context.threads, context.buffers = threads, buffers
+            context.batch_size, context.batches = job.size, batches
             context.backend = backend if backend and step.node in plan.on_gpu else None
             if number is not None and (draws := job.draws[number]):
                 context.derived_seed, context.positions = draws.seed, _positions(draws, job.size)
             iteration.run(step)
         context = self._for_outputs
         context.threads, context.buffers, context.backend = threads, buffers, backend
-        batches = iteration.outputs([each for each in given if type(each) is Batch], context)
+        return iteration
+
+    def start(self, job: Job, is_repeat: bool) -> Run:
+        gpu = self.plan.gpu
+        backend = None if gpu is None else _own.backend(gpu, job.pool._workers)
+        if backend:
+            backend.begin(is_repeat)
+        given = [
+            downloaded(each) if is_on_gpu and not backend else each
+            for each, is_on_gpu in zip(job.given, job.structure.given, strict=True)
+        ]
+        iteration = self._run_steps(job._replace(given=given), backend)
+        lasting = [each for each in given if type(each) is Batch]
+        batches = iteration.outputs(lasting, self._for_outputs)
         work = [*iteration.unfinished.values(), *([backend.finish()] if backend else ())]
         return Run(job, self._ports, batches, work)
+
+    def plan_pass(self, job: Job, count: int) -> Pass:
+        size = job.size // count
+        iteration = self._run_steps(job, None, counting(count).repeat(size))
+        for port in list(iteration.unfinished):
+            iteration.value(port)
+        outputs = Outputs(self.plan, iteration, counting(count + 1) * size, self._for_outputs)
+        return Pass(outputs, self._ports, count)
 
 
 class _Own(threading.local):
@@ -193,6 +226,26 @@ def start(job: Job, is_repeat: bool = False) -> Run:
         raise carrier.error from None
 
 
+def may_join(job: Job) -> bool:
+    """Return whether several jobs like this one can be planned as one."""
+    structure = job.structure
+    if any(structure.given) or not all([use.may_recur for use, _ in structure.calls]):
+        return False
+    plan = _own.program(structure, job.pool._workers).plan
+    return plan.gpu is None and plan.joins_batches
+
+
+def plan_pass(first: Job, given: Sequence[Batch], draws: Sequence[Sequence[Draws | None]]) -> Pass:
+    """Plan jobs like the first, given their operands end to end and the draws of each."""
+    joined = [
+        of_call[0]
+        and Draws(of_call[0].seed, np.concatenate([_positions(d, first.size) for d in of_call]))
+        for of_call in zip(*draws, strict=True)
+    ]
+    job = first._replace(given=given, size=first.size * len(draws), draws=tuple(joined))
+    return _own.program(job.structure, job.pool._workers).plan_pass(job, len(draws))
+
+
 def copied_on_gpu(data: Any, number: int, pool: Any) -> Batch | None:
     """Copy a user's samples within a GPU's memory, if they are all there."""
     return _own.backend(number, pool._workers).copy_in(data, None)
@@ -209,6 +262,13 @@ class SourceProgram:
         self._use = Use(Node(_AS_DESCRIBED, (given,), {}, {}, "cpu", None, *place), [given])
         self._use.may_recur = True
 
+    @property
+    def may_read_ahead(self) -> bool:
+        """Whether a reader may be asked for many steps at once."""
+        dataset = self.source.source
+        is_plain = self._plan.joins_batches and not self._step.node.makes_recipe
+        return is_plain and dataset.may_read_ahead and not dataset.remote
+
     def results_of(self, values: list[Value], pool: Any) -> list[Value]:
         """Put a pending call after a recipe, such as a video's, so that others can fuse with it."""
         first, *others = values
@@ -220,14 +280,21 @@ class SourceProgram:
         self._step.context.derived_seed = seed
 
     def read(
-        self, number: int, pool: Any, size: int, course: Course | None, fed: tuple[Batch, ...] = ()
+        self,
+        number: int,
+        pool: Any,
+        size: int,
+        course: Course | None,
+        fed: tuple[Batch, ...] = (),
+        steps: int = 1,
     ) -> list[Any]:
-        """Return a batch for each output. The first may be a recipe."""
+        """Return a batch for each output, with `steps` end to end. The first may be a recipe."""
         context, iteration = self._step.context, Iteration(self._plan)
         context.threads, context.buffers = pool._workers, _Memory.buffers
-        context.iteration, context.batch_size, context.fed = number, size, fed
+        context.iteration, context.batch_size, context.fed = number, size * steps, fed
         if course:
-            context.course, (context.chosen, context.positions) = course, course.turn(number)
+            turns = zip(*map(course.turn, range(number, number + steps)), strict=True)
+            context.course, (context.chosen, context.positions) = course, map(np.concatenate, turns)
         if self._step.node.makes_recipe:
             with self._step.blame:
                 outputs = self._step.run([], {})

@@ -1,16 +1,21 @@
 """Readers as objects, whose epochs are iterators."""
 
+import contextlib
+import functools
 import json
 import threading
+import time
 import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 from feedline._core.data.batch import Batch
+from feedline._core.data.tables import counting
 from feedline._core.errors import PipelineError
 from feedline._core.graph.schema import Schema
 from feedline._datasets.order import dali_view
 from feedline._datasets.order.courses import Pace
+from feedline._engine.running.lookahead import Lookahead
 from feedline._frontends.dynamic import devices, dtypes
 from feedline._frontends.dynamic.contexts import EvalContext, ThreadPool
 from feedline._frontends.dynamic.devices import DeviceLike
@@ -23,6 +28,7 @@ from feedline._frontends.dynamic.values import Value
 from feedline._frontends.pipeline.checkpoint import dataset_facts
 
 FORMAT, VERSION = "feedline reader state", 1
+_MOST_STEPS = 8  # that are read at once. More would save little, and their records leave the cache.
 
 
 class _Steps(Loop):
@@ -38,6 +44,8 @@ class _Steps(Loop):
         self.turns = threading.RLock()  # for the user's threads
         self._lock = threading.Lock()
         self._read: dict[int, list[Batch]] = {}
+        self._together: dict[int, tuple[list[Batch], int]] = {}  # with the first step among them
+        self._lookahead = Lookahead(self._count, 1)
         self._taken = -1
         self.pool: ThreadPool | None = None
 
@@ -52,8 +60,36 @@ class _Steps(Loop):
             if step not in self._read:
                 if step <= self._taken or self._thread.closed[0]:
                     raise LookupError(step)
-                self._read[step] = self._program.read(step, self.pool, self._count, self._stream)
+                self._read_from(step)
             return self._read[step]
+
+    def onwards(self, step: int, output: int) -> Batch:
+        if not (together := self._together.get(step)):
+            return super().onwards(step, output)
+        whole = together[0][output]
+        return whole.take(counting(len(whole))[(step - together[1]) * self._count :])
+
+    def _read_from(self, first: int) -> None:
+        """Read several steps if that succeeds, so that a bad record fails only its own step."""
+        lookahead, size, began = self._lookahead, self._count, time.perf_counter()
+        read = functools.partial(self._program.read, first, self.pool, size, self._stream)
+        steps = lookahead.size() if self.size and self._program.may_read_ahead else 1
+        wholes = None
+        if steps > 1:
+            assert self.pool
+            with contextlib.suppress(Exception), lookahead.planning(steps, self.pool._workers):
+                wholes = read(steps=steps)
+            lookahead.served *= wholes is not None
+        if wholes is None:
+            steps, wholes = 1, self._read.setdefault(first, read())
+        else:
+            for step, rows in enumerate(counting(steps * size).reshape(steps, size), first):
+                self._together[step] = wholes, first
+                self._read[step] = [whole.take(rows) for whole in wholes]
+        held = sum(len(whole.buffer) for whole in wholes if isinstance(whole, Batch))
+        lookahead.served += steps
+        lookahead.note(steps, held, 0, time.perf_counter() - began)
+        lookahead.limit(_MOST_STEPS)
 
     def take(self, step: int, pool: ThreadPool) -> list[Value]:
         if self.has_forked():
@@ -65,7 +101,8 @@ class _Steps(Loop):
             self._taken = step
             for old in [each for each in list(self._read) if each < step]:
                 del self._read[old]
-            if self.size:
+                self._together.pop(old, None)
+            if self.size and self.after(step) not in self._read:
                 self.in_background(lambda: self.ahead(self.after(step)))
         values = self.values_of(step, batches) if self.size else list(map(Value, batches))
         return self._program.results_of(values, pool)
@@ -73,6 +110,7 @@ class _Steps(Loop):
     def close(self) -> None:
         super().close()
         self._read.clear()
+        self._together.clear()
 
     def leave(self) -> None:
         """Close, and return only once the reader is free for other steps to use."""

@@ -284,8 +284,11 @@ class ThreadPool:
 
     def close(self, seconds: float) -> None:
         """Let the threads end, and wait that long for them: one may be stuck on a dead disk."""
-        with self._starting:
-            self.closed[0], self.is_open = 1, False
+        self.closed[0] = 1
+        # `open` may be waiting for this very thread to start, if the collector runs on it.
+        if self._starting.acquire(timeout=LONGEST_WAIT):
+            self._starting.release()
+        self.is_open = False
         if self.queue_address:
             self._notify(0)
         deadline = time.monotonic() + seconds

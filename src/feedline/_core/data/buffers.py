@@ -123,7 +123,7 @@ class BufferPool:
         self._returned: list[Any] = []  # it takes no lock: the collector may add to it anywhere
         self._idle: dict[int, list[tuple[memoryview, int]]] = collections.defaultdict(list)
         self._requests = 0
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # the collector may close the pipeline from inside it
 
     def allocate(self, size: int) -> np.ndarray:
         if size < _SMALLEST_POOLED:
@@ -174,5 +174,4 @@ class BufferPool:
     def close(self) -> None:
         """Free the idle blocks. Each lent one is freed with the last view of it."""
         with self._lock:
-            self._lent, self._returned = {}, []
-            self._idle.clear()
+            self._lent, self._returned, self._idle = {}, [], collections.defaultdict(list)

@@ -102,8 +102,10 @@ class _Steps(Loop):
             for old in [each for each in list(self._read) if each < step]:
                 del self._read[old]
                 self._together.pop(old, None)
-            if self.size and self.after(step) not in self._read:
-                self.in_background(lambda: self.ahead(self.after(step)))
+            # A long read comes a step sooner, so that it is not followed at once by a long plan.
+            coming = step + 1 + (step + 1 in self._together)
+            if self.size and coming not in self._read:
+                self.in_background(lambda: self.ahead(coming))
         values = self.values_of(step, batches) if self.size else list(map(Value, batches))
         return self._program.results_of(values, pool)
 
